@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Extension: connection settings, further events, and addresses as text. */
+#ifndef _KFI_CM_EXT_H
+#define _KFI_CM_EXT_H
+
+#include <linux/socket.h>
+#include <kfi_cm.h>
+
+/**
+ * enum kfi_ext_option - further ``size_t`` options of level %KFI_OPT_ENDPOINT
+ * @KFI_OPT_CONNECT_TIMEOUT: milliseconds from kfi_connect() or kfi_accept() to
+ *	the outcome, which is %ETIMEDOUT after them. Default 8000.
+ * @KFI_OPT_READ_DEPTH_OUT: RDMA reads that this end puts on the wire at once.
+ *	It must not exceed the peer's @KFI_OPT_READ_DEPTH_IN. Default: the
+ *	device's limit, at most 16; kfi_accept() lowers it to what the request
+ *	offers.
+ * @KFI_OPT_READ_DEPTH_IN: RDMA reads that this end serves at once. Default:
+ *	the device's limit, at most 16.
+ * @KFI_OPT_RNR_RETRY: how often the peer repeats a send that finds no receive
+ *	posted here: 0 to 6, or 7 (the default) for ever. iWARP never repeats.
+ * @KFI_OPT_RESOLVE_EVENTS: 1 asks for %KFI_ADDR_RESOLVED and
+ *	%KFI_ROUTE_RESOLVED.
+ * @KFI_OPT_LOCAL_REGIONS: regions that the endpoint keeps for buffers which it
+ *	must register itself: on iWARP one for each gap-free part of a read in
+ *	progress, and anywhere one for an operation whose vmalloc buffer has
+ *	more pages than the queue has segments. When all are in use such an
+ *	operation gives -EAGAIN; with too few, -EMSGSIZE. At most 1024; set
+ *	before kfi_enable(). Default 4, on iWARP 8 or the segment limit.
+ *
+ * All are set before kfi_connect() or kfi_accept().
+ */
+enum kfi_ext_option {
+	KFI_OPT_CONNECT_TIMEOUT = 0x100,
+	KFI_OPT_READ_DEPTH_OUT,
+	KFI_OPT_READ_DEPTH_IN,
+	KFI_OPT_RNR_RETRY,
+	KFI_OPT_RESOLVE_EVENTS,
+	KFI_OPT_LOCAL_REGIONS,
+};
+
+/**
+ * enum kfi_ext_event - further events, each a &struct kfi_eq_cm_entry
+ * @KFI_ADDR_RESOLVED: the peer's link address is known
+ * @KFI_ROUTE_RESOLVED: a path to the peer is known
+ *
+ * Trouble comes as error entries, with the endpoint or listener as their fid:
+ *
+ * * %ENODEV: the device was removed.
+ * * %EADDRNOTAVAIL: the local address moved to another device. A connection
+ *   ends; a listener binds to the address again, if it can.
+ * * %ENETDOWN: the port went down. The connection lives while the transport
+ *   still retries.
+ * * %EACCES, %EPROTO, %EIO: the device ended the connection for a forbidden
+ *   access, an invalid request, or a fault of its own.
+ *
+ * On a connection that ends, %KFI_SHUTDOWN follows the error.
+ */
+enum kfi_ext_event {
+	KFI_ADDR_RESOLVED = 0x100,
+	KFI_ROUTE_RESOLVED,
+};
+
+/**
+ * kfi_shutdown_cause() - ask why a connection ended
+ * @ep: an endpoint
+ *
+ * Context: Any context.
+ * Return: 0 while it has not; -ESHUTDOWN after kfi_shutdown(), -ECONNRESET if
+ * the peer ended it, or the first failure, such as -ETIMEDOUT or -ENODEV.
+ */
+int kfi_shutdown_cause(struct kfid_ep *ep);
+
+/**
+ * kfi_parse_addr() - read an IP address and port as people type them
+ * @text: ``192.0.2.1``, ``192.0.2.1:7``, ``2001:db8::1``, ``[2001:db8::1]:7``
+ *	or ``fe80::1%eth0``, with any white space around it
+ * @default_port: the port if @text has none
+ * @addr: the result
+ *
+ * Context: Process context.
+ * Return: 0 or -EINVAL.
+ */
+int kfi_parse_addr(const char *text, u16 default_port,
+		   struct sockaddr_storage *addr);
+
+#endif /* _KFI_CM_EXT_H */

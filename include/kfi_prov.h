@@ -1,0 +1,717 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The provider API. Consumers never include this.
+ *
+ * The core owns every object's state, checks every argument, and keeps the
+ * queues. A provider embeds the core's objects in its own, moves the data, and
+ * reports back through the calls at the end of this file. An operation that a
+ * provider leaves out gives -ENOSYS.
+ */
+#ifndef _KFI_PROV_H
+#define _KFI_PROV_H
+
+#include <linux/kref.h>
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/refcount.h>
+#include <linux/spinlock.h>
+#include <linux/workqueue.h>
+#include <kfi_atomic.h>
+#include <kfi_cm_ext.h>
+#include <kfi_prov_buf.h>
+#include <kfi_prov_stats.h>
+#include <kfi_rma.h>
+#include <kfi_storage.h>
+
+struct kfi_cntr;
+struct kfi_cq;
+struct kfi_eq;
+struct kfi_event;
+struct kfi_provider;
+struct kfi_share;
+struct net;
+
+/* Lets kfi_getinfo() load the module that holds provider @name. */
+#define MODULE_ALIAS_KFI_PROVIDER(name) MODULE_ALIAS("kfi-provider-" name)
+
+/* No provider carries more connection data than this. */
+#define KFI_CM_DATA_MAX 256
+
+/**
+ * struct kfi_device - a NIC, as one provider offers it
+ * @provider: that provider
+ * @name: the name of its domains
+ * @protocol: a ``KFI_PROTO_`` value
+ * @caps: the capabilities of its endpoints
+ * @msg_order: the orders that it keeps
+ * @local_regions: the default of %KFI_OPT_LOCAL_REGIONS
+ * @limits: what it can do
+ * @dma_device: the device that does its DMA; NULL for a software device
+ * @release: frees the structure once nothing refers to it
+ * @ref: held by the provider, by domains and by connection requests
+ * @gone: set by kfi_device_unregister()
+ * @link: in the list of devices
+ * @accounts: its counters, a set for each peer device
+ * @domains: how many domains are open on it
+ * @connections: how many connections are established on it
+ *
+ * The provider fills in the members up to @release; the rest is the core's.
+ */
+struct kfi_device {
+	struct kfi_provider *provider;
+	char name[KFI_NAME_MAX];
+	u32 protocol;
+	u64 caps;
+	u64 msg_order;
+	size_t local_regions;
+	struct kfi_limits limits;
+	struct device *dma_device;
+	void (*release)(struct kfi_device *device);
+
+	struct kref ref;
+	bool gone;
+	struct list_head link;
+	struct list_head accounts;
+	atomic_t domains;
+	atomic_t connections;
+};
+
+/**
+ * struct kfi_fabric - an open fabric
+ * @pub: what the consumer sees
+ * @provider: its provider, whose module it pins
+ * @net: the network namespace of the task that opened it
+ * @users: 1, and one for each object that depends on it
+ * @link: in the list of open fabrics
+ */
+struct kfi_fabric {
+	struct kfid_fabric pub;
+	struct kfi_provider *provider;
+	struct net *net;
+	refcount_t users;
+	struct list_head link;
+};
+
+/**
+ * struct kfi_domain - an open domain
+ * @pub: what the consumer sees
+ * @fabric: its fabric
+ * @device: its NIC
+ * @counters: where its traffic is counted
+ * @affinity: the peer device that its data is for
+ * @owner: the name of the module that opened it
+ * @tclass: the default traffic class of its endpoints
+ * @mr_eq: the queue bound with %KFI_REG_MR, or NULL
+ * @mr_count: its regions that hold memory now
+ * @mr_bytes: their size
+ * @users: 1, and one for each object that depends on it
+ * @link: in the list of open domains
+ */
+struct kfi_domain {
+	struct kfid_domain pub;
+	struct kfi_fabric *fabric;
+	struct kfi_device *device;
+	struct kfi_counters __percpu *counters;
+	struct kfi_affinity affinity;
+	char owner[MODULE_NAME_LEN];
+	u32 tclass;
+	struct kfi_eq *mr_eq;
+	long __percpu *mr_count;
+	long __percpu *mr_bytes;
+	refcount_t users;
+	struct list_head link;
+};
+
+/**
+ * enum kfi_mr_state - how far a region has come
+ * @KFI_MR_FREE: a per-I/O region without a buffer
+ * @KFI_MR_MAPPED: it has a buffer, which no peer can reach yet
+ * @KFI_MR_OPEN: peers may be able to reach the buffer
+ * @KFI_MR_REVOKED: its key is spent, or its registration failed
+ */
+enum kfi_mr_state {
+	KFI_MR_FREE,
+	KFI_MR_MAPPED,
+	KFI_MR_OPEN,
+	KFI_MR_REVOKED,
+};
+
+/**
+ * struct kfi_mr - a memory region
+ * @pub: what the consumer sees; the provider sets key and iova
+ * @domain: its domain
+ * @access: the access that the consumer asked for
+ * @len: the bytes that it covers; the provider sets this
+ * @per_io: it came from kfi_mr_alloc()
+ * @state: where it is in its life
+ * @queued: operations on it that have not ended
+ * @ep: the endpoint that it is bound to, until it is enabled
+ */
+struct kfi_mr {
+	struct kfid_mr pub;
+	struct kfi_domain *domain;
+	u64 access;
+	size_t len;
+	bool per_io;
+	enum kfi_mr_state state;
+	atomic_t queued;
+	struct kfi_ep *ep;
+};
+
+/* Further bits of &kfi_pending.flags, which no consumer sees. */
+#define KFI_OP_REPORT	BIT_ULL(56)	/* success gives an entry */
+#define KFI_OP_PROMPT	BIT_ULL(57)	/* somebody awaits its end */
+#define KFI_OP_REVOKE	BIT_ULL(58)	/* a send that revokes a key */
+
+/**
+ * struct kfi_pending - what a provider keeps of an operation, to end it with
+ * @context: the consumer's context
+ * @flags: the kind of operation as its completion will show it, the consumer's
+ *	operation flags, and ``KFI_OP_`` bits. Without %KFI_OP_PROMPT the
+ *	provider may put off ending the operation until a later one ends.
+ * @mr: the region of a registration or invalidation
+ */
+struct kfi_pending {
+	void *context;
+	u64 flags;
+	struct kfi_mr *mr;
+};
+
+/**
+ * struct kfi_xfer - an operation, checked and ready to post
+ * @op: to be copied, and handed to kfi_ep_complete()
+ * @buf: the local buffer, within the endpoint's limits. For an atomic it takes
+ *	the old value, and may be empty.
+ * @data: remote CQ data, or the operand of an atomic
+ * @compare: the value that a compare-and-swap expects
+ * @addr: the remote address
+ * @key: the remote key, or the one to revoke
+ * @atomic_op: %KFI_SUM or %KFI_CSWAP
+ */
+struct kfi_xfer {
+	struct kfi_pending op;
+	struct kfi_buf buf;
+	u64 data;
+	u64 compare;
+	u64 addr;
+	u64 key;
+	enum kfi_op atomic_op;
+};
+
+/**
+ * struct kfi_result - how an operation ended
+ * @err: 0, or a positive errno
+ * @prov_errno: the provider's own code for the error
+ * @len: bytes received
+ * @flags: for a receive, any of %KFI_REMOTE_CQ_DATA, %KFI_REMOTE_INVALIDATE,
+ *	and %KFI_REMOTE_WRITE if an RDMA write used it up
+ * @data: the remote CQ data or the revoked key
+ */
+struct kfi_result {
+	int err;
+	int prov_errno;
+	size_t len;
+	u64 flags;
+	u64 data;
+};
+
+/**
+ * struct kfi_ep_queue - one direction of an endpoint
+ * @cq: where its operations end
+ * @selective: it was bound with %KFI_SELECTIVE_COMPLETION
+ * @op_flags: the flags of calls that take none
+ * @size: operations that it holds
+ * @iov_limit: segments of one operation
+ * @high_water: the most operations that it has held; the provider sets this
+ * @stall: posts refused for want of room
+ */
+struct kfi_ep_queue {
+	struct kfi_cq *cq;
+	bool selective;
+	u64 op_flags;
+	u32 size;
+	u32 iov_limit;
+	u32 high_water;
+	struct kfi_stall stall;
+};
+
+/**
+ * enum kfi_ep_state - an endpoint's life, which only goes forward
+ * @KFI_EP_NEW: being set up
+ * @KFI_EP_ENABLED: takes receives
+ * @KFI_EP_CONNECTING: connect or accept was called
+ * @KFI_EP_CONNECTED: takes all operations
+ * @KFI_EP_STOPPING: failed or shut down; its operations are being ended
+ * @KFI_EP_STOPPED: can only be closed
+ */
+enum kfi_ep_state {
+	KFI_EP_NEW,
+	KFI_EP_ENABLED,
+	KFI_EP_CONNECTING,
+	KFI_EP_CONNECTED,
+	KFI_EP_STOPPING,
+	KFI_EP_STOPPED,
+};
+
+/**
+ * struct kfi_ep_options - an endpoint's settings; see &enum kfi_ext_option
+ * @connect_timeout: %KFI_OPT_CONNECT_TIMEOUT
+ * @read_depth_out: %KFI_OPT_READ_DEPTH_OUT
+ * @read_depth_in: %KFI_OPT_READ_DEPTH_IN
+ * @rnr_retry: %KFI_OPT_RNR_RETRY
+ * @resolve_events: %KFI_OPT_RESOLVE_EVENTS
+ * @local_regions: %KFI_OPT_LOCAL_REGIONS
+ */
+struct kfi_ep_options {
+	size_t connect_timeout;
+	size_t read_depth_out;
+	size_t read_depth_in;
+	size_t rnr_retry;
+	size_t resolve_events;
+	size_t local_regions;
+};
+
+/* Operations that a counter can be bound to: send, receive, read, write. */
+#define KFI_EP_CNTRS 4
+
+/**
+ * struct kfi_ep - a connected endpoint, or a shared receive context
+ * @pub: what the consumer sees; the class tells which of the two it is
+ * @ops: the provider's operations
+ * @domain: its domain
+ * @counters: the domain's
+ * @state: written under @lock
+ * @caps: its capabilities
+ * @tx: the transmit queue
+ * @rx: the receive queue
+ * @inject_size: the longest inject
+ * @max_msg_size: the longest operation
+ * @cq_data: it can send remote CQ data
+ * @counted: a counter is bound
+ * @closing: the consumer wants no more completions or events
+ * @was_connected: it reached %KFI_EP_CONNECTED
+ * @announce: the cause of its end is an event of its own
+ * @cntrs: the bound counters
+ * @eq: the bound event queue
+ * @srx: the bound shared receive context
+ * @share: its part in @srx
+ * @shares: of a shared context, the queues that its receives complete on
+ * @unread_room: of a shared context, its size less the receives that are
+ *	posted or whose entries are unread
+ * @tos: the type of service for its packets, or -1
+ * @options: its settings
+ * @local: its address; the provider completes it before it is connected
+ * @peer: its peer's address
+ * @flow: filled in by a channel
+ * @id: names it in statistics and traces
+ * @cause: why it ended, as a negative errno
+ * @request: the connection request that it will accept
+ * @outcome: the event that ends connecting, allocated beforehand
+ * @notice: the event for @announce, likewise
+ * @farewell: the %KFI_SHUTDOWN event, likewise
+ * @lock: guards @state, @cause and the three events
+ * @mutex: keeps control calls and stopping apart
+ * @deadline: ends a connect that takes too long
+ * @stop_work: calls the provider's stop operation
+ * @users: 1, and one for each object that depends on it
+ */
+struct kfi_ep {
+	struct kfid_ep pub;
+	const struct kfi_ep_ops *ops;
+	struct kfi_domain *domain;
+	struct kfi_counters __percpu *counters;
+	enum kfi_ep_state state;
+	u64 caps;
+	struct kfi_ep_queue tx;
+	struct kfi_ep_queue rx;
+	size_t inject_size;
+	size_t max_msg_size;
+	bool cq_data;
+	bool counted;
+	bool closing;
+	bool was_connected;
+	bool announce;
+	struct kfi_cntr *cntrs[KFI_EP_CNTRS];
+	struct kfi_eq *eq;
+	struct kfi_ep *srx;
+	struct kfi_share *share;
+	struct list_head shares;
+	atomic_t unread_room;
+	int tos;
+	struct kfi_ep_options options;
+	struct sockaddr_storage local;
+	struct sockaddr_storage peer;
+	struct kfi_flow_stats flow;
+	u32 id;
+	int cause;
+	struct kfi_connreq *request;
+	struct kfi_event *outcome;
+	struct kfi_event *notice;
+	struct kfi_event *farewell;
+	spinlock_t lock;	/* see above */
+	struct mutex mutex;	/* see above */
+	struct delayed_work deadline;
+	struct work_struct stop_work;
+	refcount_t users;
+};
+
+/**
+ * struct kfi_pep - a listener
+ * @pub: what the consumer sees
+ * @fabric: its fabric
+ * @eq: the bound event queue
+ * @info: the pattern for the infos of its requests
+ * @local: its address; the provider fills in an ephemeral port
+ * @tos: the type of service for its connections, or -1
+ * @backlog: the most requests that may await an answer
+ * @listening: kfi_listen() succeeded
+ * @waiting: requests that await an answer
+ * @answered: the latest answered requests, kept so that their handles are not
+ *	reused at once
+ * @answered_count: how many those are
+ * @mutex: keeps control calls apart
+ */
+struct kfi_pep {
+	struct kfid_pep pub;
+	struct kfi_fabric *fabric;
+	struct kfi_eq *eq;
+	struct kfi_info *info;
+	struct sockaddr_storage local;
+	int tos;
+	int backlog;
+	bool listening;
+	int waiting;
+	struct list_head answered;
+	int answered_count;
+	struct mutex mutex;	/* see above */
+};
+
+/**
+ * struct kfi_ep_status - what only the provider knows of an endpoint
+ * @qp_num: the number of its queue pair, or 0
+ * @tx_used: operations in the transmit queue
+ * @rx_used: operations in the receive queue
+ */
+struct kfi_ep_status {
+	u32 qp_num;
+	u32 tx_used;
+	u32 rx_used;
+};
+
+/**
+ * struct kfi_ep_ops - operations of an endpoint or shared receive context
+ * @transmit: Post a send, read, write, atomic, registration or invalidation,
+ *	as the flags say. Any context. Return 0 and end it exactly once with
+ *	kfi_ep_complete(), never from within this call; or refuse it, with
+ *	-ENOTCONN once @stop has begun.
+ * @receive: Post a receive, on the same terms.
+ * @submit: Start what %KFI_MORE held back. Any context.
+ * @enable: Allocate the queues. May sleep. Return 0 or an errno.
+ * @connect: Begin to connect to @ep->peer, and return 0 or an errno. May sleep,
+ *	but not for the peer. The outcome is kfi_ep_connected() or
+ *	kfi_ep_fail().
+ * @accept: Accept a request given to kfi_pep_request(), on the same terms. The
+ *	request is the provider's again, whatever the result.
+ * @stop: Called once, in any state, on a worker. Stop all DMA and end every
+ *	operation. May sleep, but not for the peer.
+ * @status: Describe the queues. May sleep.
+ * @free: Free the endpoint, after @stop. May sleep.
+ *
+ * The core keeps @enable, @connect, @accept, @status and @stop from
+ * overlapping.
+ */
+struct kfi_ep_ops {
+	int (*transmit)(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+	int (*receive)(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+	void (*submit)(struct kfi_ep *ep);
+	int (*enable)(struct kfi_ep *ep);
+	int (*connect)(struct kfi_ep *ep, const void *data, size_t len);
+	int (*accept)(struct kfi_ep *ep, void *request, const void *data,
+		      size_t len);
+	void (*stop)(struct kfi_ep *ep);
+	void (*status)(struct kfi_ep *ep, struct kfi_ep_status *status);
+	void (*free)(struct kfi_ep *ep);
+};
+
+/**
+ * struct kfi_mr_ops - operations of a memory region
+ * @reg: Make a long-lived region of a buffer less its first @offset bytes. May
+ *	sleep. Return it or an ERR_PTR().
+ * @alloc: Make a per-I/O region. May sleep. Return it or an ERR_PTR().
+ * @map: As kfi_mr_map(), with @mr->access set. Any context.
+ * @unmap: Undo @map. Any context.
+ * @reset: Revoke and unmap a per-I/O region, and make it usable again. May
+ *	sleep. Return 0 or an errno.
+ * @free: Revoke and free a region. May sleep.
+ *
+ * Both kinds are opened by a %KFI_REGISTER operation on an endpoint.
+ */
+struct kfi_mr_ops {
+	struct kfi_mr *(*reg)(struct kfi_domain *domain,
+			      const struct kfi_buf *buf, size_t offset,
+			      u64 access);
+	struct kfi_mr *(*alloc)(struct kfi_domain *domain, size_t max_pages);
+	ssize_t (*map)(struct kfi_mr *mr, const struct kfi_buf *buf);
+	void (*unmap)(struct kfi_mr *mr);
+	int (*reset)(struct kfi_mr *mr);
+	void (*free)(struct kfi_mr *mr);
+};
+
+/**
+ * struct kfi_pep_ops - operations of a listener; all may sleep
+ * @alloc: Return a zeroed listener, or NULL.
+ * @listen: Listen on @pep->local, and return 0 or an errno.
+ * @reject: Refuse and release a request given to kfi_pep_request().
+ * @stop: Stop listening. No kfi_pep_request() may follow.
+ * @free: Free the listener, after @stop.
+ */
+struct kfi_pep_ops {
+	struct kfi_pep *(*alloc)(void);
+	int (*listen)(struct kfi_pep *pep);
+	void (*reject)(void *request, const void *data, size_t len);
+	void (*stop)(struct kfi_pep *pep);
+	void (*free)(struct kfi_pep *pep);
+};
+
+/**
+ * struct kfi_provider_ops - a provider's operations; all may sleep
+ * @device_of: Return the device that serves a local address, with a reference
+ *	from kfi_device_get(), or NULL.
+ * @link_up: Return whether a port of the device is active.
+ * @hw_counters: Call @emit with each of the driver's own counters, and return
+ *	its first error.
+ * @domain_alloc: Return a new, otherwise zeroed domain, or an ERR_PTR().
+ * @domain_free: Free a domain that has no objects left.
+ * @ep_alloc: Return a zeroed endpoint with its ops set, or NULL.
+ * @srx_alloc: The same for a shared receive context.
+ * @strerror: Return the text for a prov_errno of a failed operation, or with
+ *	@event of an error event. Any context.
+ * @mr: operations of regions
+ * @pep: operations of listeners
+ */
+struct kfi_provider_ops {
+	struct kfi_device *(*device_of)(struct net *net,
+					const struct sockaddr_storage *addr);
+	bool (*link_up)(struct kfi_device *device);
+	int (*hw_counters)(struct kfi_device *device,
+			   int (*emit)(void *arg, u32 port, const char *name,
+				       u64 value),
+			   void *arg);
+	struct kfi_domain *(*domain_alloc)(struct kfi_device *device);
+	void (*domain_free)(struct kfi_domain *domain);
+	struct kfi_ep *(*ep_alloc)(struct kfi_domain *domain);
+	struct kfi_ep *(*srx_alloc)(struct kfi_domain *domain);
+	const char *(*strerror)(int prov_errno, bool event);
+	const struct kfi_mr_ops *mr;
+	const struct kfi_pep_ops *pep;
+};
+
+/**
+ * struct kfi_provider - a provider
+ * @name: its prov_name
+ * @fabric_name: the name of its one fabric, which spans all its devices
+ * @version: its prov_version
+ * @mr_mode: the ``KFI_MR_`` bits that its regions need
+ * @owner: its module, pinned while a fabric is open
+ * @ops: its operations
+ * @link: in the list of providers
+ */
+struct kfi_provider {
+	const char *name;
+	const char *fabric_name;
+	u32 version;
+	int mr_mode;
+	struct module *owner;
+	const struct kfi_provider_ops *ops;
+	struct list_head link;
+};
+
+/**
+ * kfi_provider_register() - offer a provider to consumers
+ * @provider: filled in up to its ops
+ *
+ * Context: Process context. May sleep.
+ * Return: 0, or -EEXIST if the name is taken.
+ */
+int kfi_provider_register(struct kfi_provider *provider);
+
+/**
+ * kfi_provider_unregister() - withdraw a provider whose devices are gone
+ * @provider: a registered provider
+ *
+ * Context: Process context. May sleep.
+ */
+void kfi_provider_unregister(struct kfi_provider *provider);
+
+/**
+ * kfi_device_register() - offer a NIC to consumers
+ * @device: filled in up to its release function
+ *
+ * Context: Process context. May sleep.
+ */
+void kfi_device_register(struct kfi_device *device);
+
+/**
+ * kfi_device_unregister() - take a NIC away from its consumers
+ * @device: a registered device
+ *
+ * Refuses its connection requests, and stops its endpoints and shared receive
+ * contexts. The provider then releases what its domains and regions hold of the
+ * hardware, and calls kfi_device_put().
+ *
+ * Context: Process context. May sleep.
+ */
+void kfi_device_unregister(struct kfi_device *device);
+
+/**
+ * kfi_device_get() - keep a device's structure from being freed
+ * @device: a device
+ *
+ * Context: Any context.
+ * Return: @device.
+ */
+static inline struct kfi_device *kfi_device_get(struct kfi_device *device)
+{
+	kref_get(&device->ref);
+	return device;
+}
+
+/**
+ * kfi_device_put() - undo kfi_device_get() or kfi_device_register()
+ * @device: a device
+ *
+ * Context: Process context. May sleep.
+ */
+void kfi_device_put(struct kfi_device *device);
+
+/**
+ * kfi_device_notify() - tell every connection on a NIC of trouble that may pass
+ * @device: a registered device
+ * @err: a positive errno
+ * @prov_errno: the provider's own code
+ *
+ * Context: Process context. May sleep.
+ */
+void kfi_device_notify(struct kfi_device *device, int err, int prov_errno);
+
+/**
+ * kfi_ep_complete() - end an operation
+ * @ep: its endpoint. For a shared receive, the endpoint that the message came
+ *	to, or the shared context itself when that stops.
+ * @op: the copy made when it was posted
+ * @result: how it ended
+ *
+ * The operation's place in the provider's queue must be free already. Nobody
+ * is woken until kfi_ep_notify().
+ *
+ * Context: Any context.
+ */
+void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
+		     const struct kfi_result *result);
+
+/**
+ * kfi_ep_notify() - wake readers and run handlers after a batch of completions
+ * @ep: the endpoint that they were for
+ *
+ * Context: Bottom halves disabled, interrupts enabled, and no lock held that a
+ * post takes.
+ */
+void kfi_ep_notify(struct kfi_ep *ep);
+
+/**
+ * kfi_ep_cpu() - the CPU near which an endpoint's completions are wanted
+ * @ep: an enabled endpoint
+ *
+ * Context: Any context.
+ * Return: a CPU number, or -1 for any.
+ */
+int kfi_ep_cpu(struct kfi_ep *ep);
+
+/**
+ * kfi_ep_connected() - report that a connection is established
+ * @ep: a connecting endpoint, whose transmit queue now takes operations
+ * @data: the peer's connection data
+ * @len: its length
+ *
+ * Does nothing if the endpoint has failed meanwhile.
+ *
+ * Context: Any context.
+ */
+void kfi_ep_connected(struct kfi_ep *ep, const void *data, size_t len);
+
+/**
+ * struct kfi_failure - why an endpoint ends
+ * @err: a positive errno
+ * @prov_errno: the provider's own code
+ * @announce: an established connection gets an error event before its shutdown
+ * @data: the peer's data, for a rejection
+ * @len: its length
+ */
+struct kfi_failure {
+	int err;
+	int prov_errno;
+	bool announce;
+	const void *data;
+	size_t len;
+};
+
+/**
+ * kfi_ep_fail() - end an endpoint
+ * @ep: an endpoint in any state
+ * @failure: the cause; only the first one counts
+ *
+ * The core calls the stop operation on a worker, and then tells the consumer.
+ *
+ * Context: Any context.
+ */
+void kfi_ep_fail(struct kfi_ep *ep, const struct kfi_failure *failure);
+
+/**
+ * kfi_ep_progress() - report a step of connecting, if the consumer asked
+ * @ep: a connecting endpoint
+ * @event: %KFI_ADDR_RESOLVED or %KFI_ROUTE_RESOLVED
+ *
+ * Context: Any context.
+ */
+void kfi_ep_progress(struct kfi_ep *ep, u32 event);
+
+/**
+ * struct kfi_request_attr - a connection request, as it arrived
+ * @device: the NIC that it came to
+ * @local: the address that it came to
+ * @peer: the address that it came from
+ * @data: its connection data
+ * @len: their length
+ * @request: the provider's own handle, for the accept or reject operation
+ */
+struct kfi_request_attr {
+	struct kfi_device *device;
+	const struct sockaddr_storage *local;
+	const struct sockaddr_storage *peer;
+	const void *data;
+	size_t len;
+	void *request;
+};
+
+/**
+ * kfi_pep_request() - offer a connection request to the consumer
+ * @pep: a listener
+ * @attr: the request
+ *
+ * Context: Process context. May sleep.
+ * Return: 0, and an accept or reject operation will follow, perhaps before
+ * this returns. Otherwise an errno, and the provider refuses the request.
+ */
+int kfi_pep_request(struct kfi_pep *pep, const struct kfi_request_attr *attr);
+
+/**
+ * kfi_pep_error() - report trouble with a listener
+ * @pep: a listener
+ * @err: a positive errno
+ * @prov_errno: the provider's own code
+ *
+ * Context: Any context.
+ */
+void kfi_pep_error(struct kfi_pep *pep, int err, int prov_errno);
+
+#endif /* _KFI_PROV_H */

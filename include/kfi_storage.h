@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Extension: regions registered for one I/O at a time, and who completed what. */
+#ifndef _KFI_STORAGE_H
+#define _KFI_STORAGE_H
+
+#include <kfi_endpoint.h>
+
+struct device;
+
+/**
+ * DOC: Per-I/O regions
+ *
+ * A storage protocol opens a request's pages to its peer for the length of
+ * that request. The region for this is allocated beforehand and goes round
+ * this cycle, no step of which sleeps::
+ *
+ *   free --kfi_mr_map()--> mapped --kfi_mr_post_reg()--> open to the peer
+ *    ^                      |  ^                           |
+ *    +----kfi_mr_unmap()----+  +--kfi_mr_post_inv() ends---+
+ *                              +--kfi_mr_invalidated()-----+
+ *
+ * When a connection fails nobody knows whether its regions are still open.
+ * kfi_mr_reset() takes a region from any state back to free.
+ */
+
+/* A receive also revoked the key in &kfi_cq_ep_entry.key. */
+#define KFI_REMOTE_INVALIDATE	BIT_ULL(60)
+/* The operation was a kfi_mr_post_reg(); only its failure is reported. */
+#define KFI_REGISTER		BIT_ULL(61)
+/* The operation was a kfi_mr_post_inv(). */
+#define KFI_INVALIDATE		BIT_ULL(62)
+
+/**
+ * struct kfi_cq_ep_entry - an entry of a %KFI_CQ_FORMAT_EP queue
+ * @op_context: the context given with the operation
+ * @flags: what kind of operation ended. %KFI_REMOTE_INVALIDATE appears in
+ *	this format only.
+ * @len: bytes received
+ * @buf: as in &struct kfi_cq_data_entry
+ * @data: remote CQ data, with %KFI_REMOTE_CQ_DATA
+ * @tag: as in &struct kfi_cq_tagged_entry
+ * @ep: the connection, also for a receive posted to a shared context; NULL if
+ *	it was closed before the entry was read. Closing an endpoint waits for
+ *	a running handler, so a handler may use what it reads here.
+ * @key: the key that the peer revoked, with %KFI_REMOTE_INVALIDATE
+ */
+struct kfi_cq_ep_entry {
+	void *op_context;
+	u64 flags;
+	size_t len;
+	void *buf;
+	u64 data;
+	u64 tag;
+	struct kfid_ep *ep;
+	u64 key;
+};
+
+/**
+ * kfi_cq_readerr_ep() - take an error entry and learn its connection
+ * @cq: a queue of any format
+ * @entry: filled in as by kfi_cq_readerr()
+ * @ep: set as &kfi_cq_ep_entry.ep is
+ * @flags: 0
+ *
+ * Context: Any context.
+ * Return: 1, or -EAGAIN if the next entry is not an error.
+ */
+ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq, struct kfi_cq_err_entry *entry,
+			  struct kfid_ep **ep, u64 flags);
+
+/**
+ * struct kfi_limits - the most that a domain's device can do
+ * @tx_size: operations in one transmit queue
+ * @rx_size: operations in one receive queue
+ * @srx_size: receives in one shared context; 0 if the device has none
+ * @tx_iov_limit: segments of a send, read or write
+ * @rx_iov_limit: segments of a receive
+ * @inject_size: bytes of an inject
+ * @max_msg_size: bytes of one operation
+ * @mr_pages: pages that a region with remote access may touch
+ * @mr_count: such regions at one time
+ * @read_depth_out: RDMA reads that one endpoint may have on the wire
+ * @read_depth_in: RDMA reads that one endpoint may serve at once
+ * @cq_data_size: bytes of remote CQ data; 0 if there is none
+ * @connect_data_size: bytes of connection data in kfi_connect()
+ * @accept_data_size: the same in kfi_accept()
+ * @reject_data_size: the same in kfi_reject()
+ * @software: the CPU moves the data, so a copy costs little beside a transfer
+ *
+ * kfi_getinfo() returns moderate sizes unless the hints ask for more. These
+ * are the sizes up to which they may ask.
+ */
+struct kfi_limits {
+	size_t tx_size;
+	size_t rx_size;
+	size_t srx_size;
+	size_t tx_iov_limit;
+	size_t rx_iov_limit;
+	size_t inject_size;
+	size_t max_msg_size;
+	size_t mr_pages;
+	size_t mr_count;
+	size_t read_depth_out;
+	size_t read_depth_in;
+	size_t cq_data_size;
+	size_t connect_data_size;
+	size_t accept_data_size;
+	size_t reject_data_size;
+	bool software;
+};
+
+/**
+ * kfi_domain_limits() - ask what a domain's device can do
+ * @domain: an open domain
+ *
+ * Context: Any context.
+ * Return: the limits, valid until @domain is closed.
+ */
+const struct kfi_limits *kfi_domain_limits(struct kfid_domain *domain);
+
+/**
+ * kfi_domain_dma_device() - the device to map scatterlists for
+ * @domain: an open domain
+ *
+ * A software device has no DMA engine, and gets a stand-in that maps directly.
+ *
+ * Context: Any context.
+ * Return: a device, never NULL, valid until @domain is closed.
+ */
+struct device *kfi_domain_dma_device(struct kfid_domain *domain);
+
+/**
+ * kfi_submit() - start the operations that %KFI_MORE held back
+ * @ep: an endpoint or shared receive context
+ *
+ * For a caller that learns only afterwards that nothing more will come. A
+ * refused operation has the same effect.
+ *
+ * Context: Any context.
+ */
+void kfi_submit(struct kfid_ep *ep);
+
+/**
+ * kfi_mr_alloc() - allocate a per-I/O region
+ * @domain: the domain whose endpoints will register it
+ * @max_pages: the most pages that one mapping will touch
+ * @mr: set to the region, which kfi_close() releases
+ * @context: stored in the region's fid
+ *
+ * Context: Process context. May sleep.
+ * Return: 0, -E2BIG above &kfi_limits.mr_pages, -EINVAL, -ENODEV or -ENOMEM.
+ */
+int kfi_mr_alloc(struct kfid_domain *domain, size_t max_pages,
+		 struct kfid_mr **mr, void *context);
+
+/**
+ * kfi_mr_map() - point a free per-I/O region at a buffer
+ * @mr: from kfi_mr_alloc()
+ * @attr: the buffer, and in @attr->access %KFI_REMOTE_READ, %KFI_REMOTE_WRITE
+ *	or both. The offset must be 0. A scatterlist must stay mapped, and
+ *	other vectors may go at once.
+ *
+ * Takes as many whole segments as the region can express: it stops at a gap (a
+ * joint that is neither contiguous nor on page boundaries) and when the region
+ * is full. The caller puts the rest in another region. @mr->key and @mr->iova
+ * are new, and valid on return.
+ *
+ * Context: Any context. Calls on one region must not overlap.
+ * Return: the number of segments taken; -EMSGSIZE if the first does not fit,
+ * -KFI_EOPBADSTATE unless the region is free, -EINVAL, -ENOMEM or -ENODEV.
+ */
+ssize_t kfi_mr_map(struct kfid_mr *mr, const struct kfi_mr_attr *attr);
+
+/**
+ * kfi_mr_post_reg() - open a mapped region to the peer
+ * @ep: a connected endpoint
+ * @mr: a mapped region of the same domain
+ * @flags: %KFI_MORE or 0
+ * @context: for the error entry
+ *
+ * Takes a place in the transmit queue, and takes effect before any later
+ * operation on @ep, so the send that carries the key can follow at once.
+ * Success gives no completion. Failure gives an error entry with
+ * %KFI_REGISTER.
+ *
+ * Context: Any context.
+ * Return: 0, -KFI_EOPBADSTATE unless the region is mapped and was not opened
+ * since, or an error as from kfi_sendmsg().
+ */
+ssize_t kfi_mr_post_reg(struct kfid_ep *ep, struct kfid_mr *mr, u64 flags,
+			void *context);
+
+/**
+ * kfi_mr_post_inv() - revoke an open region's key
+ * @ep: a connected endpoint
+ * @mr: an open region of the same domain
+ * @flags: any of %KFI_MORE and %KFI_FENCE
+ * @context: for the completion
+ *
+ * Always ends with an entry whose flags are %KFI_INVALIDATE. The peer can reach
+ * the memory until that reports success.
+ *
+ * Context: Any context.
+ * Return: 0, -KFI_EOPBADSTATE unless the region is open, or an error as from
+ * kfi_sendmsg().
+ */
+ssize_t kfi_mr_post_inv(struct kfid_ep *ep, struct kfid_mr *mr, u64 flags,
+			void *context);
+
+/**
+ * kfi_sendmsg_inv() - send a message that revokes one of the receiver's keys
+ * @ep: a connected endpoint
+ * @msg: as for kfi_sendmsg()
+ * @key: the key of an open per-I/O region of the peer
+ * @flags: as for kfi_sendmsg(), but for %KFI_REMOTE_CQ_DATA
+ *
+ * Context: Any context.
+ * Return: as kfi_sendmsg().
+ */
+ssize_t kfi_sendmsg_inv(struct kfid_ep *ep, const struct kfi_msg *msg, u64 key,
+			u64 flags);
+
+/**
+ * kfi_mr_invalidated() - check a key that the peer revoked against a region
+ * @mr: the region that the peer should have revoked
+ * @key: from an entry with %KFI_REMOTE_INVALIDATE
+ *
+ * The peer chooses the key, so it may be the wrong one.
+ *
+ * Context: Any context.
+ * Return: true if @mr was open under @key; it can then be unmapped.
+ */
+bool kfi_mr_invalidated(struct kfid_mr *mr, u64 key);
+
+/**
+ * kfi_mr_unmap() - give a per-I/O region's buffer back to the CPU
+ * @mr: a mapped region
+ *
+ * Context: Any context.
+ * Return: 0, -EBUSY while the peer may still reach the buffer, or
+ * -KFI_EOPBADSTATE if the region is free.
+ */
+int kfi_mr_unmap(struct kfid_mr *mr);
+
+/**
+ * kfi_mr_reset() - revoke and unmap a per-I/O region without a connection
+ * @mr: a per-I/O region in any state
+ *
+ * Unless this gives -EBUSY, the peer can no longer reach the buffer. It starts
+ * no I/O to get memory.
+ *
+ * Context: Process context. May sleep.
+ * Return: 0; -EBUSY while an operation on @mr is queued on a live endpoint;
+ * -ENODEV or -ENOMEM if the region is revoked but not ready for use again.
+ */
+int kfi_mr_reset(struct kfid_mr *mr);
+
+#endif /* _KFI_STORAGE_H */
