@@ -33,3 +33,14 @@ lock() {
 	exec {fd}>"$1"
 	flock "$fd"
 }
+
+# mirror NAME: brings a copy of the checkout up to date in the cache, locks it as
+# lock does, and sets $mirror to its path. Building there leaves the checkout
+# clean, and keeps one set of objects for each NAME.
+mirror() {
+	mirror=$KFI_CACHE/builds/$(sha256sum <<<"$KFI_ROOT" | cut -c 1-8)/$1
+	lock "$mirror.lock"
+	# By content, and without times: what changed is then newer than its object.
+	rsync -rlp --checksum --delete --exclude=.git --exclude-from="$KFI_ROOT/.gitignore" \
+		"$KFI_ROOT/" "$mirror/"
+}
