@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# kernels: host
+#
+# What tests/vm/run promises to its callers.
+
+test_outside_module_runs_and_status_and_output_come_back() {
+	local run=$PWD/tests/vm/run status=0
+
+	cd "$TMP" || return
+	mkdir outside
+	echo 'obj-m += outside.o' >outside/Kbuild
+	cat >outside/outside.c <<-EOF
+		#include <linux/module.h>
+		#include <kfabric.h>
+
+		void *outside_uses = kfi_getinfo;
+
+		MODULE_DESCRIPTION("An outside consumer");
+		MODULE_LICENSE("GPL");
+	EOF
+
+	"$run" --kernel stock-6.12 --module outside --count-instructions -- sh -ec '
+		modprobe kfi
+		insmod outside/outside.ko
+		pwd
+		nproc
+		echo aside >/dev/stderr
+		exit 42' >out 2>err || status=$?
+	cat err
+	expect_eq 42 "$status"
+	expect_eq "$(pwd -P)"$'\n1' "$(<out)"
+	expect_match aside "$(<err)"
+}
+
+test_bad_options_are_named() {
+	expect_failure "no kernel 'tiny'" tests/vm/run --kernel tiny -- true
+	expect_failure "unknown option 'true'" tests/vm/run true
+	expect_failure '--kernel needs a value' tests/vm/run --kernel
+	expect_failure '--timeout needs a positive number' tests/vm/run --timeout soon -- true
+	expect_failure "no Kbuild file in $TMP" tests/vm/run --module "$TMP" -- true
+}
