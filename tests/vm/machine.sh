@@ -17,7 +17,7 @@ make_initramfs() {
 
 # machine GUEST GUESTS KERNEL MEMORY COUNTING: sets the array $machine to QEMU's command.
 machine() {
-	local guest=$1 guests=$2 kernel=$3 memory=$4 counting=$5 net ends
+	local guest=$1 guests=$2 kernel=$3 memory=$4 counting=$5 net ends mac
 	local peer=$((3 - guest))
 	# Emulated, "rep movsb" goes a byte at a time, and five-level paging only costs.
 	local emulated_cpu=max,-erms,-fsrm,-la57
@@ -52,9 +52,10 @@ machine() {
 	for net in 1 2; do
 		ends=local.type=unix,local.path=net$net.$guest
 		ends+=,remote.type=unix,remote.path=net$net.$peer
+		mac=02:00:00:00:0$net:0$guest
 		machine+=(
 			-netdev "dgram,id=net$net,$ends"
-			-device "virtio-net-pci,netdev=net$net,mac=02:00:00:00:0$net:0$guest,romfile="
+			-device "virtio-net-pci,netdev=net$net,mac=$mac,romfile="
 		)
 	done
 }
