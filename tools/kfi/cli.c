@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli.h"
+#include "text.h"
+
+bool json_wanted;
+
+void *must(void *allocated)
+{
+	if (!allocated) {
+		fputs("kfi: out of memory\n", stderr);
+		exit(EXIT_FAILURE);
+	}
+	return allocated;
+}
+
+char *format_text(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return must(text);
+}
+
+static __printf(2, 0) void complain(const char *advice, const char *format, va_list args)
+{
+	char *message, *line;
+
+	if (vasprintf(&message, format, args) < 0)
+		message = NULL;
+	line = text_printable(must(message));
+	fprintf(stderr, "kfi: %s%s\n", line, advice);
+	free(line);
+	free(message);
+}
+
+int fail(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	complain("", format, args);
+	va_end(args);
+	return EXIT_FAILURE;
+}
+
+int fail_usage(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	complain("; see 'kfi help'", format, args);
+	va_end(args);
+	return EXIT_USAGE;
+}
+
+int fail_option(int result, char **argv)
+{
+	const char *argument = argv[optind - 1];
+
+	if (result == ':')
+		return fail_usage("option '%s' needs a value", argument);
+	if (optopt && strncmp(argument, "--", 2))
+		return fail_usage("unknown option '-%c'", optopt);
+	return fail_usage("unknown option '%s'", argument);
+}
+
+int run_command(const struct command *commands, int argc, char **argv)
+{
+	if (argc < 2)
+		return fail_usage("a command is missing");
+	for (; commands->name; commands++)
+		if (!strcasecmp(commands->name, argv[1]))
+			return commands->run(argc - 1, argv + 1);
+	return fail_usage("unknown command '%s'", argv[1]);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What every subcommand shares: dispatch, errors and allocation. */
+#ifndef KFI_TOOL_CLI_H
+#define KFI_TOOL_CLI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+
+#ifndef __printf
+#define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
+#endif
+
+/* The exit status for a wrong command line. Other failures give EXIT_FAILURE. */
+#define EXIT_USAGE 2
+
+/* -j was given. main() has removed it from the arguments. */
+extern bool json_wanted;
+
+/* @run gets its own name as argv[0], as getopt_long() expects, and returns the exit status. */
+struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+};
+
+/* Runs the command that argv[1] names. @commands ends with an empty entry. */
+int run_command(const struct command *commands, int argc, char **argv);
+
+/* Prints "kfi: MESSAGE" as one line, whatever the arguments hold, and returns EXIT_FAILURE. */
+__printf(1, 2) int fail(const char *format, ...);
+
+/* The same with a pointer to the help; returns EXIT_USAGE. */
+__printf(1, 2) int fail_usage(const char *format, ...);
+
+/* Reports the '?' or ':' of a getopt_long() whose short options begin with ':'. */
+int fail_option(int result, char **argv);
+
+/* Returns @allocated, or exits if it is NULL. */
+void *must(void *allocated);
+
+/* Returns a new string, which the caller frees. */
+__printf(1, 2) char *format_text(const char *format, ...);
+
+#endif

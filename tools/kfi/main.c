@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The kfi command: global options, help, and the choice of a subcommand. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "blk.h"
+#include "cli.h"
+
+#pragma weak blk_main
+
+static const char usage[] =
+	"Usage: kfi [-j] COMMAND\n"
+	"\n"
+	"  kfi blk export NAME DEVICE --listen ADDR[:PORT] --allow CIDR\n"
+	"          [--read-only] [--isolate] [--provider P]\n"
+	"  kfi blk attach NAME ADDR[:PORT]... [--provider P] [--give-up SECONDS]\n"
+	"  kfi blk list | detach /dev/kfiblkN | unexport NAME\n"
+	"          Export block devices, and attach those of other machines.\n"
+	"\n"
+	"  -j, --json   print JSON\n"
+	"  -h, --help   print this text\n";
+
+static int help_main(int argc, char **argv)
+{
+	fputs(usage, stdout);
+	return EXIT_SUCCESS;
+}
+
+static const struct command commands[] = {
+	{ "blk", blk_main },
+	{ "help", help_main },
+	{}
+};
+
+/* Removes the options that are valid anywhere before "--". Returns whether help is wanted. */
+static bool take_global_options(int *argc, char **argv)
+{
+	bool help = false, options = true;
+	int kept = 1;
+
+	for (int i = 1; i < *argc; i++) {
+		options = options && strcmp(argv[i], "--");
+		if (options && (!strcmp(argv[i], "-j") || !strcmp(argv[i], "--json")))
+			json_wanted = true;
+		else if (options && (!strcmp(argv[i], "-h") || !strcmp(argv[i], "--help")))
+			help = true;
+		else
+			argv[kept++] = argv[i];
+	}
+	argv[kept] = NULL;
+	*argc = kept;
+	return help;
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (take_global_options(&argc, argv))
+		status = help_main(argc, argv);
+	else
+		status = run_command(commands, argc, argv);
+	if ((fflush(stdout) || ferror(stdout)) && !status)
+		return fail("cannot write the output: %m");
+	return status;
+}
