@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A copy of strict mode whose reports go to the test, and raise no warning. */
+
+#include <linux/module.h>
+#include "rig.h"
+
+static char last_report[160];
+static unsigned int reports;
+
+#define kverbs_strict_report(...) \
+	({ reports++; snprintf(last_report, sizeof(last_report), __VA_ARGS__); })
+
+#include "strict.c"
+
+void rig_turn_strict(bool on)
+{
+	static_branch_disable(&kverbs_strict);
+	strict = on;
+	kverbs_strict_init();
+}
+
+bool rig_take_report(struct kunit *test, const char *text)
+{
+	bool as_wanted = text ? reports == 1 && strstr(last_report, text) : !reports;
+
+	if (!as_wanted)
+		kunit_err(test, "%u reports, the last: %s\n", reports, last_report);
+	reports = 0;
+	last_report[0] = '\0';
+	return as_wanted;
+}
+
+MODULE_DESCRIPTION("Tests of kfi_kverbs's strict mode");
+MODULE_LICENSE("Dual BSD/GPL");
