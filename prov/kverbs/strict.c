@@ -16,11 +16,11 @@
 #include "strict.h"
 
 /* The unit test supplies its own. */
-#ifndef kverbs_strict_report
-#define kverbs_strict_report(fmt, ...) WARN_RATELIMIT(1, "kfi_kverbs: strict: " fmt "\n", ##__VA_ARGS__)
+#ifndef complain
+#define complain(fmt, ...) WARN_RATELIMIT(1, "kfi_kverbs: strict: " fmt "\n", ##__VA_ARGS__)
 #endif
 
-#define refuse(...) ({ kverbs_strict_report(__VA_ARGS__); -EINVAL; })
+#define refuse(...) ({ complain(__VA_ARGS__); -EINVAL; })
 
 /* Neither rxe nor siw takes more. */
 #define STRICT_MAX_SGE 32
@@ -168,8 +168,8 @@ void kverbs_strict_unmap(struct ib_pd *pd, u64 addr, u32 len,
 	spin_unlock_irqrestore(&mappings_lock, flags);
 
 	if (!mapping)
-		kverbs_strict_report("unmap of %u bytes at %#llx %s matches no mapping", len, addr,
-		       direction_name(dir));
+		complain("unmap of %u bytes at %#llx %s matches no mapping", len, addr,
+			 direction_name(dir));
 	kfree(mapping);
 }
 
@@ -202,7 +202,7 @@ void kverbs_strict_pd_done(struct ib_pd *pd)
 	spin_unlock_irqrestore(&mappings_lock, flags);
 
 	if (count)
-		kverbs_strict_report("%u mappings of %llu bytes outlive their protection domain", count, bytes);
+		complain("%u mappings of %llu bytes outlive their protection domain", count, bytes);
 }
 
 static void flip_entries(struct scatterlist *sgl, int nents)

@@ -50,10 +50,10 @@ struct ib_wc rig_poll(struct rig *rig, struct rig_end *end);
 
 void rig_turn_strict(bool on);
 
-/* Whether, since the last call, there was just one report, with @text; or for NULL none. */
-bool rig_take_report(struct kunit *test, const char *text);
+/* Since the last call there must have been just one report, with @text; for NULL, none. */
+void rig_expect_report(struct kunit *test, const char *text, const char *file, int line);
 
-#define EXPECT_REPORT(test, text)	KUNIT_EXPECT_TRUE(test, rig_take_report(test, text))
+#define EXPECT_REPORT(test, text)	rig_expect_report(test, text, __FILE__, __LINE__)
 #define EXPECT_NO_REPORT(test)		EXPECT_REPORT(test, NULL)
 
 #endif /* _STRICT_RIG_H */

@@ -7,7 +7,7 @@
 static char last_report[160];
 static unsigned int reports;
 
-#define kverbs_strict_report(...) \
+#define complain(...) \
 	({ reports++; snprintf(last_report, sizeof(last_report), __VA_ARGS__); })
 
 #include "strict.c"
@@ -19,15 +19,13 @@ void rig_turn_strict(bool on)
 	kverbs_strict_init();
 }
 
-bool rig_take_report(struct kunit *test, const char *text)
+void rig_expect_report(struct kunit *test, const char *text, const char *file, int line)
 {
-	bool as_wanted = text ? reports == 1 && strstr(last_report, text) : !reports;
-
-	if (!as_wanted)
-		kunit_err(test, "%u reports, the last: %s\n", reports, last_report);
+	if (text ? reports != 1 || !strstr(last_report, text) : reports)
+		KUNIT_FAIL(test, "%s:%d: wanted '%s', got %u reports, the last '%s'", file, line,
+			   text ?: "", reports, last_report);
 	reports = 0;
 	last_report[0] = '\0';
-	return as_wanted;
 }
 
 MODULE_DESCRIPTION("Tests of kfi_kverbs's strict mode");
