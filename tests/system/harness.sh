@@ -92,5 +92,5 @@ test_failing_kunit_case_and_leak_fail() {
 	run_failing '3 passed, 3 failed, 1 skipped' faulty_test
 	expect_match 'FAIL \[debug\] faulty: fails' "$output"
 	expect_match 'FAIL \[debug\] faulty: is_odd: two' "$output"
-	expect_match 'passes_but_leaks\+0x.*kmemleak found a leak' "$output"
+	expect_match 'passes_but_leaks \[faulty_test.ko\].*kmemleak found a leak' "$output"
 }

@@ -15,7 +15,7 @@ show_log() {
 		first=${first%%:*}
 		sed -n "$((first > 20 ? first - 20 : 1)),+300p" "$1"
 	else
-		tail -n 60 "$1"
+		tail -n 40 "$1"
 	fi | tr -d '\r' >&2
 }
 
