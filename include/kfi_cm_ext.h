@@ -47,7 +47,7 @@ enum kfi_ext_option {
  *
  * * %ENODEV: the device was removed.
  * * %EADDRNOTAVAIL: the local address moved to another device. A connection
- *   ends; a listener binds to the address again, if it can.
+ *   ends. A listener binds to the address again; if it cannot, it gets %ENODEV.
  * * %ENETDOWN: the port went down. The connection lives while the transport
  *   still retries.
  * * %EACCES, %EPROTO, %EIO: the device ended the connection for a forbidden

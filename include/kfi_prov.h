@@ -24,7 +24,9 @@
 #include <kfi_storage.h>
 
 struct kfi_cntr;
+struct kfi_connreq;
 struct kfi_cq;
+struct kfi_ep;
 struct kfi_eq;
 struct kfi_event;
 struct kfi_provider;
@@ -43,6 +45,7 @@ struct net;
  * @name: the name of its domains
  * @protocol: a ``KFI_PROTO_`` value
  * @caps: the capabilities of its endpoints
+ * @tx_flags: the operation flags that its transmits honour
  * @msg_order: the orders that it keeps
  * @local_regions: the default of %KFI_OPT_LOCAL_REGIONS
  * @limits: what it can do
@@ -62,6 +65,7 @@ struct kfi_device {
 	char name[KFI_NAME_MAX];
 	u32 protocol;
 	u64 caps;
+	u64 tx_flags;
 	u64 msg_order;
 	size_t local_regions;
 	struct kfi_limits limits;
@@ -101,7 +105,8 @@ struct kfi_fabric {
  * @affinity: the peer device that its data is for
  * @owner: the name of the module that opened it
  * @tclass: the default traffic class of its endpoints
- * @mr_eq: the queue bound with %KFI_REG_MR, or NULL
+ * @eq: the bound event queue, for endpoints that have none, or NULL
+ * @mr_events: @eq was bound with %KFI_REG_MR
  * @mr_count: its regions that hold memory now
  * @mr_bytes: their size
  * @users: 1, and one for each object that depends on it
@@ -115,7 +120,8 @@ struct kfi_domain {
 	struct kfi_affinity affinity;
 	char owner[MODULE_NAME_LEN];
 	u32 tclass;
-	struct kfi_eq *mr_eq;
+	struct kfi_eq *eq;
+	bool mr_events;
 	long __percpu *mr_count;
 	long __percpu *mr_bytes;
 	refcount_t users;
@@ -127,12 +133,14 @@ struct kfi_domain {
  * @KFI_MR_FREE: a per-I/O region without a buffer
  * @KFI_MR_MAPPED: it has a buffer, which no peer can reach yet
  * @KFI_MR_OPEN: peers may be able to reach the buffer
+ * @KFI_MR_REVOKING: still open, with an invalidation on its way
  * @KFI_MR_REVOKED: its key is spent, or its registration failed
  */
 enum kfi_mr_state {
 	KFI_MR_FREE,
 	KFI_MR_MAPPED,
 	KFI_MR_OPEN,
+	KFI_MR_REVOKING,
 	KFI_MR_REVOKED,
 };
 
@@ -142,6 +150,7 @@ enum kfi_mr_state {
  * @domain: its domain
  * @access: the access that the consumer asked for
  * @len: the bytes that it covers; the provider sets this
+ * @id: names it in traces
  * @per_io: it came from kfi_mr_alloc()
  * @state: where it is in its life
  * @queued: operations on it that have not ended
@@ -152,6 +161,7 @@ struct kfi_mr {
 	struct kfi_domain *domain;
 	u64 access;
 	size_t len;
+	u32 id;
 	bool per_io;
 	enum kfi_mr_state state;
 	atomic_t queued;
@@ -170,11 +180,13 @@ struct kfi_mr {
  *	operation flags, and ``KFI_OP_`` bits. Without %KFI_OP_PROMPT the
  *	provider may put off ending the operation until a later one ends.
  * @mr: the region of a registration or invalidation
+ * @trace_id: pairs its post with its end in traces
  */
 struct kfi_pending {
 	void *context;
 	u64 flags;
 	struct kfi_mr *mr;
+	u32 trace_id;
 };
 
 /**
@@ -219,6 +231,7 @@ struct kfi_result {
  * struct kfi_ep_queue - one direction of an endpoint
  * @cq: where its operations end
  * @selective: it was bound with %KFI_SELECTIVE_COMPLETION
+ * @covered: @cq has grown by @size, for operations that reserve no entry
  * @op_flags: the flags of calls that take none
  * @size: operations that it holds
  * @iov_limit: segments of one operation
@@ -228,6 +241,7 @@ struct kfi_result {
 struct kfi_ep_queue {
 	struct kfi_cq *cq;
 	bool selective;
+	bool covered;
 	u64 op_flags;
 	u32 size;
 	u32 iov_limit;
@@ -282,15 +296,14 @@ struct kfi_ep_options {
  * @counters: the domain's
  * @state: written under @lock
  * @caps: its capabilities
+ * @tx_flags: the operation flags that its transmits may carry
  * @tx: the transmit queue
  * @rx: the receive queue
  * @inject_size: the longest inject
  * @max_msg_size: the longest operation
- * @cq_data: it can send remote CQ data
  * @counted: a counter is bound
  * @closing: the consumer wants no more completions or events
- * @was_connected: it reached %KFI_EP_CONNECTED
- * @announce: the cause of its end is an event of its own
+ * @passive: it was made from a connection request
  * @cntrs: the bound counters
  * @eq: the bound event queue
  * @srx: the bound shared receive context
@@ -307,7 +320,7 @@ struct kfi_ep_options {
  * @cause: why it ended, as a negative errno
  * @request: the connection request that it will accept
  * @outcome: the event that ends connecting, allocated beforehand
- * @notice: the event for @announce, likewise
+ * @notice: the error event that may announce its end, likewise
  * @farewell: the %KFI_SHUTDOWN event, likewise
  * @lock: guards @state, @cause and the three events
  * @mutex: keeps control calls and stopping apart
@@ -322,15 +335,14 @@ struct kfi_ep {
 	struct kfi_counters __percpu *counters;
 	enum kfi_ep_state state;
 	u64 caps;
+	u64 tx_flags;
 	struct kfi_ep_queue tx;
 	struct kfi_ep_queue rx;
 	size_t inject_size;
 	size_t max_msg_size;
-	bool cq_data;
 	bool counted;
 	bool closing;
-	bool was_connected;
-	bool announce;
+	bool passive;
 	struct kfi_cntr *cntrs[KFI_EP_CNTRS];
 	struct kfi_eq *eq;
 	struct kfi_ep *srx;
@@ -365,6 +377,7 @@ struct kfi_ep {
  * @tos: the type of service for its connections, or -1
  * @backlog: the most requests that may await an answer
  * @listening: kfi_listen() succeeded
+ * @lost: its device has gone, and it listens no more
  * @waiting: requests that await an answer
  * @answered: the latest answered requests, kept so that their handles are not
  *	reused at once
@@ -380,6 +393,7 @@ struct kfi_pep {
 	int tos;
 	int backlog;
 	bool listening;
+	bool lost;
 	int waiting;
 	struct list_head answered;
 	int answered_count;
@@ -418,7 +432,7 @@ struct kfi_ep_status {
  * @free: Free the endpoint, after @stop. May sleep.
  *
  * The core keeps @enable, @connect, @accept, @status and @stop from
- * overlapping.
+ * overlapping, and their allocations from starting I/O.
  */
 struct kfi_ep_ops {
 	int (*transmit)(struct kfi_ep *ep, const struct kfi_xfer *xfer);
@@ -707,7 +721,7 @@ int kfi_pep_request(struct kfi_pep *pep, const struct kfi_request_attr *attr);
 /**
  * kfi_pep_error() - report trouble with a listener
  * @pep: a listener
- * @err: a positive errno
+ * @err: a positive errno; %ENODEV if it has stopped listening
  * @prov_errno: the provider's own code
  *
  * Context: Any context.

@@ -70,6 +70,7 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq, struct kfi_cq_err_entry *entry,
 
 /**
  * struct kfi_limits - the most that a domain's device can do
+ * @endpoints: connected endpoints at one time
  * @tx_size: operations in one transmit queue
  * @rx_size: operations in one receive queue
  * @srx_size: receives in one shared context; 0 if the device has none
@@ -91,6 +92,7 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq, struct kfi_cq_err_entry *entry,
  * are the sizes up to which they may ask.
  */
 struct kfi_limits {
+	size_t endpoints;
 	size_t tx_size;
 	size_t rx_size;
 	size_t srx_size;

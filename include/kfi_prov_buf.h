@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* One view of the four forms of buffer. Part of the provider API. */
+#ifndef _KFI_PROV_BUF_H
+#define _KFI_PROV_BUF_H
+
+#include <linux/bvec.h>
+#include <linux/scatterlist.h>
+#include <linux/uio.h>
+#include <kfabric.h>
+
+/**
+ * struct kfi_buf - a consumer's buffer; a flat one is a single kvec
+ * @type: which of the three pointers holds
+ * @vector: any of them
+ * @kvec: for %KFI_KVEC
+ * @bvec: for %KFI_BVEC
+ * @sgl: for %KFI_SGL
+ * @desc: NULL, or for each segment NULL or a &struct kfi_mr
+ * @count: segments
+ * @len: bytes
+ * @dma_mapped: a scatterlist whose DMA addresses are the ones to use
+ */
+struct kfi_buf {
+	enum kfi_iov_type type;
+	union {
+		const void *vector;
+		const struct kvec *kvec;
+		const struct bio_vec *bvec;
+		struct scatterlist *sgl;
+	};
+	void **desc;
+	size_t count;
+	size_t len;
+	bool dma_mapped;
+};
+
+/**
+ * struct kfi_piece - part of a segment that is contiguous for a device
+ * @page: where it begins; NULL if the consumer mapped it
+ * @offset: its offset in that page
+ * @len: its length, never 0
+ * @dma: its DMA address, if the consumer mapped it
+ * @virt: its address as the consumer knows it; NULL if it has none
+ * @segment: the index of its segment
+ */
+struct kfi_piece {
+	struct page *page;
+	u32 offset;
+	u32 len;
+	dma_addr_t dma;
+	void *virt;
+	size_t segment;
+};
+
+/**
+ * struct kfi_buf_iter - a position in a buffer
+ * @buf: the buffer
+ * @sg: the present entry of a scatterlist
+ * @segment: the index of the present segment
+ * @done: bytes behind the position, from the start of that segment
+ */
+struct kfi_buf_iter {
+	const struct kfi_buf *buf;
+	struct scatterlist *sg;
+	size_t segment;
+	size_t done;
+};
+
+/**
+ * kfi_buf_start() - begin a walk over a buffer
+ * @buf: the buffer
+ * @skip: bytes to leave out at its start
+ *
+ * Context: Any context.
+ * Return: the position.
+ */
+static inline struct kfi_buf_iter kfi_buf_start(const struct kfi_buf *buf,
+						size_t skip)
+{
+	return (struct kfi_buf_iter){ buf, buf->sgl, 0, skip };
+}
+
+/**
+ * kfi_buf_next() - take the next piece of a buffer
+ * @iter: the position, which moves on
+ * @piece: the result. vmalloc memory comes a page at a time.
+ *
+ * Context: Any context.
+ * Return: 1, 0 at the end, or -EFAULT where no memory is.
+ */
+int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece);
+
+#endif /* _KFI_PROV_BUF_H */

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mm.h>
+#include <linux/vmalloc.h>
+#include "post.h"
+
+static size_t segment_len(const struct kfi_buf_iter *iter)
+{
+	const struct kfi_buf *buf = iter->buf;
+
+	switch (buf->type) {
+	case KFI_KVEC:
+		return buf->kvec[iter->segment].iov_len;
+	case KFI_BVEC:
+		return buf->bvec[iter->segment].bv_len;
+	default:
+		return buf->dma_mapped ? sg_dma_len(iter->sg) : iter->sg->length;
+	}
+}
+
+static void next_segment(struct kfi_buf_iter *iter)
+{
+	if (++iter->segment < iter->buf->count && iter->buf->type == KFI_SGL)
+		iter->sg = sg_next(iter->sg);
+}
+
+/* Checks a buffer as a consumer gave it, and fills in the rest. */
+int kfi_buf_measure(struct kfi_buf *buf, const struct kfi_domain *domain)
+{
+	struct kfi_buf_iter iter = kfi_buf_start(buf, 0);
+
+	buf->len = 0;
+	if (!buf->count)
+		return 0;
+	if (!buf->vector || buf->type < KFI_KVEC || buf->type > KFI_SGL)
+		return -EINVAL;
+	if (buf->type == KFI_SGL)
+		buf->dma_mapped = domain->device->dma_device;
+
+	for (; iter.segment < buf->count; next_segment(&iter)) {
+		if (unlikely(!iter.sg))
+			return -EINVAL;
+		if (check_add_overflow(buf->len, segment_len(&iter), &buf->len))
+			return -EMSGSIZE;
+	}
+	return 0;
+}
+
+static void place_in_pages(struct kfi_piece *piece, struct page *page,
+			   size_t offset)
+{
+	piece->page = pfn_to_page(page_to_pfn(page) + (offset >> PAGE_SHIFT));
+	piece->offset = offset_in_page(offset);
+	piece->virt = PageHighMem(page) ? NULL : page_address(page) + offset;
+}
+
+static int place_at_address(struct kfi_piece *piece, void *virt)
+{
+	piece->virt = virt;
+	piece->offset = offset_in_page(virt);
+	if (likely(virt_addr_valid(virt))) {
+		piece->page = virt_to_page(virt);
+		return 0;
+	}
+	if ((unsigned long)virt < PAGE_SIZE)
+		return -EFAULT;
+	/* vmalloc memory, a stack, or a module's data. */
+	piece->page = vmalloc_to_page(virt);
+	piece->len = min_t(u32, piece->len, PAGE_SIZE - piece->offset);
+	return piece->page ? 0 : -EFAULT;
+}
+
+int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece)
+{
+	const struct kfi_buf *buf = iter->buf;
+	const struct bio_vec *bvec;
+	size_t len;
+
+	for (;; next_segment(iter)) {
+		if (iter->segment >= buf->count)
+			return 0;
+		len = segment_len(iter);
+		if (iter->done < len)
+			break;
+		iter->done -= len;
+	}
+
+	piece->segment = iter->segment;
+	piece->len = min_t(size_t, len - iter->done, SZ_1G);
+	if (buf->type == KFI_KVEC) {
+		if (place_at_address(piece, buf->kvec[iter->segment].iov_base +
+					    iter->done))
+			return -EFAULT;
+	} else if (buf->type == KFI_BVEC) {
+		bvec = &buf->bvec[iter->segment];
+		if (!bvec->bv_page)
+			return -EFAULT;
+		place_in_pages(piece, bvec->bv_page,
+			       bvec->bv_offset + iter->done);
+	} else if (buf->dma_mapped) {
+		piece->page = NULL;
+		piece->virt = NULL;
+		piece->dma = sg_dma_address(iter->sg) + iter->done;
+		piece->offset = offset_in_page(piece->dma);
+	} else {
+		place_in_pages(piece, sg_page(iter->sg),
+			       iter->sg->offset + iter->done);
+	}
+	iter->done += piece->len;
+	return 1;
+}
+EXPORT_SYMBOL(kfi_buf_next);

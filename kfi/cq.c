@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+#include "queue.h"
+
+/* Each format begins with the one before it. */
+static const u8 entry_sizes[] = {
+	[KFI_CQ_FORMAT_CONTEXT] = sizeof(struct kfi_cq_entry),
+	[KFI_CQ_FORMAT_MSG] = sizeof(struct kfi_cq_msg_entry),
+	[KFI_CQ_FORMAT_DATA] = sizeof(struct kfi_cq_data_entry),
+	[KFI_CQ_FORMAT_TAGGED] = sizeof(struct kfi_cq_tagged_entry),
+	[KFI_CQ_FORMAT_EP] = sizeof(struct kfi_cq_ep_entry),
+};
+
+static struct kfi_cq *to_cq(struct kfid_cq *cq)
+{
+	return container_of(cq, struct kfi_cq, pub);
+}
+
+static struct kfi_completion *nth_entry(struct kfi_cq *cq, u32 n)
+{
+	u32 index = cq->head + n;
+
+	return &cq->ring[index < cq->capacity ? index : index - cq->capacity];
+}
+
+void kfi_cq_push(struct kfi_cq *cq, const struct kfi_completion *entry)
+{
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&cq->lock, irq_flags);
+	if (!WARN_ON_ONCE(cq->count == cq->capacity)) {
+		*nth_entry(cq, cq->count) = *entry;
+		WRITE_ONCE(cq->count, cq->count + 1);
+		if (unlikely(entry->err))
+			WRITE_ONCE(cq->errors, cq->errors + 1);
+		kfi_wakeup_filled(&cq->wakeup);
+	}
+	spin_unlock_irqrestore(&cq->lock, irq_flags);
+}
+
+static int replace_ring(struct kfi_cq *cq, size_t capacity)
+{
+	struct kfi_completion *ring;
+	u32 i;
+
+	ring = kvmalloc_array(capacity, sizeof(*ring),
+			      GFP_KERNEL | __GFP_NOWARN);
+	if (!ring)
+		return -ENOMEM;
+	spin_lock_irq(&cq->lock);
+	for (i = 0; i < cq->count; i++)
+		ring[i] = *nth_entry(cq, i);
+	swap(cq->ring, ring);
+	cq->capacity = capacity;
+	cq->head = 0;
+	spin_unlock_irq(&cq->lock);
+	kvfree(ring);
+	return 0;
+}
+
+/* Makes room for @extra entries that take nothing from the queue's budget. */
+int kfi_cq_grow(struct kfi_cq *cq, size_t extra)
+{
+	size_t needed;
+	int ret = 0;
+
+	mutex_lock(&cq->resize_lock);
+	/* Unread entries may be those of endpoints that no longer count. */
+	needed = cq->size + cq->extra + extra + READ_ONCE(cq->count);
+	/* Leave slack for the next of many endpoints on a shared queue. */
+	if (needed > cq->capacity)
+		ret = replace_ring(cq, needed + cq->extra / 4);
+	if (!ret)
+		cq->extra += extra;
+	mutex_unlock(&cq->resize_lock);
+	return ret;
+}
+
+void kfi_cq_shrink(struct kfi_cq *cq, size_t extra)
+{
+	mutex_lock(&cq->resize_lock);
+	cq->extra -= extra;
+	mutex_unlock(&cq->resize_lock);
+}
+
+/* Cuts unread entries loose from an endpoint, and from a budget, that go. */
+void kfi_cq_forget(struct kfi_cq *cq, const struct kfi_ep *ep,
+		   const atomic_t *room)
+{
+	struct kfi_completion *entry;
+	u32 i;
+
+	spin_lock_irq(&cq->lock);
+	for (i = 0; i < cq->count; i++) {
+		entry = nth_entry(cq, i);
+		if (entry->ep == ep)
+			entry->ep = NULL;
+		if (room && entry->room == room) {
+			atomic_inc(entry->room);
+			entry->room = NULL;
+		}
+	}
+	spin_unlock_irq(&cq->lock);
+	kfi_wakeup_sync(&cq->wakeup);
+}
+
+static bool cq_ready(struct kfi_wakeup *wakeup, bool take)
+{
+	return READ_ONCE(container_of(wakeup, struct kfi_cq, wakeup)->count);
+}
+
+static void cq_call_handler(struct kfi_wakeup *wakeup)
+{
+	struct kfi_cq *cq = container_of(wakeup, struct kfi_cq, wakeup);
+
+	cq->handler(&cq->pub, cq->pub.fid.context);
+}
+
+static const struct kfi_wakeup_ops cq_wakeup_ops = {
+	.ready = cq_ready,
+	.call_handler = cq_call_handler,
+};
+
+int kfi_cq_open(struct kfid_domain *domain, const struct kfi_cq_attr *attr,
+		struct kfid_cq **cqp, kfi_comp_handler handler, void *context)
+{
+	const struct kfi_cq_attr given = attr ? *attr : (struct kfi_cq_attr){};
+	const struct kfi_wakeup_attr wakeup = {
+		given.flags, given.wait_obj, given.wait_set,
+		given.signaling_vector, handler,
+	};
+	struct kfi_cq *cq;
+	int ret;
+
+	if (!domain || !cqp || given.size > KFI_QUEUE_SIZE_MAX ||
+	    given.format >= ARRAY_SIZE(entry_sizes) ||
+	    given.wait_cond > KFI_CQ_COND_THRESHOLD)
+		return -EINVAL;
+	if (given.flags & ~KFI_AFFINITY)
+		return -KFI_EBADFLAGS;
+	if (READ_ONCE(to_kfi_domain(domain)->device->gone))
+		return -ENODEV;
+	cq = kzalloc(sizeof(*cq), GFP_KERNEL);
+	if (!cq)
+		return -ENOMEM;
+
+	kfi_fid_init(&cq->pub.fid, KFI_CLASS_CQ, context);
+	cq->domain = to_kfi_domain(domain);
+	cq->format = given.format ?: KFI_CQ_FORMAT_CONTEXT;
+	cq->threshold = given.wait_cond == KFI_CQ_COND_THRESHOLD;
+	cq->handler = handler;
+	cq->size = given.size ?: KFI_QUEUE_SIZE_DEFAULT;
+	atomic_set(&cq->room, cq->size);
+	spin_lock_init(&cq->lock);
+	mutex_init(&cq->resize_lock);
+	ret = replace_ring(cq, cq->size) ?:
+	      kfi_wakeup_init(&cq->wakeup, &cq_wakeup_ops, &cq->pub.fid,
+			      &wakeup);
+	if (ret) {
+		kvfree(cq->ring);
+		kfree(cq);
+		return ret;
+	}
+	refcount_inc(&cq->domain->users);
+	*cqp = &cq->pub;
+	return 0;
+}
+EXPORT_SYMBOL(kfi_cq_open);
+
+int kfi_cq_close(struct kfi_cq *cq)
+{
+	int ret = kfi_wakeup_close(&cq->wakeup);
+
+	if (ret)
+		return ret;
+	refcount_dec(&cq->domain->users);
+	kvfree(cq->ring);
+	kfree(cq);
+	return 0;
+}
+
+static u64 remote_data(const struct kfi_completion *entry)
+{
+	return entry->flags & KFI_REMOTE_CQ_DATA ? entry->data : 0;
+}
+
+static void copy_entry(enum kfi_cq_format format, void *buf,
+		       const struct kfi_completion *entry)
+{
+	u64 flags = entry->flags & ~KFI_REMOTE_INVALIDATE;
+	struct kfi_cq_tagged_entry *tagged = buf;
+	struct kfi_cq_data_entry *data = buf;
+	struct kfi_cq_msg_entry *msg = buf;
+	struct kfi_cq_ep_entry *full = buf;
+	struct kfi_cq_entry *bare = buf;
+
+	switch (format) {
+	case KFI_CQ_FORMAT_EP:
+		full->ep = entry->ep ? &entry->ep->pub : NULL;
+		full->key = flags != entry->flags ? entry->data : 0;
+		flags = entry->flags;
+		fallthrough;
+	case KFI_CQ_FORMAT_TAGGED:
+		tagged->tag = 0;
+		fallthrough;
+	case KFI_CQ_FORMAT_DATA:
+		data->buf = NULL;
+		data->data = remote_data(entry);
+		fallthrough;
+	case KFI_CQ_FORMAT_MSG:
+		msg->flags = flags;
+		msg->len = entry->len;
+		fallthrough;
+	default:
+		bare->op_context = entry->context;
+	}
+}
+
+static void pop_entry(struct kfi_cq *cq)
+{
+	struct kfi_completion *entry = &cq->ring[cq->head];
+
+	lockdep_assert_held(&cq->lock);
+	if (entry->room)
+		atomic_inc(entry->room);
+	if (++cq->head == cq->capacity)
+		cq->head = 0;
+	WRITE_ONCE(cq->count, cq->count - 1);
+}
+
+ssize_t kfi_cq_read(struct kfid_cq *cq_fid, void *buf, size_t count)
+{
+	struct kfi_cq *cq = to_cq(cq_fid);
+	size_t stride = entry_sizes[cq->format];
+	unsigned long irq_flags;
+	ssize_t ret = 0;
+
+	spin_lock_irqsave(&cq->lock, irq_flags);
+	for (; ret < count && cq->count && !cq->ring[cq->head].err; ret++) {
+		copy_entry(cq->format, buf + ret * stride, &cq->ring[cq->head]);
+		pop_entry(cq);
+	}
+	if (!cq->count)
+		kfi_wakeup_emptied(&cq->wakeup);
+	if (!ret && !cq->count)
+		ret = -EAGAIN;
+	else if (!ret && cq->ring[cq->head].err)
+		ret = -KFI_EAVAIL;
+	spin_unlock_irqrestore(&cq->lock, irq_flags);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_cq_read);
+
+ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq_fid, struct kfi_cq_err_entry *error,
+			  struct kfid_ep **ep, u64 flags)
+{
+	struct kfi_cq *cq = to_cq(cq_fid);
+	struct kfi_completion *entry;
+	unsigned long irq_flags;
+	ssize_t ret = -EAGAIN;
+
+	if (flags)
+		return -KFI_EBADFLAGS;
+	spin_lock_irqsave(&cq->lock, irq_flags);
+	entry = &cq->ring[cq->head];
+	if (cq->count && entry->err) {
+		*error = (struct kfi_cq_err_entry){
+			.op_context = entry->context,
+			.flags = entry->flags,
+			.err = entry->err,
+			.prov_errno = entry->prov_errno,
+		};
+		*ep = entry->ep ? &entry->ep->pub : NULL;
+		WRITE_ONCE(cq->errors, cq->errors - 1);
+		pop_entry(cq);
+		ret = 1;
+	}
+	if (!cq->count)
+		kfi_wakeup_emptied(&cq->wakeup);
+	spin_unlock_irqrestore(&cq->lock, irq_flags);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_cq_readerr_ep);
+
+ssize_t kfi_cq_readerr(struct kfid_cq *cq, struct kfi_cq_err_entry *error,
+		       u64 flags)
+{
+	struct kfid_ep *ep;
+
+	return kfi_cq_readerr_ep(cq, error, &ep, flags);
+}
+EXPORT_SYMBOL(kfi_cq_readerr);
+
+static bool wait_is_over(struct kfi_cq *cq, size_t threshold)
+{
+	return READ_ONCE(cq->count) >= threshold || READ_ONCE(cq->errors) ||
+	       READ_ONCE(cq->signalled);
+}
+
+static bool take_signal(struct kfi_cq *cq)
+{
+	bool signalled;
+
+	spin_lock_irq(&cq->lock);
+	signalled = cq->signalled;
+	WRITE_ONCE(cq->signalled, false);
+	spin_unlock_irq(&cq->lock);
+	return signalled;
+}
+
+ssize_t kfi_cq_sread(struct kfid_cq *cq_fid, void *buf, size_t count,
+		     const void *cond, int timeout)
+{
+	struct kfi_cq *cq = to_cq(cq_fid);
+	size_t wanted = cq->threshold ? min((size_t)cond, count) ?: 1 : 1;
+	long left = kfi_timeout_jiffies(timeout);
+	ssize_t ret;
+
+	do {
+		left = wait_event_interruptible_timeout(cq->wakeup.sleepers,
+							wait_is_over(cq, wanted),
+							left);
+		if (left < 0)
+			return -EINTR;
+		ret = kfi_cq_read(cq_fid, buf, count);
+	} while (ret == -EAGAIN && !take_signal(cq) && left);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_cq_sread);
+
+int kfi_cq_signal(struct kfid_cq *cq_fid)
+{
+	struct kfi_cq *cq = to_cq(cq_fid);
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&cq->lock, irq_flags);
+	WRITE_ONCE(cq->signalled, true);
+	spin_unlock_irqrestore(&cq->lock, irq_flags);
+	wake_up_all(&cq->wakeup.sleepers);
+	return 0;
+}
+EXPORT_SYMBOL(kfi_cq_signal);
+
+/* The peer of a connected endpoint has no address handle. */
+static ssize_t without_sources(ssize_t count, kfi_addr_t *sources)
+{
+	ssize_t i;
+
+	for (i = 0; sources && i < count; i++)
+		sources[i] = KFI_ADDR_NOTAVAIL;
+	return count;
+}
+
+ssize_t kfi_cq_readfrom(struct kfid_cq *cq, void *buf, size_t count,
+			kfi_addr_t *sources)
+{
+	return without_sources(kfi_cq_read(cq, buf, count), sources);
+}
+EXPORT_SYMBOL(kfi_cq_readfrom);
+
+ssize_t kfi_cq_sreadfrom(struct kfid_cq *cq, void *buf, size_t count,
+			 kfi_addr_t *sources, const void *cond, int timeout)
+{
+	return without_sources(kfi_cq_sread(cq, buf, count, cond, timeout),
+			       sources);
+}
+EXPORT_SYMBOL(kfi_cq_sreadfrom);
+
+const char *kfi_cq_strerror(struct kfid_cq *cq, int prov_errno,
+			    const void *err_data, char *buf, size_t len)
+{
+	return kfi_provider_strerror(to_cq(cq)->domain->fabric->provider,
+				     prov_errno, false, buf, len);
+}
+EXPORT_SYMBOL(kfi_cq_strerror);

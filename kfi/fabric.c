@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/nsproxy.h>
+#include <linux/slab.h>
+#include <net/net_namespace.h>
+#include "core.h"
+
+int kfi_fabric(const struct kfi_fabric_attr *attr, struct kfid_fabric **fabricp,
+	       void *context)
+{
+	struct kfi_provider *provider;
+	struct kfi_fabric *fabric;
+	int ret = -ENODATA;
+
+	if (!attr || !attr->prov_name || !fabricp)
+		return -EINVAL;
+	kfi_load_providers(attr->prov_name);
+	provider = kfi_next_provider(NULL, attr->prov_name);
+	if (!provider)
+		return ret;
+	if (attr->name && strcasecmp(attr->name, provider->fabric_name))
+		goto put_module;
+	fabric = kzalloc(sizeof(*fabric), GFP_KERNEL);
+	if (!fabric) {
+		ret = -ENOMEM;
+		goto put_module;
+	}
+
+	kfi_fid_init(&fabric->pub.fid, KFI_CLASS_FABRIC, context);
+	fabric->pub.api_version = attr->api_version ?: kfi_version();
+	fabric->provider = provider;
+	fabric->net = get_net(current->nsproxy->net_ns);
+	refcount_set(&fabric->users, 1);
+
+	spin_lock(&kfi_open_lock);
+	list_add_tail(&fabric->link, &kfi_fabrics);
+	spin_unlock(&kfi_open_lock);
+	*fabricp = &fabric->pub;
+	return 0;
+
+put_module:
+	module_put(provider->owner);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_fabric);
+
+int kfi_fabric_close(struct kfi_fabric *fabric)
+{
+	if (!refcount_dec_if_one(&fabric->users))
+		return -EBUSY;
+	spin_lock(&kfi_open_lock);
+	list_del(&fabric->link);
+	spin_unlock(&kfi_open_lock);
+
+	put_net(fabric->net);
+	module_put(fabric->provider->owner);
+	kfree(fabric);
+	return 0;
+}
+
+/* @wanted is NULL for any, and is only compared: it may have been closed. */
+struct kfid_fabric *kfi_find_fabric(const struct kfi_provider *provider,
+				    const struct net *net,
+				    const struct kfid_fabric *wanted)
+{
+	struct kfi_fabric *fabric;
+
+	lockdep_assert_held(&kfi_open_lock);
+	list_for_each_entry(fabric, &kfi_fabrics, link)
+		if (fabric->provider == provider && net_eq(fabric->net, net) &&
+		    (!wanted || wanted == &fabric->pub))
+			return &fabric->pub;
+	return NULL;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Making, copying and freeing infos. */
+#include <linux/slab.h>
+#include "address.h"
+#include "core.h"
+
+#define alloc_member(member) \
+	((member) = kzalloc(sizeof(*(member)), GFP_KERNEL))
+
+struct kfi_info *kfi_allocinfo(void)
+{
+	struct kfi_info *info = kzalloc(sizeof(*info), GFP_KERNEL);
+
+	if (!info)
+		return NULL;
+	if (alloc_member(info->tx_attr) && alloc_member(info->rx_attr) &&
+	    alloc_member(info->ep_attr) && alloc_member(info->domain_attr) &&
+	    alloc_member(info->fabric_attr))
+		return info;
+	kfi_freeinfo(info);
+	return NULL;
+}
+EXPORT_SYMBOL(kfi_allocinfo);
+
+void kfi_freeinfo(struct kfi_info *info)
+{
+	struct kfi_info *next;
+
+	for (; info; info = next) {
+		next = info->next;
+		if (info->ep_attr)
+			kfree(info->ep_attr->auth_key);
+		if (info->domain_attr) {
+			kfree(info->domain_attr->name);
+			kfree(info->domain_attr->auth_key);
+		}
+		if (info->fabric_attr) {
+			kfree(info->fabric_attr->name);
+			kfree(info->fabric_attr->prov_name);
+		}
+		kfree(info->src_addr);
+		kfree(info->dest_addr);
+		kfree(info->tx_attr);
+		kfree(info->rx_attr);
+		kfree(info->ep_attr);
+		kfree(info->domain_attr);
+		kfree(info->fabric_attr);
+		kfree(info);
+	}
+}
+EXPORT_SYMBOL(kfi_freeinfo);
+
+/*
+ * A copy goes on after a failed allocation, so that no pointer of the original
+ * is left in it when it is freed.
+ */
+static void *copy_bytes(const void *from, size_t len, bool *failed)
+{
+	void *copy;
+
+	if (!from || !len)
+		return NULL;
+	copy = kmemdup(from, len, GFP_KERNEL);
+	*failed |= !copy;
+	return copy;
+}
+
+static char *copy_name(const char *name, bool *failed)
+{
+	return name ? copy_bytes(name, strlen(name) + 1, failed) : NULL;
+}
+
+/* Replaces the pointers of a shallow copy with pointers to copies. */
+static struct kfi_info *deepen(const struct kfi_info *from)
+{
+	struct kfi_domain_attr *domain;
+	struct kfi_fabric_attr *fabric;
+	struct kfi_ep_attr *ep;
+	struct kfi_info *info;
+	bool failed = false;
+
+	info = kmemdup(from, sizeof(*from), GFP_KERNEL);
+	if (!info)
+		return NULL;
+	ep = copy_bytes(from->ep_attr, sizeof(*ep), &failed);
+	if (ep)
+		ep->auth_key = copy_bytes(ep->auth_key, ep->auth_key_size,
+					  &failed);
+	domain = copy_bytes(from->domain_attr, sizeof(*domain), &failed);
+	if (domain) {
+		domain->name = copy_name(domain->name, &failed);
+		domain->auth_key = copy_bytes(domain->auth_key,
+					      domain->auth_key_size, &failed);
+	}
+	fabric = copy_bytes(from->fabric_attr, sizeof(*fabric), &failed);
+	if (fabric) {
+		fabric->name = copy_name(fabric->name, &failed);
+		fabric->prov_name = copy_name(fabric->prov_name, &failed);
+	}
+
+	info->next = NULL;
+	info->src_addr = copy_bytes(from->src_addr, from->src_addrlen, &failed);
+	info->dest_addr = copy_bytes(from->dest_addr, from->dest_addrlen,
+				     &failed);
+	info->tx_attr = copy_bytes(from->tx_attr, sizeof(*from->tx_attr),
+				   &failed);
+	info->rx_attr = copy_bytes(from->rx_attr, sizeof(*from->rx_attr),
+				   &failed);
+	info->ep_attr = ep;
+	info->domain_attr = domain;
+	info->fabric_attr = fabric;
+	if (!failed)
+		return info;
+	kfi_freeinfo(info);
+	return NULL;
+}
+
+struct kfi_info *kfi_dupinfo(const struct kfi_info *info)
+{
+	return info ? deepen(info) : kfi_allocinfo();
+}
+EXPORT_SYMBOL(kfi_dupinfo);
+
+/* Describes @device, with no fabric or domain yet. @dest may be unset. */
+struct kfi_info *kfi_make_info(struct kfi_device *device,
+			       const struct kfi_attrs *attrs,
+			       const struct sockaddr_storage *src,
+			       const struct sockaddr_storage *dest)
+{
+	const struct kfi_provider *provider = device->provider;
+	struct kfi_domain_attr domain = attrs->domain;
+	struct kfi_fabric_attr fabric = {
+		.name = (char *)provider->fabric_name,
+		.prov_name = (char *)provider->name,
+		.prov_version = provider->version,
+		.api_version = kfi_version(),
+	};
+	const struct kfi_info shallow = {
+		.caps = attrs->caps,
+		.mode = attrs->mode,
+		.addr_format = src->ss_family == AF_INET6 ? KFI_SOCKADDR_IN6 :
+							    KFI_SOCKADDR_IN,
+		.src_addrlen = kfi_addr_size(src),
+		.dest_addrlen = kfi_addr_size(dest),
+		.src_addr = (void *)src,
+		.dest_addr = (void *)dest,
+		.tx_attr = (struct kfi_tx_attr *)&attrs->tx,
+		.rx_attr = (struct kfi_rx_attr *)&attrs->rx,
+		.ep_attr = (struct kfi_ep_attr *)&attrs->ep,
+		.domain_attr = &domain,
+		.fabric_attr = &fabric,
+	};
+
+	domain.name = device->name;
+	return deepen(&shallow);
+}

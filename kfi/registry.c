@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Providers and their devices, as they come and go. */
+#include <linux/ctype.h>
+#include <linux/device.h>
+#include <linux/kmod.h>
+#include <linux/string_helpers.h>
+#include "core.h"
+#include "endpoint.h"
+#include "listener.h"
+#include "observe/observe.h"
+
+DEFINE_MUTEX(kfi_registry_lock);
+LIST_HEAD(kfi_providers);
+LIST_HEAD(kfi_devices);
+DEFINE_XARRAY_ALLOC1(kfi_endpoints);
+
+DEFINE_SPINLOCK(kfi_open_lock);
+LIST_HEAD(kfi_fabrics);
+LIST_HEAD(kfi_domains);
+
+/* What is loaded for a consumer that names no provider. */
+static const char *const default_providers[] = { "kverbs" };
+
+static struct kfi_provider *find_provider(const char *name)
+{
+	struct kfi_provider *provider;
+
+	lockdep_assert_held(&kfi_registry_lock);
+	list_for_each_entry(provider, &kfi_providers, link)
+		if (!strcasecmp(provider->name, name))
+			return provider;
+	return NULL;
+}
+
+static void load_provider(const char *name)
+{
+	char alias[KFI_NAME_MAX];
+	bool present;
+
+	mutex_lock(&kfi_registry_lock);
+	present = find_provider(name);
+	mutex_unlock(&kfi_registry_lock);
+	if (present || strlen(name) >= sizeof(alias))
+		return;
+	string_lower(alias, name);
+	request_module("kfi-provider-%s", alias);
+}
+
+void kfi_load_providers(const char *name)
+{
+	size_t i;
+
+	if (name) {
+		load_provider(name);
+		return;
+	}
+	for (i = 0; i < ARRAY_SIZE(default_providers); i++)
+		load_provider(default_providers[i]);
+}
+
+/*
+ * Steps through the providers, or to the one called @name, from a @prev of
+ * NULL. The result's module is pinned until the next step.
+ */
+struct kfi_provider *kfi_next_provider(struct kfi_provider *prev,
+				       const char *name)
+{
+	struct kfi_provider *provider, *found = NULL;
+
+	mutex_lock(&kfi_registry_lock);
+	provider = list_prepare_entry(prev, &kfi_providers, link);
+	list_for_each_entry_continue(provider, &kfi_providers, link) {
+		if (name && strcasecmp(provider->name, name))
+			continue;
+		if (try_module_get(provider->owner)) {
+			found = provider;
+			break;
+		}
+	}
+	mutex_unlock(&kfi_registry_lock);
+	if (prev)
+		module_put(prev->owner);
+	return found;
+}
+
+int kfi_provider_register(struct kfi_provider *provider)
+{
+	int ret = 0;
+
+	mutex_lock(&kfi_registry_lock);
+	if (find_provider(provider->name))
+		ret = -EEXIST;
+	else
+		list_add_tail(&provider->link, &kfi_providers);
+	mutex_unlock(&kfi_registry_lock);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_provider_register);
+
+void kfi_provider_unregister(struct kfi_provider *provider)
+{
+	mutex_lock(&kfi_registry_lock);
+	list_del(&provider->link);
+	mutex_unlock(&kfi_registry_lock);
+}
+EXPORT_SYMBOL(kfi_provider_unregister);
+
+void kfi_device_register(struct kfi_device *device)
+{
+	kref_init(&device->ref);
+	INIT_LIST_HEAD(&device->accounts);
+	get_device(device->dma_device);
+
+	mutex_lock(&kfi_registry_lock);
+	list_add_tail(&device->link, &kfi_devices);
+	mutex_unlock(&kfi_registry_lock);
+}
+EXPORT_SYMBOL(kfi_device_register);
+
+static void stop_endpoints(struct kfi_device *device, size_t fclass)
+{
+	static const struct kfi_failure removed = {
+		.err = ENODEV,
+		.announce = true,
+	};
+	struct kfi_ep *ep;
+	unsigned long id;
+
+	lockdep_assert_held(&kfi_registry_lock);
+	/* Two passes, so that they stop side by side. */
+	xa_for_each(&kfi_endpoints, id, ep)
+		if (ep->domain->device == device &&
+		    ep->pub.fid.fclass == fclass)
+			kfi_ep_fail(ep, &removed);
+	xa_for_each(&kfi_endpoints, id, ep)
+		if (ep->domain->device == device)
+			flush_work(&ep->stop_work);
+}
+
+void kfi_device_unregister(struct kfi_device *device)
+{
+	mutex_lock(&kfi_registry_lock);
+	WRITE_ONCE(device->gone, true);
+	list_del(&device->link);
+	stop_endpoints(device, KFI_CLASS_EP);
+	/* Only now can nothing arrive in a shared receive any more. */
+	stop_endpoints(device, KFI_CLASS_SRX_CTX);
+	mutex_unlock(&kfi_registry_lock);
+
+	kfi_refuse_requests(NULL, device);
+}
+EXPORT_SYMBOL(kfi_device_unregister);
+
+void kfi_device_notify(struct kfi_device *device, int err, int prov_errno)
+{
+	struct kfi_ep *ep;
+	unsigned long id;
+
+	mutex_lock(&kfi_registry_lock);
+	xa_for_each(&kfi_endpoints, id, ep)
+		if (ep->domain->device == device)
+			kfi_ep_warn(ep, err, prov_errno);
+	mutex_unlock(&kfi_registry_lock);
+}
+EXPORT_SYMBOL(kfi_device_notify);
+
+static void release_device(struct kref *ref)
+{
+	struct kfi_device *device = container_of(ref, struct kfi_device, ref);
+
+	kfi_accounts_free(device);
+	put_device(device->dma_device);
+	device->release(device);
+}
+
+void kfi_device_put(struct kfi_device *device)
+{
+	kref_put(&device->ref, release_device);
+}
+EXPORT_SYMBOL(kfi_device_put);

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* RDMA reads and writes, in all their forms. */
+#include "post.h"
+
+/* Flags that mean nothing for a read. */
+#define WRITE_ONLY_FLAGS (KFI_INJECT | KFI_REMOTE_CQ_DATA)
+
+static __always_inline ssize_t rma(struct kfid_ep *ep, u64 kind,
+				   struct kfi_buf buf, u64 addr, u64 key,
+				   u64 data, void *context, u64 flags)
+{
+	struct kfi_xfer xfer = {
+		.op = { context, KFI_RMA | kind },
+		.buf = buf,
+		.data = data,
+		.addr = addr,
+		.key = key,
+	};
+
+	return kfi_transmit(ep, &xfer, flags);
+}
+
+static ssize_t rma_read(struct kfid_ep *ep, struct kfi_buf buf, u64 addr,
+			u64 key, void *context)
+{
+	return rma(ep, KFI_READ, buf, addr, key, 0, context,
+		   kfi_tx_defaults(ep) & ~WRITE_ONLY_FLAGS);
+}
+
+static ssize_t rma_write(struct kfid_ep *ep, struct kfi_buf buf, u64 addr,
+			 u64 key, void *context)
+{
+	return rma(ep, KFI_WRITE, buf, addr, key, 0, context,
+		   kfi_tx_defaults(ep));
+}
+
+static ssize_t rma_msg(struct kfid_ep *ep, u64 kind,
+		       const struct kfi_msg_rma *msg, u64 flags)
+{
+	struct kfi_buf buf = kfi_msg_buf(msg);
+	int ret = -EINVAL;
+
+	if (msg->rma_iov && msg->rma_iov_count == 1)
+		ret = kfi_buf_measure(&buf, to_kfi_ep(ep)->domain);
+	if (!ret && buf.len > msg->rma_iov->len)
+		ret = -EMSGSIZE;
+	if (ret)
+		return kfi_refuse(ep, ret);
+	return rma(ep, kind, buf, msg->rma_iov->addr, msg->rma_iov->key,
+		   msg->data, msg->context, flags);
+}
+
+ssize_t kfi_read(struct kfid_ep *ep, void *buf, size_t len, void *desc,
+		 kfi_addr_t peer, u64 addr, u64 key, void *context)
+{
+	return rma_read(ep, kfi_flat(buf, len, desc), addr, key, context);
+}
+EXPORT_SYMBOL(kfi_read);
+
+ssize_t kfi_readv(struct kfid_ep *ep, const struct kvec *iov, void **desc,
+		  size_t count, kfi_addr_t peer, u64 addr, u64 key,
+		  void *context)
+{
+	return rma_read(ep, kfi_vector(KFI_KVEC, iov, desc, count), addr, key,
+			context);
+}
+EXPORT_SYMBOL(kfi_readv);
+
+ssize_t kfi_readbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
+		   size_t count, kfi_addr_t peer, u64 addr, u64 key,
+		   void *context)
+{
+	return rma_read(ep, kfi_vector(KFI_BVEC, biov, desc, count), addr, key,
+			context);
+}
+EXPORT_SYMBOL(kfi_readbv);
+
+ssize_t kfi_readsgl(struct kfid_ep *ep, const struct scatterlist *sgl,
+		    void **desc, size_t count, kfi_addr_t peer, u64 addr,
+		    u64 key, void *context)
+{
+	return rma_read(ep, kfi_vector(KFI_SGL, sgl, desc, count), addr, key,
+			context);
+}
+EXPORT_SYMBOL(kfi_readsgl);
+
+ssize_t kfi_readmsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg,
+		    u64 flags)
+{
+	if (flags & WRITE_ONLY_FLAGS)
+		return kfi_refuse(ep, -KFI_EBADFLAGS);
+	return rma_msg(ep, KFI_READ, msg, flags);
+}
+EXPORT_SYMBOL(kfi_readmsg);
+
+ssize_t kfi_write(struct kfid_ep *ep, const void *buf, size_t len, void *desc,
+		  kfi_addr_t peer, u64 addr, u64 key, void *context)
+{
+	return rma_write(ep, kfi_flat(buf, len, desc), addr, key, context);
+}
+EXPORT_SYMBOL(kfi_write);
+
+ssize_t kfi_writev(struct kfid_ep *ep, const struct kvec *iov, void **desc,
+		   size_t count, kfi_addr_t peer, u64 addr, u64 key,
+		   void *context)
+{
+	return rma_write(ep, kfi_vector(KFI_KVEC, iov, desc, count), addr, key,
+			 context);
+}
+EXPORT_SYMBOL(kfi_writev);
+
+ssize_t kfi_writebv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
+		    size_t count, kfi_addr_t peer, u64 addr, u64 key,
+		    void *context)
+{
+	return rma_write(ep, kfi_vector(KFI_BVEC, biov, desc, count), addr, key,
+			 context);
+}
+EXPORT_SYMBOL(kfi_writebv);
+
+ssize_t kfi_writesgl(struct kfid_ep *ep, const struct scatterlist *sgl,
+		     void **desc, size_t count, kfi_addr_t peer, u64 addr,
+		     u64 key, void *context)
+{
+	return rma_write(ep, kfi_vector(KFI_SGL, sgl, desc, count), addr, key,
+			 context);
+}
+EXPORT_SYMBOL(kfi_writesgl);
+
+ssize_t kfi_writemsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg,
+		     u64 flags)
+{
+	return rma_msg(ep, KFI_WRITE, msg, flags);
+}
+EXPORT_SYMBOL(kfi_writemsg);
+
+ssize_t kfi_writedata(struct kfid_ep *ep, const void *buf, size_t len,
+		      void *desc, u64 data, kfi_addr_t peer, u64 addr, u64 key,
+		      void *context)
+{
+	return rma(ep, KFI_WRITE, kfi_flat(buf, len, desc), addr, key, data,
+		   context, kfi_tx_defaults(ep) | KFI_REMOTE_CQ_DATA);
+}
+EXPORT_SYMBOL(kfi_writedata);
+
+ssize_t kfi_inject_write(struct kfid_ep *ep, const void *buf, size_t len,
+			 kfi_addr_t peer, u64 addr, u64 key)
+{
+	return rma(ep, KFI_WRITE | KFI_OP_QUIET, kfi_flat(buf, len, NULL), addr,
+		   key, 0, NULL, KFI_INJECT);
+}
+EXPORT_SYMBOL(kfi_inject_write);
+
+ssize_t kfi_inject_writedata(struct kfid_ep *ep, const void *buf, size_t len,
+			     u64 data, kfi_addr_t peer, u64 addr, u64 key)
+{
+	return rma(ep, KFI_WRITE | KFI_OP_QUIET, kfi_flat(buf, len, NULL), addr,
+		   key, data, NULL, KFI_INJECT | KFI_REMOTE_CQ_DATA);
+}
+EXPORT_SYMBOL(kfi_inject_writedata);
