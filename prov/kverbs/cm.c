@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Connecting, accepting, and the events of a connection. */
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <rdma/ib_cm.h>
+#include "endpoint.h"
+
+#define TRANSPORT_RETRIES 7
+/* The default of 655 ms would turn one late receive into a long stall. */
+#define RNR_TIMER IB_RNR_TIMER_010_24
+
+static struct rdma_conn_param conn_param(struct kverbs_ep *ep, const void *data,
+					 size_t len)
+{
+	const struct kfi_ep_options *options = &ep->base.options;
+
+	return (struct rdma_conn_param){
+		.private_data = len ? data : NULL,
+		.private_data_len = len,
+		.responder_resources = options->read_depth_in,
+		.initiator_depth = options->read_depth_out,
+		.flow_control = 1,
+		.retry_count = TRANSPORT_RETRIES,
+		.rnr_retry_count = options->rnr_retry,
+	};
+}
+
+static void configure_id(struct kverbs_ep *ep)
+{
+	if (ep->base.tos >= 0)
+		rdma_set_service_type(ep->id, ep->base.tos);
+	rdma_set_min_rnr_timer(ep->id, RNR_TIMER);
+}
+
+/* Returns false if the endpoint is stopping. */
+static bool set_connector(struct kverbs_ep *ep, struct task_struct *task)
+{
+	bool stopping;
+
+	spin_lock_irq(&ep->cm_lock);
+	stopping = ep->stopping;
+	ep->connector = stopping ? NULL : task;
+	spin_unlock_irq(&ep->cm_lock);
+	return !stopping;
+}
+
+/*
+ * siw connects its TCP socket inside rdma_connect(), which for a silent peer
+ * takes minutes. Only a signal cuts that short, so the worker takes one.
+ */
+static int send_request(struct kverbs_ep *ep)
+{
+	struct rdma_conn_param param = conn_param(ep, ep->connect_data,
+						  ep->connect_data_len);
+	int ret = -ECONNABORTED;
+
+	WRITE_ONCE(ep->awaits_peer, ep->domain->device->iwarp);
+	allow_kernel_signal(SIGINT);
+	if (set_connector(ep, current))
+		ret = rdma_connect(ep->id, &param);
+	set_connector(ep, NULL);
+	disallow_signal(SIGINT);
+	if (ret)
+		WRITE_ONCE(ep->awaits_peer, false);
+	return ret;
+}
+
+static void connect_work(struct work_struct *work)
+{
+	struct kverbs_ep *ep = container_of(work, struct kverbs_ep, connect_work);
+	unsigned int noio = memalloc_noio_save();
+	int ret = kverbs_ep_create_qp(ep) ?: send_request(ep);
+
+	if (ret)
+		kverbs_ep_fail(ep, -ret, 0);
+	memalloc_noio_restore(noio);
+}
+
+void kverbs_cm_init(struct kverbs_ep *ep)
+{
+	spin_lock_init(&ep->cm_lock);
+	INIT_WORK(&ep->connect_work, connect_work);
+}
+
+/* After this, nothing more is created for the endpoint. */
+void kverbs_cm_cancel(struct kverbs_ep *ep)
+{
+	spin_lock_irq(&ep->cm_lock);
+	ep->stopping = true;
+	if (ep->connector)
+		send_sig(SIGINT, ep->connector, 1);
+	spin_unlock_irq(&ep->cm_lock);
+	cancel_work_sync(&ep->connect_work);
+}
+
+int kverbs_connect(struct kfi_ep *base, const void *data, size_t len)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	struct sockaddr_storage local = base->local;
+	struct rdma_cm_id *id;
+
+	if (len) {
+		ep->connect_data = kmemdup(data, len, GFP_KERNEL);
+		if (!ep->connect_data)
+			return -ENOMEM;
+		ep->connect_data_len = len;
+	}
+	id = rdma_create_id(base->domain->fabric->net, kverbs_cm_event, ep,
+			    RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	ep->id = id;
+	configure_id(ep);
+	return rdma_resolve_addr(id, (struct sockaddr *)&local,
+				 (struct sockaddr *)&base->peer,
+				 base->options.connect_timeout);
+}
+
+/* Some iWARP drivers leave a depth out of the request, so there 0 is no limit. */
+static void lower_depth(const struct kverbs_ep *ep, size_t *depth, u8 offered)
+{
+	if (offered < *depth && (offered || !ep->domain->device->iwarp))
+		WRITE_ONCE(*depth, offered);
+}
+
+static int send_accept(struct kverbs_ep *ep, const void *data, size_t len)
+{
+	struct rdma_conn_param param = conn_param(ep, data, len);
+	int ret;
+
+	rdma_lock_handler(ep->id);
+	ep->id->context = ep;
+	WRITE_ONCE(ep->awaits_peer, ep->domain->device->iwarp);
+	ret = rdma_accept(ep->id, &param);
+	if (ret)
+		WRITE_ONCE(ep->awaits_peer, false);
+	rdma_unlock_handler(ep->id);
+	return ret;
+}
+
+int kverbs_accept(struct kfi_ep *base, void *handle, const void *data,
+		  size_t len)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	struct kverbs_request *request = handle;
+	int ret;
+
+	ep->id = request->id;
+	lower_depth(ep, &base->options.read_depth_out, request->read_depth_out);
+	lower_depth(ep, &base->options.read_depth_in, request->read_depth_in);
+	kfree(request);
+	configure_id(ep);
+
+	ret = kverbs_ep_create_qp(ep) ?: send_accept(ep, data, len);
+	/* The connection manager's word for a peer that has given up. */
+	return ret == -EINVAL ? -ECONNRESET : ret;
+}
+
+void kverbs_reject(void *handle, const void *data, size_t len)
+{
+	struct kverbs_request *request = handle;
+
+	rdma_reject(request->id, len ? data : NULL, len,
+		    IB_CM_REJ_CONSUMER_DEFINED);
+	rdma_destroy_id(request->id);
+	kfree(request);
+}
+
+/* Returns 0 or a positive errno, as do the two below. */
+static int addr_resolved(struct kverbs_ep *ep, struct rdma_cm_id *id)
+{
+	if (id->device != ep->domain->device->ib)
+		return ENETUNREACH;
+	ep->base.local = id->route.addr.src_addr;
+	kfi_ep_progress(&ep->base, KFI_ADDR_RESOLVED);
+	return -rdma_resolve_route(id, ep->base.options.connect_timeout);
+}
+
+static int route_resolved(struct kverbs_ep *ep)
+{
+	kfi_ep_progress(&ep->base, KFI_ROUTE_RESOLVED);
+	spin_lock_irq(&ep->cm_lock);
+	if (!ep->stopping)
+		queue_work(kverbs_wq, &ep->connect_work);
+	spin_unlock_irq(&ep->cm_lock);
+	return 0;
+}
+
+static int established(struct kverbs_ep *ep, struct rdma_cm_id *id,
+		       const struct rdma_conn_param *param)
+{
+	WRITE_ONCE(ep->awaits_peer, false);
+	if (ep->base.passive) {
+		kverbs_ep_established(ep, NULL, 0);
+		return 0;
+	}
+	ep->base.local = id->route.addr.src_addr;
+	if (!ep->domain->device->iwarp)
+		lower_depth(ep, &ep->base.options.read_depth_out,
+			    param->initiator_depth);
+	kverbs_ep_established(ep, param->private_data, param->private_data_len);
+	return 0;
+}
+
+static void describe_rejection(struct kverbs_ep *ep,
+			       const struct rdma_cm_event *event,
+			       struct kfi_failure *failure)
+{
+	failure->err = ep->base.passive ? ECONNRESET : ECONNREFUSED;
+	/* iWARP has no reasons, and any data there is the consumer's. */
+	if (ep->domain->device->iwarp ||
+	    event->status == IB_CM_REJ_CONSUMER_DEFINED) {
+		failure->data = event->param.conn.private_data;
+		failure->len = event->param.conn.private_data_len;
+	}
+}
+
+/* Never returns an error, which would destroy the id under its owner. */
+int kverbs_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct kfi_failure failure = { .prov_errno = kverbs_cm_prov_errno(event) };
+	struct kverbs_ep *ep = id->context;
+
+	/* A request that has no endpoint yet learns of trouble at the accept. */
+	if (!ep)
+		return 0;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		failure.err = addr_resolved(ep, id);
+		break;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		failure.err = route_resolved(ep);
+		break;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		failure.err = established(ep, id, &event->param.conn);
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+		failure.err = event->status == -ETIMEDOUT ? ETIMEDOUT :
+							    EHOSTUNREACH;
+		break;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		failure.err = ETIMEDOUT;
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+		describe_rejection(ep, event, &failure);
+		break;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		failure.err = ECONNABORTED;
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		failure.err = ECONNRESET;
+		break;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		failure.err = EADDRNOTAVAIL;
+		failure.announce = true;
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		failure.err = ENODEV;
+		failure.announce = true;
+		break;
+	default:
+		break;
+	}
+	if (failure.err)
+		kfi_ep_fail(&ep->base, &failure);
+	return 0;
+}
+
+/* A message has overtaken the peer's last word of the handshake. */
+static void hasten_establishment(struct kverbs_ep *ep)
+{
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&ep->cm_lock, irq_flags);
+	if (!ep->stopping && !ep->domain->device->iwarp)
+		rdma_notify(ep->id, IB_EVENT_COMM_EST);
+	spin_unlock_irqrestore(&ep->cm_lock, irq_flags);
+}
+
+/* Called in any context, until the QP is destroyed. */
+void kverbs_qp_event(struct ib_event *event, void *context)
+{
+	struct kfi_failure failure = {
+		.prov_errno = kverbs_async_prov_errno(event->event),
+		.announce = true,
+	};
+	struct kverbs_ep *ep = context;
+
+	switch (event->event) {
+	case IB_EVENT_COMM_EST:
+		hasten_establishment(ep);
+		return;
+	case IB_EVENT_QP_LAST_WQE_REACHED:
+		complete(&ep->last_wqe);
+		failure = (struct kfi_failure){ .err = ECONNRESET };
+		break;
+	case IB_EVENT_QP_ACCESS_ERR:
+		failure.err = EACCES;
+		break;
+	case IB_EVENT_QP_REQ_ERR:
+		failure.err = EPROTO;
+		break;
+	case IB_EVENT_QP_FATAL:
+		failure.err = EIO;
+		break;
+	default:
+		return;
+	}
+	kfi_ep_fail(&ep->base, &failure);
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* RDMA devices, as they come and go. */
+#include <rdma/ib_cache.h>
+#include "kverbs.h"
+
+static DEFINE_SPINLOCK(devices_lock);	/* guards devices */
+static LIST_HEAD(devices);
+static struct ib_client client;
+
+/* Returns a reference, or NULL if @ib is not usable or is being removed. */
+struct kverbs_device *kverbs_get_device(const struct ib_device *ib)
+{
+	struct kverbs_device *device, *found = NULL;
+
+	spin_lock(&devices_lock);
+	list_for_each_entry(device, &devices, link)
+		if (device->ib == ib) {
+			kfi_device_get(&device->base);
+			found = device;
+			break;
+		}
+	spin_unlock(&devices_lock);
+	return found;
+}
+
+static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	return 0;
+}
+
+/* Only rdma_cm knows the device behind IPoIB, a VLAN or a bond. */
+struct kfi_device *kverbs_device_of(struct net *net,
+				    const struct sockaddr_storage *addr)
+{
+	struct sockaddr_storage local = *addr;
+	struct kverbs_device *device = NULL;
+	struct rdma_cm_id *id;
+
+	id = rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return NULL;
+	if (!rdma_bind_addr(id, (struct sockaddr *)&local) && id->device)
+		device = kverbs_get_device(id->device);
+	rdma_destroy_id(id);
+	return device ? &device->base : NULL;
+}
+
+bool kverbs_link_up(struct kfi_device *device)
+{
+	struct ib_device *ib = to_kverbs_device(device)->ib;
+	enum ib_port_state state;
+	u32 port;
+
+	rdma_for_each_port(ib, port)
+		if (!ib_get_cached_port_state(ib, port, &state) &&
+		    state == IB_PORT_ACTIVE)
+			return true;
+	return false;
+}
+
+int kverbs_hw_counters(struct kfi_device *device,
+		       int (*emit)(void *arg, u32 port, const char *name,
+				   u64 value),
+		       void *arg)
+{
+	struct ib_device *ib = to_kverbs_device(device)->ib;
+	struct rdma_hw_stats *stats;
+	int i, count, ret = 0;
+	u32 port;
+
+	if (!ib->ops.alloc_hw_port_stats || !ib->ops.get_hw_stats)
+		return 0;
+	rdma_for_each_port(ib, port) {
+		stats = ib->ops.alloc_hw_port_stats(ib, port);
+		if (!stats)
+			continue;
+		count = ib->ops.get_hw_stats(ib, stats, port, 0);
+		for (i = 0; i < min(count, stats->num_counters) && !ret; i++)
+			if (!(stats->descs[i].flags & IB_STAT_FLAG_OPTIONAL))
+				ret = emit(arg, port, stats->descs[i].name,
+					   stats->value[i]);
+		rdma_free_hw_stats_struct(stats);
+	}
+	return ret;
+}
+
+/* The RDMA core calls this in process context. */
+static void device_event(struct ib_event_handler *handler,
+			 struct ib_event *event)
+{
+	struct kverbs_device *device = container_of(handler,
+						    struct kverbs_device, events);
+
+	if (event->event == IB_EVENT_PORT_ERR ||
+	    event->event == IB_EVENT_DEVICE_FATAL)
+		kfi_device_notify(&device->base,
+				  event->event == IB_EVENT_PORT_ERR ? ENETDOWN :
+								      EIO,
+				  kverbs_async_prov_errno(event->event));
+}
+
+static void free_device(struct kfi_device *device)
+{
+	kfree(to_kverbs_device(device));
+}
+
+static int add_device(struct ib_device *ib)
+{
+	struct kverbs_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
+	int ret;
+
+	if (!device)
+		return -ENOMEM;
+	device->ib = ib;
+	device->base.provider = &kverbs_provider;
+	device->base.release = free_device;
+	mutex_init(&device->lock);
+	INIT_LIST_HEAD(&device->domains);
+	ret = kverbs_describe(device);
+	if (ret) {
+		kfree(device);
+		return ret;
+	}
+
+	ib_set_client_data(ib, &client, device);
+	kfi_device_register(&device->base);
+	spin_lock(&devices_lock);
+	list_add_tail(&device->link, &devices);
+	spin_unlock(&devices_lock);
+	INIT_IB_EVENT_HANDLER(&device->events, ib, device_event);
+	ib_register_event_handler(&device->events);
+	return 0;
+}
+
+/* Everything made on @ib must be gone on return, whatever consumers do. */
+static void remove_device(struct ib_device *ib, void *data)
+{
+	struct kverbs_device *device = data;
+
+	ib_unregister_event_handler(&device->events);
+	spin_lock(&devices_lock);
+	list_del(&device->link);
+	spin_unlock(&devices_lock);
+
+	kfi_device_unregister(&device->base);
+	flush_workqueue(kverbs_reap_wq);
+	kverbs_release_domains(device);
+	kfi_device_put(&device->base);
+}
+
+static struct ib_client client = {
+	.name = "kfi_kverbs",
+	.add = add_device,
+	.remove = remove_device,
+};
+
+int kverbs_devices_init(void)
+{
+	return ib_register_client(&client);
+}
+
+void kverbs_devices_exit(void)
+{
+	ib_unregister_client(&client);
+}

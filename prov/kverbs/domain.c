@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A domain is a protection domain of its own, with no global key. */
+#include <linux/sched/mm.h>
+#include "mr.h"
+#include "strict.h"
+
+/* Writeback may need this lock, so nothing allocated under it starts I/O. */
+unsigned int kverbs_domain_lock(struct kverbs_domain *domain)
+{
+	mutex_lock(&domain->lock);
+	return memalloc_noio_save();
+}
+
+void kverbs_domain_unlock(struct kverbs_domain *domain, unsigned int noio)
+{
+	memalloc_noio_restore(noio);
+	mutex_unlock(&domain->lock);
+}
+
+struct kfi_domain *kverbs_domain_alloc(struct kfi_device *base)
+{
+	struct kverbs_device *device = to_kverbs_device(base);
+	struct kverbs_domain *domain = kzalloc(sizeof(*domain), GFP_KERNEL);
+	struct ib_pd *pd;
+
+	if (!domain)
+		return ERR_PTR(-ENOMEM);
+	domain->device = device;
+	refcount_set(&domain->holds, 1);
+	mutex_init(&domain->lock);
+	INIT_LIST_HEAD(&domain->mrs);
+
+	mutex_lock(&device->lock);
+	pd = READ_ONCE(base->gone) ? ERR_PTR(-ENODEV) :
+				     ib_alloc_pd(device->ib, 0);
+	if (!IS_ERR(pd)) {
+		domain->pd = pd;
+		list_add_tail(&domain->link, &device->domains);
+	}
+	mutex_unlock(&device->lock);
+	if (IS_ERR(pd)) {
+		kfree(domain);
+		return ERR_CAST(pd);
+	}
+	kfi_device_get(base);
+	return &domain->base;
+}
+
+/* For a domain that has no QP or SRQ left. */
+static void release_verbs(struct kverbs_domain *domain)
+{
+	unsigned int noio = kverbs_domain_lock(domain);
+	struct kverbs_mr *mr;
+
+	lockdep_assert_held(&domain->device->lock);
+	if (domain->pd) {
+		list_for_each_entry(mr, &domain->mrs, link)
+			kverbs_mr_release(mr);
+		kverbs_strict_pd_done(domain->pd);
+		ib_dealloc_pd(domain->pd);
+		domain->pd = NULL;
+	}
+	list_del_init(&domain->link);
+	kverbs_domain_unlock(domain, noio);
+}
+
+void kverbs_release_domains(struct kverbs_device *device)
+{
+	struct kverbs_domain *domain, *next;
+
+	mutex_lock(&device->lock);
+	list_for_each_entry_safe(domain, next, &device->domains, link)
+		release_verbs(domain);
+	mutex_unlock(&device->lock);
+}
+
+struct kverbs_domain *kverbs_domain_hold(struct kfi_domain *base)
+{
+	struct kverbs_domain *domain = to_kverbs_domain(base);
+
+	refcount_inc(&domain->holds);
+	return domain;
+}
+
+void kverbs_domain_put(struct kverbs_domain *domain)
+{
+	struct kverbs_device *device = domain->device;
+
+	if (!refcount_dec_and_test(&domain->holds))
+		return;
+	mutex_lock(&device->lock);
+	release_verbs(domain);
+	mutex_unlock(&device->lock);
+	kfree(domain);
+	kfi_device_put(&device->base);
+}
+
+void kverbs_domain_free(struct kfi_domain *domain)
+{
+	kverbs_domain_put(to_kverbs_domain(domain));
+}

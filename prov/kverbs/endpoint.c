@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * An endpoint's verbs objects, from their making to their release.
+ *
+ * Stopping does not rely on the driver's flush. The QP is moved to the error
+ * state and destroyed, whatever completed until then is reaped, and the rest is
+ * ended from the rings. That takes bounded time on every device.
+ */
+#include "endpoint.h"
+#include "strict.h"
+
+/* An adapter gives the event at once; this only guards against one that won't. */
+#define LAST_WQE_TIMEOUT HZ
+
+/* A second call, after a failed enable, keeps the first one's slots. */
+int kverbs_ring_init(struct kverbs_ring *ring, u32 size, size_t slot_size,
+		     u32 max_sge)
+{
+	ring->size = size;
+	ring->max_sge = max_sge;
+	ring->mask = roundup_pow_of_two(size) - 1;
+	ring->stride = slot_size + max_sge * sizeof(struct ib_sge);
+	if (!ring->slots)
+		ring->slots = kvcalloc(ring->mask + 1, ring->stride,
+				       GFP_KERNEL | __GFP_NOWARN);
+	return ring->slots ? 0 : -ENOMEM;
+}
+
+void kverbs_ep_fail(struct kverbs_ep *ep, int err, int prov_errno)
+{
+	const struct kfi_failure failure = { err, prov_errno };
+
+	kfi_ep_fail(&ep->base, &failure);
+}
+
+/* A flush with no error before it means that the peer ended the connection. */
+void kverbs_ep_fail_wc(struct kverbs_ep *ep, enum ib_wc_status status,
+		       bool receive)
+{
+	kverbs_ep_fail(ep, status == IB_WC_WR_FLUSH_ERR ? ECONNRESET :
+			   kverbs_wc_errno(status, receive), 0);
+}
+
+static void reap(struct kverbs_poller *poller, const struct ib_wc *wc, int count)
+{
+	struct kverbs_ep *ep = container_of(poller, struct kverbs_ep, poller);
+
+	for (; count--; wc++) {
+		if (wc->wr_id & KVERBS_WR_RECEIVE)
+			kverbs_rq_reap(ep, wc);
+		else
+			kverbs_sq_reap(ep, wc);
+	}
+}
+
+static void end_batch(struct kverbs_poller *poller)
+{
+	kfi_ep_notify(&container_of(poller, struct kverbs_ep, poller)->base);
+}
+
+static const struct kverbs_poller_ops poller_ops = {
+	.reap = reap,
+	.end_batch = end_batch,
+};
+
+static int enable(struct kfi_ep *base)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	int ret;
+
+	/* The device cannot leave before this endpoint has stopped. */
+	ep->pd = ep->domain->pd;
+	if (base->srx && !ep->srq)
+		ep->srq = kverbs_srq_hold(base->srx);
+	ret = kverbs_sq_init(ep) ?: kverbs_rq_init(ep) ?:
+	      kverbs_locals_init(&ep->locals, ep->pd, base->options.local_regions,
+				 base->domain->device->limits.mr_pages);
+	if (ret)
+		kverbs_locals_destroy(&ep->locals);
+	return ret;
+}
+
+/* For an endpoint whose id has found its device. */
+int kverbs_ep_create_qp(struct kverbs_ep *ep)
+{
+	struct ib_qp_init_attr attr = {
+		.event_handler = kverbs_qp_event,
+		.qp_context = ep,
+		.cap.max_send_wr = ep->sq.ring.size +
+				   KVERBS_WRS_PER_LOCAL * ep->locals.count,
+		.cap.max_send_sge = ep->sq.ring.max_sge,
+		.cap.max_recv_wr = max(ep->rq.ring.size, 1U),
+		.cap.max_recv_sge = max(ep->rq.ring.max_sge, 1U),
+		.cap.max_inline_data = ep->base.inject_size,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	struct kverbs_ledger *ledger;
+	unsigned int noio;
+	int ret;
+
+	ledger = kverbs_ledger_alloc(ep->pd->device, attr.cap.max_send_wr);
+	if (IS_ERR(ledger))
+		return PTR_ERR(ledger);
+	ep->sq.ledger = ledger;
+	/* Unsignalled requests complete too, when they are flushed. */
+	ret = kverbs_poller_open(&ep->poller, ep->domain->device,
+				 attr.cap.max_send_wr + attr.cap.max_recv_wr,
+				 kfi_ep_cpu(&ep->base));
+	if (ret)
+		return ret;
+	attr.send_cq = ep->poller.cq;
+	attr.recv_cq = ep->poller.cq;
+
+	noio = kverbs_domain_lock(ep->domain);
+	if (ep->srq)
+		kverbs_srq_describe(ep->srq, &attr);
+	ret = rdma_create_qp(ep->id, ep->pd, &attr);
+	if (!ret) {
+		ep->qp = ep->id->qp;
+		if (ep->srq)
+			kverbs_srq_join(ep);
+	}
+	kverbs_domain_unlock(ep->domain, noio);
+	if (!ret)
+		kverbs_rq_start(ep);
+	return ret;
+}
+
+/* The event is queued before any completion, though a message may be here. */
+void kverbs_ep_established(struct kverbs_ep *ep, const void *data, size_t len)
+{
+	WRITE_ONCE(ep->established, true);
+	kverbs_rq_submit(ep);
+	kfi_ep_connected(&ep->base, data, len);
+	kverbs_poller_start(&ep->poller);
+	if (ep->srq)
+		kverbs_srq_established(ep);
+}
+
+static void submit(struct kfi_ep *base)
+{
+	/* Receives first: a send may tell the peer of them. */
+	kverbs_rq_submit(to_kverbs_ep(base));
+	kverbs_sq_submit(to_kverbs_ep(base));
+}
+
+static void close_queues(struct kverbs_ep *ep)
+{
+	spin_lock_irq(&ep->rq.lock);
+	ep->rq.closed = true;
+	spin_lock(&ep->sq.lock);
+	ep->sq.closed = true;
+	spin_unlock(&ep->sq.lock);
+	spin_unlock_irq(&ep->rq.lock);
+}
+
+/* An adapter's driver removes a QP's completions with it, so reap them now. */
+static void halt_qp(struct kverbs_ep *ep, bool awaits_peer)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	const struct kverbs_device *device = ep->domain->device;
+
+	if (awaits_peer)
+		ib_modify_qp(ep->qp, &attr, IB_QP_STATE);
+	else
+		rdma_disconnect(ep->id);
+	kverbs_poller_drain(&ep->poller);
+	if (!ep->srq)
+		return;
+	if (!device->iwarp && !device->base.limits.software)
+		wait_for_completion_timeout(&ep->last_wqe, LAST_WQE_TIMEOUT);
+	kverbs_srq_drain(ep->srq);
+}
+
+static void release_verbs(struct kverbs_ep *ep)
+{
+	unsigned int noio;
+
+	if (ep->id)
+		rdma_destroy_id(ep->id);
+	if (ep->qp && ep->srq) {
+		noio = kverbs_domain_lock(ep->domain);
+		ib_destroy_qp(ep->qp);
+		kverbs_srq_qp_destroyed(ep);
+		kverbs_domain_unlock(ep->domain, noio);
+	} else if (ep->qp) {
+		ib_destroy_qp(ep->qp);
+	}
+	/* A software device may have completed more until just now. */
+	kverbs_poller_drain(&ep->poller);
+	kverbs_poller_stop(&ep->poller);
+	kverbs_poller_close(&ep->poller);
+}
+
+static void put_ep(struct kverbs_ep *ep)
+{
+	if (!refcount_dec_and_test(&ep->holds))
+		return;
+	if (ep->srq)
+		kverbs_srq_put(ep->srq);
+	kverbs_domain_put(ep->domain);
+	kverbs_ledger_free(ep->sq.ledger);
+	kvfree(ep->sq.ring.slots);
+	kvfree(ep->rq.ring.slots);
+	kfree(ep->sq.scratch);
+	kfree(ep->connect_data);
+	kfree(ep);
+}
+
+static void reap_work(struct work_struct *work)
+{
+	struct kverbs_ep *ep = container_of(work, struct kverbs_ep, reap_work);
+
+	release_verbs(ep);
+	put_ep(ep);
+}
+
+/*
+ * iw_cm lets go of neither id nor QP until the peer has answered. The QP is in
+ * the error state, where it touches no memory, so nobody need wait for that.
+ */
+static void leave_to_reaper(struct kverbs_ep *ep)
+{
+	kverbs_poller_stop(&ep->poller);
+	if (ep->srq)
+		kverbs_srq_leave(ep);
+	refcount_inc(&ep->holds);
+	queue_work(kverbs_reap_wq, &ep->reap_work);
+}
+
+static void stop(struct kfi_ep *base)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	bool awaits_peer;
+
+	close_queues(ep);
+	kverbs_cm_cancel(ep);
+	awaits_peer = READ_ONCE(ep->awaits_peer);
+	if (ep->qp)
+		halt_qp(ep, awaits_peer);
+	if (awaits_peer)
+		leave_to_reaper(ep);
+	else
+		release_verbs(ep);
+
+	kverbs_locals_revoke(&ep->locals);
+	kverbs_sq_flush(ep);
+	kverbs_rq_flush(ep);
+	kverbs_locals_destroy(&ep->locals);
+}
+
+static void status(struct kfi_ep *base, struct kfi_ep_status *status)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+
+	if (READ_ONCE(base->state) == KFI_EP_CONNECTED)
+		status->qp_num = ep->qp->qp_num;
+	status->tx_used = kverbs_ring_used(&ep->sq.ring);
+	status->rx_used = kverbs_ring_used(&ep->rq.ring);
+}
+
+static void free_ep(struct kfi_ep *base)
+{
+	put_ep(to_kverbs_ep(base));
+}
+
+static const struct kfi_ep_ops ep_ops = {
+	.transmit = kverbs_transmit,
+	.receive = kverbs_receive,
+	.submit = submit,
+	.enable = enable,
+	.connect = kverbs_connect,
+	.accept = kverbs_accept,
+	.stop = stop,
+	.status = status,
+	.free = free_ep,
+};
+
+struct kfi_ep *kverbs_ep_alloc(struct kfi_domain *domain)
+{
+	struct kverbs_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL);
+
+	if (!ep)
+		return NULL;
+	ep->base.ops = &ep_ops;
+	ep->domain = kverbs_domain_hold(domain);
+	refcount_set(&ep->holds, 1);
+	spin_lock_init(&ep->sq.lock);
+	spin_lock_init(&ep->rq.lock);
+	init_completion(&ep->last_wqe);
+	INIT_WORK(&ep->reap_work, reap_work);
+	kverbs_poller_init(&ep->poller, &poller_ops);
+	kverbs_cm_init(ep);
+	return &ep->base;
+}

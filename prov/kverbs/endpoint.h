@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A connected endpoint: one rdma_cm id, one QP, one CQ, and two rings. */
+#ifndef _KVERBS_ENDPOINT_H
+#define _KVERBS_ENDPOINT_H
+
+#include "local.h"
+#include "poller.h"
+
+struct kverbs_ledger;
+struct kverbs_srq;
+
+/* A wr_id is a position in a ring, above one of these. */
+enum {
+	KVERBS_WR_LAST,		/* the last request of a transmit */
+	KVERBS_WR_PART,		/* an earlier one */
+	KVERBS_WR_RECEIVE,
+	KVERBS_WR_KIND_BITS = 2,
+};
+
+static inline u64 kverbs_wr_id(u32 position, u32 kind)
+{
+	return (u64)position << KVERBS_WR_KIND_BITS | kind;
+}
+
+static inline u32 kverbs_wr_position(u64 wr_id)
+{
+	return wr_id >> KVERBS_WR_KIND_BITS;
+}
+
+/*
+ * Every operation has a slot from its post to its end, and ends in the order of
+ * the slots. Posts move @head under the queue's lock. The poller moves @tail
+ * under its own, so the two never wait for each other.
+ */
+struct kverbs_ring {
+	void *slots;
+	u32 stride;
+	u32 mask;
+	u32 size;
+	u32 max_sge;
+	u32 head;
+	u32 tail;
+};
+
+static inline void *kverbs_slot(const struct kverbs_ring *ring, u32 position)
+{
+	return ring->slots + (size_t)(position & ring->mask) * ring->stride;
+}
+
+/* Returns the slot at the head, which is not yet taken, or NULL if full. */
+static inline void *kverbs_free_slot(const struct kverbs_ring *ring)
+{
+	/* Pairs with kverbs_ring_pop(). */
+	if (ring->head - smp_load_acquire(&ring->tail) == ring->size)
+		return NULL;
+	return kverbs_slot(ring, ring->head);
+}
+
+static inline void kverbs_ring_push(struct kverbs_ring *ring,
+				    struct kfi_ep_queue *queue)
+{
+	u32 used = ring->head + 1 - READ_ONCE(ring->tail);
+
+	WRITE_ONCE(ring->head, ring->head + 1);
+	if (used > queue->high_water)
+		WRITE_ONCE(queue->high_water, used);
+}
+
+static inline void kverbs_ring_pop(struct kverbs_ring *ring)
+{
+	/* The slot has been read, and may be filled again. */
+	smp_store_release(&ring->tail, ring->tail + 1);
+}
+
+/* For statistics, with no lock. */
+static inline u32 kverbs_ring_used(const struct kverbs_ring *ring)
+{
+	/* The tail first, so that it cannot seem to have passed the head. */
+	u32 tail = smp_load_acquire(&ring->tail);
+
+	return min(READ_ONCE(ring->head) - tail, ring->size);
+}
+
+/* Whether a completion's position names an operation that has not ended. */
+static inline bool kverbs_ring_holds(const struct kverbs_ring *ring,
+				     u32 position)
+{
+	return position - ring->tail < READ_ONCE(ring->head) - ring->tail;
+}
+
+struct kverbs_sq {
+	spinlock_t lock;		/* guards all that posts touch */
+	bool closed;
+	struct kverbs_ring ring;
+	/* Requests that await the doorbell. */
+	struct ib_send_wr *first;
+	struct ib_send_wr *last;
+	/* Somebody awaits the end of one of them. */
+	bool prompt;
+	/* Operations since the last signalled one. */
+	u32 unsignalled;
+	/* The poller's: the device has worked past every position before this. */
+	u32 reached;
+	/* Takes the old value of an atomic that does not fetch. */
+	u64 *scratch;
+	struct kverbs_ledger *ledger;
+};
+
+struct kverbs_rq {
+	spinlock_t lock;		/* guards all that posts touch */
+	bool closed;
+	/* The QP exists. Until then receives wait in the ring. */
+	bool started;
+	struct kverbs_ring ring;
+	/* The device has every position before this. */
+	u32 posted;
+};
+
+/* An endpoint's place at a shared receive queue, under its poller's lock. */
+struct kverbs_srq_member {
+	struct hlist_node node;
+	/* Only compared: it may have been destroyed. */
+	const struct ib_qp *qp;
+	/* Receives that completed before the consumer was told of the peer. */
+	struct list_head early;
+	bool established;
+	/* The QP can be filling no receive that was posted up to this one. */
+	u64 last_seq;
+	/* In the list of endpoints that the present batch was for. */
+	struct list_head batch_link;
+};
+
+struct kverbs_ep {
+	struct kfi_ep base;
+	struct kverbs_domain *domain;
+	/* Valid until the endpoint has stopped. */
+	struct ib_pd *pd;
+	struct rdma_cm_id *id;
+	struct ib_qp *qp;
+	struct kverbs_sq sq;
+	struct kverbs_rq rq;
+	struct kverbs_locals locals;
+	struct kverbs_poller poller;
+	struct kverbs_srq *srq;
+	struct kverbs_srq_member member;
+	struct completion last_wqe;
+
+	spinlock_t cm_lock;		/* guards stopping and connector */
+	bool stopping;
+	/* The worker that is inside rdma_connect(). */
+	struct task_struct *connector;
+	/* iw_cm awaits the peer, and would make a disconnect wait too. */
+	bool awaits_peer;
+	bool established;
+	void *connect_data;
+	size_t connect_data_len;
+	struct work_struct connect_work;
+	struct work_struct reap_work;
+	/* The consumer's, and the reap work's. */
+	refcount_t holds;
+};
+
+static inline struct kverbs_ep *to_kverbs_ep(struct kfi_ep *ep)
+{
+	return container_of(ep, struct kverbs_ep, base);
+}
+
+/* A connection request that awaits the consumer's answer. */
+struct kverbs_request {
+	struct rdma_cm_id *id;
+	u8 read_depth_out;
+	u8 read_depth_in;
+};
+
+/* endpoint.c */
+int kverbs_ring_init(struct kverbs_ring *ring, u32 size, size_t slot_size,
+		     u32 max_sge);
+int kverbs_ep_create_qp(struct kverbs_ep *ep);
+void kverbs_ep_established(struct kverbs_ep *ep, const void *data, size_t len);
+void kverbs_ep_fail(struct kverbs_ep *ep, int err, int prov_errno);
+void kverbs_ep_fail_wc(struct kverbs_ep *ep, enum ib_wc_status status,
+		       bool receive);
+
+/* cm.c */
+int kverbs_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+void kverbs_qp_event(struct ib_event *event, void *context);
+void kverbs_cm_init(struct kverbs_ep *ep);
+int kverbs_connect(struct kfi_ep *ep, const void *data, size_t len);
+int kverbs_accept(struct kfi_ep *ep, void *request, const void *data,
+		  size_t len);
+void kverbs_reject(void *request, const void *data, size_t len);
+void kverbs_cm_cancel(struct kverbs_ep *ep);
+
+/* sq.c */
+int kverbs_sq_init(struct kverbs_ep *ep);
+int kverbs_transmit(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+int kverbs_sq_register_receive(struct kverbs_ep *ep,
+			       const struct kverbs_payload *payload,
+			       u32 position);
+void kverbs_sq_submit(struct kverbs_ep *ep);
+void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc);
+void kverbs_sq_flush(struct kverbs_ep *ep);
+
+/* rq.c */
+int kverbs_rq_init(struct kverbs_ep *ep);
+void kverbs_rq_start(struct kverbs_ep *ep);
+int kverbs_receive(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+void kverbs_rq_registered(struct kverbs_ep *ep, u32 position);
+void kverbs_rq_submit(struct kverbs_ep *ep);
+void kverbs_rq_reap(struct kverbs_ep *ep, const struct ib_wc *wc);
+void kverbs_rq_flush(struct kverbs_ep *ep);
+struct kfi_result kverbs_receive_result(const struct ib_wc *wc);
+
+/* srq.c */
+struct kverbs_srq *kverbs_srq_hold(struct kfi_ep *srx);
+void kverbs_srq_put(struct kverbs_srq *srq);
+void kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr);
+void kverbs_srq_join(struct kverbs_ep *ep);
+void kverbs_srq_established(struct kverbs_ep *ep);
+void kverbs_srq_drain(struct kverbs_srq *srq);
+void kverbs_srq_leave(struct kverbs_ep *ep);
+void kverbs_srq_qp_destroyed(struct kverbs_ep *ep);
+
+#endif /* _KVERBS_ENDPOINT_H */

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "kverbs.h"
+#include "strict.h"
+
+struct workqueue_struct *kverbs_wq;
+struct workqueue_struct *kverbs_reap_wq;
+
+static const struct kfi_provider_ops kverbs_ops = {
+	.device_of = kverbs_device_of,
+	.link_up = kverbs_link_up,
+	.hw_counters = kverbs_hw_counters,
+	.domain_alloc = kverbs_domain_alloc,
+	.domain_free = kverbs_domain_free,
+	.ep_alloc = kverbs_ep_alloc,
+	.srx_alloc = kverbs_srq_alloc,
+	.strerror = kverbs_strerror,
+	.mr = &kverbs_mr_ops,
+	.pep = &kverbs_pep_ops,
+};
+
+struct kfi_provider kverbs_provider = {
+	.name = "kverbs",
+	.fabric_name = "rdma",
+	.version = KFI_VERSION(1, 0),
+	.mr_mode = KFI_MR_PROV_KEY | KFI_MR_ENDPOINT | KFI_MR_VIRT_ADDR,
+	.owner = THIS_MODULE,
+	.ops = &kverbs_ops,
+};
+
+static int __init kverbs_init(void)
+{
+	int ret = -ENOMEM;
+
+	kverbs_strict_init();
+	kverbs_wq = alloc_workqueue("kfi_kverbs", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!kverbs_wq)
+		return ret;
+	kverbs_reap_wq = alloc_workqueue("kfi_kverbs_reap", WQ_UNBOUND, 0);
+	if (!kverbs_reap_wq)
+		goto destroy_wq;
+	/* Devices first, so that whoever finds the provider finds them too. */
+	ret = kverbs_devices_init();
+	if (ret)
+		goto destroy_reap_wq;
+	ret = kfi_provider_register(&kverbs_provider);
+	if (ret)
+		goto exit_devices;
+	return 0;
+
+exit_devices:
+	kverbs_devices_exit();
+destroy_reap_wq:
+	destroy_workqueue(kverbs_reap_wq);
+destroy_wq:
+	destroy_workqueue(kverbs_wq);
+	return ret;
+}
+module_init(kverbs_init);
+
+static void __exit kverbs_exit(void)
+{
+	kverbs_devices_exit();
+	kfi_provider_unregister(&kverbs_provider);
+	destroy_workqueue(kverbs_reap_wq);
+	destroy_workqueue(kverbs_wq);
+}
+module_exit(kverbs_exit);
+
+MODULE_DESCRIPTION("kfi provider for InfiniBand, RoCE and iWARP");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_ALIAS_KFI_PROVIDER("kverbs");

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A region for local access is only a DMA mapping, which operations use with the
+ * PD's local key. One for remote access also has a fast-registration MR.
+ */
+#include "hw.h"
+#include "mr.h"
+
+#define REMOTE_ACCESS	(KFI_REMOTE_READ | KFI_REMOTE_WRITE)
+#define DEVICE_WRITES	(KFI_RECV | KFI_READ | KFI_REMOTE_WRITE)
+
+int kverbs_mr_access(const struct kverbs_mr *mr)
+{
+	u64 access = mr->base.access;
+	int flags = 0;
+
+	if (access & DEVICE_WRITES)
+		flags |= IB_ACCESS_LOCAL_WRITE;
+	if (access & KFI_REMOTE_READ)
+		flags |= IB_ACCESS_REMOTE_READ;
+	if (access & KFI_REMOTE_WRITE)
+		flags |= IB_ACCESS_REMOTE_WRITE;
+	if ((access & REMOTE_ACCESS) == REMOTE_ACCESS &&
+	    (mr->domain->device->base.caps & KFI_ATOMIC))
+		flags |= IB_ACCESS_REMOTE_ATOMIC;
+	return flags;
+}
+
+/* Never DMA_FROM_DEVICE: the device may write only a part of the buffer. */
+static enum dma_data_direction access_direction(u64 access)
+{
+	return access & DEVICE_WRITES ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+}
+
+static void unmap(struct kfi_mr *base)
+{
+	struct kverbs_mr *mr = to_kverbs_mr(base);
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&mr->lock, irq_flags);
+	kverbs_region_unmap(&mr->region, mr->pd);
+	spin_unlock_irqrestore(&mr->lock, irq_flags);
+}
+
+/* Gives up all that @mr holds of the device. */
+void kverbs_mr_release(struct kverbs_mr *mr)
+{
+	lockdep_assert_held(&mr->domain->lock);
+	spin_lock_irq(&mr->lock);
+	mr->dying = true;
+	spin_unlock_irq(&mr->lock);
+	kverbs_region_free_key(&mr->region);
+	unmap(&mr->base);
+}
+
+static void free_mr(struct kfi_mr *base)
+{
+	struct kverbs_mr *mr = to_kverbs_mr(base);
+	unsigned int noio = kverbs_domain_lock(mr->domain);
+
+	kverbs_mr_release(mr);
+	list_del(&mr->link);
+	kverbs_domain_unlock(mr->domain, noio);
+	kverbs_region_destroy(&mr->region);
+	kfree(mr);
+}
+
+static struct kverbs_mr *new_mr(struct kfi_domain *base, u32 entries,
+				u32 max_pages, bool keyed)
+{
+	struct kverbs_domain *domain = to_kverbs_domain(base);
+	struct kverbs_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	unsigned int noio;
+	int ret;
+
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	mr->domain = domain;
+	mr->base.pub.key = KFI_KEY_NOTAVAIL;
+	spin_lock_init(&mr->lock);
+	ret = entries ? kverbs_region_init(&mr->region, entries, max_pages) : 0;
+
+	noio = kverbs_domain_lock(domain);
+	list_add_tail(&mr->link, &domain->mrs);
+	mr->pd = domain->pd;
+	if (!mr->pd)
+		ret = -ENODEV;
+	if (!ret && keyed)
+		ret = kverbs_region_alloc_key(&mr->region, mr->pd);
+	kverbs_domain_unlock(domain, noio);
+	if (!ret)
+		return mr;
+	free_mr(&mr->base);
+	return ERR_PTR(ret);
+}
+
+/* Returns as kverbs_region_map(). */
+static int map_buffer(struct kverbs_mr *mr, struct kfi_buf_iter *iter,
+		      u64 access)
+{
+	struct kverbs_region *region = &mr->region;
+	int ret;
+
+	ret = kverbs_region_map(region, mr->pd, iter, access_direction(access));
+	if (ret < 0)
+		return ret;
+	mr->base.len = region->len;
+	if (region->mr) {
+		mr->base.pub.key = region->mr->rkey;
+		mr->base.pub.iova = region->mr->iova;
+	}
+	return ret;
+}
+
+/* Counts the entries and, at most, the pages that a buffer needs. */
+static int measure(const struct kfi_buf *buf, size_t offset, size_t *entries,
+		   size_t *pages)
+{
+	struct kfi_buf_iter iter = kfi_buf_start(buf, offset);
+	struct kfi_piece piece;
+	int ret;
+
+	while ((ret = kfi_buf_next(&iter, &piece)) > 0) {
+		*entries += 1;
+		*pages += DIV_ROUND_UP(piece.offset + piece.len, PAGE_SIZE);
+	}
+	return ret ?: *pages > INT_MAX ? -E2BIG : 0;
+}
+
+static int map_long_lived(struct kverbs_mr *mr, const struct kfi_buf *buf,
+			  size_t offset, u64 access)
+{
+	struct kfi_buf_iter iter = kfi_buf_start(buf, offset);
+	unsigned int noio = kverbs_domain_lock(mr->domain);
+	int ret = mr->dying ? -ENODEV : map_buffer(mr, &iter, access);
+	u32 i;
+
+	for (i = 0; i < mr->region.nents; i++)
+		mr->needs_sync |= kverbs_needs_sync(mr->pd,
+						    mr->region.sgl[i].dma_address);
+	kverbs_domain_unlock(mr->domain, noio);
+
+	if (ret == KVERBS_MAPPED_TO_GAP)
+		return -EINVAL;
+	return ret == KVERBS_MAPPED_TO_LIMIT || ret == -EMSGSIZE ? -E2BIG : ret;
+}
+
+static struct kfi_mr *reg_mr(struct kfi_domain *domain,
+			     const struct kfi_buf *buf, size_t offset,
+			     u64 access)
+{
+	bool flat = buf->type == KFI_KVEC && buf->count == 1;
+	bool keyed = access & REMOTE_ACCESS;
+	size_t entries = 0, pages = 0;
+	struct kverbs_mr *mr;
+	int ret;
+
+	ret = measure(buf, offset, &entries, &pages);
+	if (ret)
+		return ERR_PTR(ret);
+	if (keyed)
+		pages = min(pages, domain->device->limits.mr_pages);
+	else if (!flat)
+		entries = 0;	/* no operation could find its place in it */
+	mr = new_mr(domain, min(entries, pages), pages, keyed);
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+
+	ret = entries ? map_long_lived(mr, buf, offset, access) : 0;
+	if (ret) {
+		free_mr(&mr->base);
+		return ERR_PTR(ret);
+	}
+	mr->base.len = buf->len - offset;
+	if (flat)
+		mr->virt = buf->kvec->iov_base + offset;
+	return &mr->base;
+}
+
+static struct kfi_mr *alloc_mr(struct kfi_domain *domain, size_t max_pages)
+{
+	struct kverbs_mr *mr = new_mr(domain, max_pages, max_pages, true);
+
+	return IS_ERR(mr) ? ERR_CAST(mr) : &mr->base;
+}
+
+static ssize_t map(struct kfi_mr *base, const struct kfi_buf *buf)
+{
+	struct kfi_buf_iter iter = kfi_buf_start(buf, 0);
+	struct kverbs_mr *mr = to_kverbs_mr(base);
+	unsigned long irq_flags;
+	int ret;
+
+	spin_lock_irqsave(&mr->lock, irq_flags);
+	if (mr->dying)
+		ret = -ENODEV;
+	else if (!mr->region.mr)
+		ret = -ENOMEM;
+	else
+		ret = map_buffer(mr, &iter, base->access);
+	spin_unlock_irqrestore(&mr->lock, irq_flags);
+	return ret < 0 ? ret : (ssize_t)iter.segment;
+}
+
+static int reset(struct kfi_mr *base)
+{
+	struct kverbs_mr *mr = to_kverbs_mr(base);
+	unsigned int noio = kverbs_domain_lock(mr->domain);
+	int ret = mr->dying ? -ENODEV : 0;
+
+	if (base->state == KFI_MR_OPEN || base->state == KFI_MR_REVOKING)
+		kverbs_region_free_key(&mr->region);
+	unmap(base);
+	if (!ret && !mr->region.mr)
+		ret = kverbs_region_alloc_key(&mr->region, mr->pd);
+	kverbs_domain_unlock(mr->domain, noio);
+	return ret;
+}
+
+const struct kfi_mr_ops kverbs_mr_ops = {
+	.reg = reg_mr,
+	.alloc = alloc_mr,
+	.map = map,
+	.unmap = unmap,
+	.reset = reset,
+	.free = free_mr,
+};

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "hw.h"
+#include "mr.h"
+#include "payload.h"
+
+/* Returns the segment's region if it has these bytes mapped for this use. */
+static struct kverbs_mr *covering_mr(const struct kfi_buf *buf, size_t segment,
+				     struct ib_pd *pd, const void *virt,
+				     size_t len, enum dma_data_direction dir)
+{
+	struct kverbs_mr *mr;
+	size_t offset;
+
+	if (!buf->desc || !buf->desc[segment])
+		return NULL;
+	mr = to_kverbs_mr(buf->desc[segment]);
+	offset = virt - mr->virt;
+	if (!mr->virt || mr->pd != pd || offset > mr->base.len ||
+	    len > mr->base.len - offset ||
+	    (dir == DMA_FROM_DEVICE && mr->region.dir == DMA_TO_DEVICE))
+		return NULL;
+	return mr;
+}
+
+static struct kverbs_mr *flat_mr(const struct kfi_buf *buf, struct ib_pd *pd,
+				 enum dma_data_direction dir)
+{
+	if (buf->type != KFI_KVEC || buf->count != 1)
+		return NULL;
+	return covering_mr(buf, 0, pd, buf->kvec->iov_base, buf->len, dir);
+}
+
+/* A region of vmalloc memory has an entry for each page; others have one. */
+static bool find_in_mapping(const struct kverbs_mr *mr, const void *virt,
+			    u32 len, u64 *addr)
+{
+	const struct scatterlist *sg = mr->region.sgl;
+	size_t offset = virt - mr->virt;
+
+	if (mr->region.nents > 1 && offset >= sg_dma_len(sg)) {
+		if (sg_dma_len(sg) > PAGE_SIZE)
+			return false;
+		sg += (sg->offset + offset) >> PAGE_SHIFT;
+		offset = offset_in_page(virt);
+	}
+	*addr = sg_dma_address(sg) + offset;
+	return len <= sg_dma_len(sg) - offset;
+}
+
+static bool use_mapping(struct kverbs_payload *payload, struct ib_pd *pd,
+			struct ib_sge *sge, const struct kverbs_mr *mr,
+			const void *virt, u32 len)
+{
+	if (!find_in_mapping(mr, virt, len, &sge->addr))
+		return false;
+	sge->length = len;
+	sge->lkey = pd->local_dma_lkey;
+	if (mr->needs_sync) {
+		kverbs_sync_for_device(pd, sge->addr, len, payload->dir);
+		payload->synced |= BIT(payload->count);
+	}
+	payload->count++;
+	return true;
+}
+
+/* The region's own key joins its pages into one SGE. */
+static bool use_key(struct kverbs_payload *payload, struct ib_sge *sge,
+		    const struct kverbs_mr *mr, const struct kfi_buf *buf)
+{
+	if (!mr->region.mr || mr->needs_sync ||
+	    READ_ONCE(mr->base.state) != KFI_MR_OPEN ||
+	    atomic_read(&mr->base.queued))
+		return false;
+	sge->addr = mr->base.pub.iova + (buf->kvec->iov_base - mr->virt);
+	sge->length = buf->len;
+	sge->lkey = mr->region.mr->lkey;
+	payload->count = 1;
+	return true;
+}
+
+static int add_piece(struct kverbs_payload *payload, struct ib_pd *pd,
+		     struct ib_sge *sge, const struct kfi_buf *buf,
+		     const struct kfi_piece *piece)
+{
+	struct kverbs_mr *mr = covering_mr(buf, piece->segment, pd, piece->virt,
+					   piece->len, payload->dir);
+
+	if (mr && use_mapping(payload, pd, sge, mr, piece->virt, piece->len))
+		return 0;
+	if (!piece->page) {
+		sge->addr = piece->dma;
+	} else {
+		if (kverbs_map_page(pd, piece->page, piece->offset, piece->len,
+				    payload->dir, &sge->addr))
+			return -ENOMEM;
+		payload->mapped |= BIT(payload->count);
+	}
+	sge->length = piece->len;
+	sge->lkey = pd->local_dma_lkey;
+	payload->count++;
+	return 0;
+}
+
+/* Returns -EMSGSIZE if @buf has more pieces than there are SGEs. */
+int kverbs_payload_map(struct kverbs_payload *payload, struct ib_pd *pd,
+		       struct ib_sge *sge, u32 max_sge,
+		       const struct kfi_buf *buf, enum dma_data_direction dir)
+{
+	struct kverbs_mr *mr = flat_mr(buf, pd, dir);
+	struct kfi_buf_iter iter;
+	struct kfi_piece piece;
+	int ret;
+
+	*payload = (struct kverbs_payload){ .dir = dir };
+	if (!buf->len)
+		return 0;
+	if (mr && (use_mapping(payload, pd, sge, mr, buf->kvec->iov_base,
+			       buf->len) || use_key(payload, sge, mr, buf)))
+		return 0;
+
+	iter = kfi_buf_start(buf, 0);
+	while ((ret = kfi_buf_next(&iter, &piece)) > 0) {
+		if (payload->count == max_sge)
+			ret = -EMSGSIZE;
+		else
+			ret = add_piece(payload, pd, &sge[payload->count], buf,
+					&piece);
+		if (ret)
+			break;
+	}
+	if (ret) {
+		kverbs_payload_unmap(payload, pd, sge);
+		*payload = (struct kverbs_payload){ .dir = dir };
+	}
+	return ret;
+}
+
+/* An iWARP read can land in a region that peers may write to anyway. */
+bool kverbs_payload_keyed_sink(struct kverbs_payload *payload, struct ib_pd *pd,
+			       struct ib_sge *sge, const struct kfi_buf *buf)
+{
+	struct kverbs_mr *mr = flat_mr(buf, pd, DMA_FROM_DEVICE);
+
+	*payload = (struct kverbs_payload){ .dir = DMA_FROM_DEVICE };
+	return mr && (mr->base.access & KFI_REMOTE_WRITE) &&
+	       use_key(payload, sge, mr, buf);
+}
+
+/* The driver copies inline data with the CPU, so these are CPU addresses. */
+int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge,
+			  const struct kfi_buf *buf)
+{
+	struct kfi_buf pages = *buf;
+	struct kfi_buf_iter iter = kfi_buf_start(&pages, 0);
+	size_t segment = SIZE_MAX, left = buf->len;
+	struct kfi_piece piece;
+
+	*payload = (struct kverbs_payload){ .dir = DMA_TO_DEVICE };
+	pages.dma_mapped = false;
+	for (; left; left -= piece.len) {
+		if (kfi_buf_next(&iter, &piece) <= 0 || !piece.virt)
+			return -EFAULT;
+		piece.len = min_t(size_t, piece.len, left);
+		if (piece.segment != segment)
+			sge[payload->count++] = (struct ib_sge){
+				.addr = (uintptr_t)piece.virt,
+			};
+		segment = piece.segment;
+		sge[payload->count - 1].length += piece.len;
+	}
+	return 0;
+}
+
+void __kverbs_payload_unmap(struct kverbs_payload *payload, struct ib_pd *pd,
+			    const struct ib_sge *sge)
+{
+	u32 i;
+
+	for (i = 0; i < payload->count; i++) {
+		if (payload->mapped & BIT(i))
+			kverbs_unmap_page(pd, sge[i].addr, sge[i].length,
+					  payload->dir);
+		else if (payload->synced & BIT(i))
+			kverbs_sync_for_cpu(pd, sge[i].addr, sge[i].length,
+					    payload->dir);
+	}
+}

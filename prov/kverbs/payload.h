@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* An operation's buffer as SGEs, and what must be undone when it ends. */
+#ifndef _KVERBS_PAYLOAD_H
+#define _KVERBS_PAYLOAD_H
+
+#include "kverbs.h"
+
+struct kverbs_local;
+
+struct kverbs_payload {
+	/* The endpoint's own regions that hold it, if SGEs alone could not. */
+	struct kverbs_local *locals;
+	/* A bit for each SGE that was mapped, or only synced, for this. */
+	u32 mapped;
+	u32 synced;
+	u8 count;
+	u8 dir;
+};
+
+int kverbs_payload_map(struct kverbs_payload *payload, struct ib_pd *pd,
+		       struct ib_sge *sge, u32 max_sge,
+		       const struct kfi_buf *buf, enum dma_data_direction dir);
+bool kverbs_payload_keyed_sink(struct kverbs_payload *payload, struct ib_pd *pd,
+			       struct ib_sge *sge, const struct kfi_buf *buf);
+int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge,
+			  const struct kfi_buf *buf);
+void __kverbs_payload_unmap(struct kverbs_payload *payload, struct ib_pd *pd,
+			    const struct ib_sge *sge);
+
+static inline void kverbs_payload_unmap(struct kverbs_payload *payload,
+					struct ib_pd *pd,
+					const struct ib_sge *sge)
+{
+	if (payload->mapped | payload->synced)
+		__kverbs_payload_unmap(payload, pd, sge);
+}
+
+/* Spare SGEs let a vmalloc segment cross a page without being registered. */
+static inline u32 kverbs_max_sge(u32 iov_limit, size_t device_limit)
+{
+	return min_t(size_t, 2 * iov_limit, device_limit);
+}
+
+#endif /* _KVERBS_PAYLOAD_H */

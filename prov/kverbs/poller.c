@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "poller.h"
+
+/* Completions for each call of the driver, and for each turn in softirq. */
+#define POLL_BATCH	8
+#define POLL_BUDGET	64
+
+/* Returns whether the budget ran out first. */
+static bool reap(struct kverbs_poller *poller)
+{
+	struct ib_wc wc[POLL_BATCH];
+	int count, total = 0;
+
+	lockdep_assert_held(&poller->lock);
+	do {
+		count = ib_poll_cq(poller->cq, POLL_BATCH, wc);
+		if (count <= 0)
+			break;
+		poller->ops->reap(poller, wc, count);
+		total += count;
+	} while (count == POLL_BATCH && total < POLL_BUDGET);
+
+	if (total)
+		poller->ops->end_batch(poller);
+	return total >= POLL_BUDGET;
+}
+
+static void poll_tasklet(struct tasklet_struct *tasklet)
+{
+	struct kverbs_poller *poller = container_of(tasklet,
+						    struct kverbs_poller, tasklet);
+
+	spin_lock(&poller->lock);
+	if (poller->started && !poller->stopped &&
+	    (reap(poller) ||
+	     ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP |
+					  IB_CQ_REPORT_MISSED_EVENTS) > 0))
+		tasklet_schedule(tasklet);
+	spin_unlock(&poller->lock);
+}
+
+static void cq_interrupt(struct ib_cq *cq, void *context)
+{
+	struct kverbs_poller *poller = context;
+
+	tasklet_schedule(&poller->tasklet);
+}
+
+void kverbs_poller_init(struct kverbs_poller *poller,
+			const struct kverbs_poller_ops *ops)
+{
+	poller->ops = ops;
+	spin_lock_init(&poller->lock);
+	tasklet_setup(&poller->tasklet, poll_tasklet);
+}
+
+/* Drivers give their vectors to the CPUs in order. @cpu is -1 for any. */
+int kverbs_poller_open(struct kverbs_poller *poller,
+		       struct kverbs_device *device, u32 entries, int cpu)
+{
+	u32 vector = cpu < 0 ? atomic_inc_return(&device->next_vector) : cpu;
+	const struct ib_cq_init_attr attr = {
+		.cqe = entries,
+		.comp_vector = vector % max(device->ib->num_comp_vectors, 1),
+	};
+	struct ib_cq *cq;
+
+	cq = ib_create_cq(device->ib, cq_interrupt, NULL, poller, &attr);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	poller->cq = cq;
+	return 0;
+}
+
+/* Until this call, completions wait in the device's queue. */
+void kverbs_poller_start(struct kverbs_poller *poller)
+{
+	spin_lock_bh(&poller->lock);
+	poller->started = true;
+	if (!poller->stopped)
+		tasklet_schedule(&poller->tasklet);
+	spin_unlock_bh(&poller->lock);
+}
+
+/*
+ * Reaps all that the queue holds now. It holds no more than it has entries,
+ * however fast other connections fill it again.
+ */
+void kverbs_poller_drain(struct kverbs_poller *poller)
+{
+	int left = poller->cq ? poller->cq->cqe : 0;
+	bool more = true;
+
+	for (; more && left > 0; left -= POLL_BUDGET) {
+		spin_lock_bh(&poller->lock);
+		more = !poller->stopped && reap(poller);
+		spin_unlock_bh(&poller->lock);
+	}
+}
+
+/* No operation of the poller is called after this. */
+void kverbs_poller_stop(struct kverbs_poller *poller)
+{
+	spin_lock_bh(&poller->lock);
+	poller->stopped = true;
+	spin_unlock_bh(&poller->lock);
+}
+
+/* For a stopped poller that no QP uses. */
+void kverbs_poller_close(struct kverbs_poller *poller)
+{
+	if (poller->cq)
+		ib_destroy_cq(poller->cq);
+	poller->cq = NULL;
+	tasklet_kill(&poller->tasklet);
+}

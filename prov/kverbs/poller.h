@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A device CQ, and the softirq that reaps it.
+ *
+ * ib_alloc_cq() is not used, for two things that it cannot do. It does not say
+ * where a batch ends, and consumers' handlers run once for each batch. And it
+ * cannot be emptied on demand: stopping would need ib_drain_qp(), which waits
+ * without a limit for completions that some drivers never give.
+ */
+#ifndef _KVERBS_POLLER_H
+#define _KVERBS_POLLER_H
+
+#include <linux/interrupt.h>
+#include "kverbs.h"
+
+struct kverbs_poller;
+
+/* Both are called under the poller's lock, with bottom halves off. */
+struct kverbs_poller_ops {
+	void (*reap)(struct kverbs_poller *poller, const struct ib_wc *wc,
+		     int count);
+	void (*end_batch)(struct kverbs_poller *poller);
+};
+
+struct kverbs_poller {
+	const struct kverbs_poller_ops *ops;
+	struct ib_cq *cq;
+	struct tasklet_struct tasklet;
+	spinlock_t lock;		/* held while reaping; guards the flags */
+	bool started;
+	bool stopped;
+};
+
+void kverbs_poller_init(struct kverbs_poller *poller,
+			const struct kverbs_poller_ops *ops);
+int kverbs_poller_open(struct kverbs_poller *poller,
+		       struct kverbs_device *device, u32 entries, int cpu);
+void kverbs_poller_start(struct kverbs_poller *poller);
+void kverbs_poller_drain(struct kverbs_poller *poller);
+void kverbs_poller_stop(struct kverbs_poller *poller);
+void kverbs_poller_close(struct kverbs_poller *poller);
+
+#endif /* _KVERBS_POLLER_H */

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A gap-free run of DMA-mapped memory, and the ib_mr that gives it a key. */
+#ifndef _KVERBS_REGION_H
+#define _KVERBS_REGION_H
+
+#include "kverbs.h"
+
+struct kverbs_region {
+	/* NULL for a region that needs no key. */
+	struct ib_mr *mr;
+	struct scatterlist *sgl;
+	u32 max_pages;
+	/* Entries that are mapped; 0 if the region is empty. */
+	u32 nents;
+	size_t len;
+	enum dma_data_direction dir;
+	/* The consumer made the mapping, and will undo it. */
+	bool borrowed;
+	/* Outlasts @mr, so that its successor repeats no recent key. */
+	u8 key_byte;
+};
+
+int kverbs_region_init(struct kverbs_region *region, u32 entries, u32 max_pages);
+int kverbs_region_alloc_key(struct kverbs_region *region, struct ib_pd *pd);
+void kverbs_region_free_key(struct kverbs_region *region);
+void kverbs_region_destroy(struct kverbs_region *region);
+
+int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
+		      struct kfi_buf_iter *iter, enum dma_data_direction dir);
+void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd);
+void kverbs_region_reg_wr(const struct kverbs_region *region, int access,
+			  struct ib_reg_wr *wr);
+
+/* kverbs_region_map() took all that was left of the buffer. */
+#define KVERBS_MAPPED_ALL	0
+/* It stopped at a gap. */
+#define KVERBS_MAPPED_TO_GAP	1
+/* It stopped because the next segment does not fit. */
+#define KVERBS_MAPPED_TO_LIMIT	2
+
+#endif /* _KVERBS_REGION_H */

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An endpoint's own receive queue. */
+#include <linux/vmalloc.h>
+#include "endpoint.h"
+#include "hw.h"
+
+struct rq_slot {
+	struct kfi_pending op;
+	struct kverbs_payload payload;
+	/* Its local regions are not registered yet; later receives wait too. */
+	bool unready;
+	u8 status;
+	struct ib_recv_wr wr;
+	struct ib_sge sge[];
+};
+
+int kverbs_rq_init(struct kverbs_ep *ep)
+{
+	struct kfi_ep *base = &ep->base;
+	size_t device_sge = base->domain->device->limits.rx_iov_limit;
+
+	if (base->srx || !(base->caps & KFI_RECV))
+		return 0;
+	return kverbs_ring_init(&ep->rq.ring, base->rx.size,
+				sizeof(struct rq_slot),
+				kverbs_max_sge(base->rx.iov_limit, device_sge));
+}
+
+static void ring_doorbell(struct kverbs_ep *ep)
+{
+	struct ib_recv_wr *first, **link = &first;
+	struct kverbs_rq *rq = &ep->rq;
+	const struct ib_recv_wr *bad;
+	struct rq_slot *slot;
+	u32 end;
+
+	lockdep_assert_held(&rq->lock);
+	if (!rq->started || rq->closed)
+		return;
+	for (end = rq->posted; end != rq->ring.head; end++) {
+		slot = kverbs_slot(&rq->ring, end);
+		if (slot->unready)
+			break;
+		*link = &slot->wr;
+		link = &slot->wr.next;
+	}
+	*link = NULL;
+	if (!first)
+		return;
+
+	bad = first;
+	if (likely(!kverbs_post_recv(ep->qp, first, &bad))) {
+		rq->posted = end;
+		return;
+	}
+	/* siw takes none while its QP changes state; the rest goes after that. */
+	rq->posted = kverbs_wr_position(bad->wr_id);
+	if (READ_ONCE(ep->established))
+		kverbs_ep_fail(ep, ECONNRESET, 0);
+}
+
+void kverbs_rq_submit(struct kverbs_ep *ep)
+{
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&ep->rq.lock, irq_flags);
+	ring_doorbell(ep);
+	spin_unlock_irqrestore(&ep->rq.lock, irq_flags);
+}
+
+void kverbs_rq_start(struct kverbs_ep *ep)
+{
+	spin_lock_irq(&ep->rq.lock);
+	ep->rq.started = true;
+	ring_doorbell(ep);
+	spin_unlock_irq(&ep->rq.lock);
+}
+
+void kverbs_rq_registered(struct kverbs_ep *ep, u32 position)
+{
+	struct rq_slot *slot = kverbs_slot(&ep->rq.ring, position);
+	unsigned long irq_flags;
+
+	if (ep->domain->device->iwarp)
+		return;
+	spin_lock_irqsave(&ep->rq.lock, irq_flags);
+	slot->unready = false;
+	ring_doorbell(ep);
+	spin_unlock_irqrestore(&ep->rq.lock, irq_flags);
+}
+
+/* Within the limits of a region, so that what works here works on an adapter. */
+static bool load_cpu_address(struct kverbs_ep *ep, struct rq_slot *slot,
+			     const struct kfi_buf *buf)
+{
+	size_t max_pages = ep->base.domain->device->limits.mr_pages;
+
+	if (!kverbs_receives_by_cpu_address(ep->pd->device) ||
+	    buf->type != KFI_KVEC || buf->count != 1 || !ep->locals.count ||
+	    !is_vmalloc_addr(buf->kvec->iov_base) ||
+	    offset_in_page(buf->kvec->iov_base) + buf->len >
+	    max_pages * PAGE_SIZE)
+		return false;
+	slot->sge[0] = (struct ib_sge){
+		.addr = (uintptr_t)buf->kvec->iov_base,
+		.length = buf->len,
+		.lkey = ep->pd->local_dma_lkey,
+	};
+	slot->payload.count = 1;
+	return true;
+}
+
+/*
+ * A buffer of too many pages is registered through the send queue. On InfiniBand
+ * and RoCE the receive waits for that, while the peer retries. An iWARP peer
+ * does not retry, so there the receive is posted at once: it is sound for any
+ * message that a later transmit asked for.
+ */
+static int load_registered(struct kverbs_ep *ep, struct rq_slot *slot,
+			   const struct kfi_buf *buf)
+{
+	int ret;
+
+	if (!READ_ONCE(ep->established))
+		return -EMSGSIZE;
+	if (load_cpu_address(ep, slot, buf))
+		return 0;
+	ret = kverbs_locals_map(&ep->locals, &slot->payload, ep->pd, slot->sge,
+				buf);
+	if (ret)
+		return ret;
+	slot->unready = !ep->domain->device->iwarp;
+	ret = kverbs_sq_register_receive(ep, &slot->payload, ep->rq.ring.head);
+	if (ret)
+		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
+	return ret;
+}
+
+static int add_receive(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
+{
+	struct kverbs_ring *ring = &ep->rq.ring;
+	struct rq_slot *slot = kverbs_free_slot(ring);
+	int ret;
+
+	if (unlikely(ep->rq.closed))
+		return -ENOTCONN;
+	if (unlikely(!slot))
+		return -EAGAIN;
+	slot->unready = false;
+	ret = kverbs_payload_map(&slot->payload, ep->pd, slot->sge,
+				 ring->max_sge, &xfer->buf, DMA_FROM_DEVICE);
+	if (unlikely(ret == -EMSGSIZE))
+		ret = load_registered(ep, slot, &xfer->buf);
+	if (unlikely(ret))
+		return ret;
+
+	slot->op = xfer->op;
+	slot->status = IB_WC_WR_FLUSH_ERR;
+	slot->wr = (struct ib_recv_wr){
+		.wr_id = kverbs_wr_id(ring->head, KVERBS_WR_RECEIVE),
+		.sg_list = slot->sge,
+		.num_sge = slot->payload.count,
+	};
+	kverbs_ring_push(ring, &ep->base.rx);
+	if (!(xfer->op.flags & KFI_MORE) || !kverbs_free_slot(ring))
+		ring_doorbell(ep);
+	return 0;
+}
+
+int kverbs_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	unsigned long irq_flags;
+	int ret;
+
+	spin_lock_irqsave(&ep->rq.lock, irq_flags);
+	ret = add_receive(ep, xfer);
+	spin_unlock_irqrestore(&ep->rq.lock, irq_flags);
+	return ret;
+}
+
+struct kfi_result kverbs_receive_result(const struct ib_wc *wc)
+{
+	struct kfi_result result = {};
+
+	/* Of a failed completion, little but the status can be trusted. */
+	if (unlikely(wc->status)) {
+		result.err = kverbs_wc_errno(wc->status, true);
+		result.prov_errno = wc->status;
+		return result;
+	}
+	result.len = wc->byte_len;
+	if (wc->wc_flags & IB_WC_WITH_IMM) {
+		result.flags = KFI_REMOTE_CQ_DATA;
+		result.data = be32_to_cpu(wc->ex.imm_data);
+		if (wc->opcode == IB_WC_RECV_RDMA_WITH_IMM)
+			result.flags |= KFI_REMOTE_WRITE;
+	} else if (wc->wc_flags & IB_WC_WITH_INVALIDATE) {
+		result.flags = KFI_REMOTE_INVALIDATE;
+		result.data = wc->ex.invalidate_rkey;
+	}
+	return result;
+}
+
+static void end_oldest(struct kverbs_ep *ep, const struct ib_wc *wc)
+{
+	struct rq_slot *slot = kverbs_slot(&ep->rq.ring, ep->rq.ring.tail);
+	struct kfi_result result = kverbs_receive_result(wc);
+	struct kfi_pending op = slot->op;
+
+	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge);
+	if (slot->payload.locals)
+		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
+	kverbs_ring_pop(&ep->rq.ring);
+	kfi_ep_complete(&ep->base, &op, &result);
+}
+
+void kverbs_rq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
+{
+	u32 position = kverbs_wr_position(wc->wr_id);
+	struct kverbs_ring *ring = &ep->rq.ring;
+	struct rq_slot *slot = kverbs_slot(ring, position);
+
+	if (likely(!wc->status && position == ring->tail)) {
+		end_oldest(ep, wc);
+		return;
+	}
+	if (wc->status && kverbs_ring_holds(ring, position))
+		slot->status = wc->status;
+	kverbs_ep_fail_wc(ep, wc->status ?: IB_WC_GENERAL_ERR, true);
+}
+
+/* Ends what is left, once the queue is closed and the device has let go. */
+void kverbs_rq_flush(struct kverbs_ep *ep)
+{
+	struct kverbs_ring *ring = &ep->rq.ring;
+	struct rq_slot *slot;
+
+	while (ring->tail != ring->head) {
+		slot = kverbs_slot(ring, ring->tail);
+		end_oldest(ep, &(struct ib_wc){ .status = slot->status });
+	}
+}

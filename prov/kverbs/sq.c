@@ -1,0 +1,463 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The send queue.
+ *
+ * Requests are chained until one comes without KFI_MORE. Of a chain, only the
+ * last is signalled, and only if somebody awaits one of its operations or the
+ * queue is filling up. Its completion ends every operation before it.
+ *
+ * A failed operation, and all after it, stay in the ring until the endpoint has
+ * stopped, so that no buffer goes back while the device can still reach it.
+ */
+#include "endpoint.h"
+#include "hw.h"
+#include "mr.h"
+
+#define MAX_UNSIGNALLED 64
+
+struct sq_slot {
+	struct kfi_pending op;
+	struct kverbs_payload payload;
+	bool signalled;
+	/* Its own completion has come, and was a success. */
+	bool completed;
+	/* It registers the buffer of the receive at @receive. */
+	bool for_receive;
+	u8 status;
+	u32 receive;
+	union {
+		struct ib_send_wr send;
+		struct ib_rdma_wr rdma;
+		struct ib_atomic_wr atomic;
+		struct ib_reg_wr reg;
+	} wr;
+	struct ib_sge sge[];
+};
+
+int kverbs_sq_init(struct kverbs_ep *ep)
+{
+	struct kfi_ep *base = &ep->base;
+	size_t device_sge = base->domain->device->limits.tx_iov_limit;
+
+	if ((base->caps & KFI_ATOMIC) && !ep->sq.scratch) {
+		ep->sq.scratch = kmalloc(sizeof(*ep->sq.scratch), GFP_KERNEL);
+		if (!ep->sq.scratch)
+			return -ENOMEM;
+	}
+	return kverbs_ring_init(&ep->sq.ring, base->tx.size,
+				sizeof(struct sq_slot),
+				kverbs_max_sge(base->tx.iov_limit, device_sge));
+}
+
+static void chain(struct kverbs_sq *sq, struct ib_send_wr *wr, u64 op_flags)
+{
+	wr->next = NULL;
+	wr->wr_id = kverbs_wr_id(sq->ring.head, KVERBS_WR_PART);
+	if (op_flags & KFI_FENCE)
+		wr->send_flags |= IB_SEND_FENCE;
+	if (sq->last)
+		sq->last->next = wr;
+	else
+		sq->first = wr;
+	sq->last = wr;
+}
+
+static void signal_last(struct kverbs_sq *sq)
+{
+	struct sq_slot *slot = kverbs_slot(&sq->ring, sq->ring.head - 1);
+
+	sq->last->send_flags |= IB_SEND_SIGNALED;
+	slot->signalled = true;
+	sq->unsignalled = 0;
+	sq->prompt = false;
+}
+
+static void ring_doorbell(struct kverbs_ep *ep)
+{
+	struct kverbs_sq *sq = &ep->sq;
+	int ret;
+
+	lockdep_assert_held(&sq->lock);
+	if (!sq->first || sq->closed)
+		return;
+	if (sq->prompt)
+		signal_last(sq);
+	ret = kverbs_post_send(ep->qp, sq->ledger, sq->first);
+	sq->first = NULL;
+	sq->last = NULL;
+	if (likely(!ret))
+		return;
+	/* The operations were accepted; stopping ends them. */
+	sq->closed = true;
+	kverbs_ep_fail(ep, ret == -ENOTCONN ? ECONNRESET : EIO, 0);
+}
+
+void kverbs_sq_submit(struct kverbs_ep *ep)
+{
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&ep->sq.lock, irq_flags);
+	ring_doorbell(ep);
+	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
+}
+
+static void chain_registration(struct kverbs_sq *sq, struct kverbs_local *local,
+			       int access)
+{
+	if (local->live) {
+		local->inv_wr = (struct ib_send_wr){
+			.opcode = IB_WR_LOCAL_INV,
+			.ex.invalidate_rkey = local->live_key,
+		};
+		chain(sq, &local->inv_wr, 0);
+	}
+	kverbs_region_reg_wr(&local->region, access, &local->reg_wr);
+	chain(sq, &local->reg_wr.wr, 0);
+	local->live = true;
+	local->live_key = local->reg_wr.key;
+}
+
+static void chain_local_registrations(struct kverbs_sq *sq,
+				      const struct kverbs_payload *payload)
+{
+	int access = payload->dir == DMA_FROM_DEVICE ? IB_ACCESS_LOCAL_WRITE : 0;
+	struct kverbs_local *local;
+
+	for (local = payload->locals; local; local = local->next)
+		chain_registration(sq, local, access);
+}
+
+/* Starts the slot's own request. Nothing can fail after this has succeeded. */
+static int load_buffer(struct kverbs_ep *ep, struct sq_slot *slot,
+		       const struct kfi_buf *buf, u64 flags,
+		       enum dma_data_direction dir)
+{
+	struct kverbs_payload *payload = &slot->payload;
+	bool inlined = (flags & KFI_INJECT) && buf->len;
+	int ret;
+
+	if (inlined)
+		ret = kverbs_payload_inline(payload, slot->sge, buf);
+	else
+		ret = kverbs_payload_map(payload, ep->pd, slot->sge,
+					 ep->sq.ring.max_sge, buf, dir);
+	if (unlikely(ret == -EMSGSIZE)) {
+		ret = kverbs_locals_map(&ep->locals, payload, ep->pd, slot->sge,
+					buf);
+		chain_local_registrations(&ep->sq, payload);
+	}
+	slot->wr.send = (struct ib_send_wr){
+		.sg_list = slot->sge,
+		.num_sge = payload->count,
+		.send_flags = inlined ? IB_SEND_INLINE : 0,
+	};
+	return ret;
+}
+
+static int build_send_or_write(struct kverbs_ep *ep, struct sq_slot *slot,
+			       const struct kfi_xfer *xfer)
+{
+	struct ib_send_wr *wr = &slot->wr.send;
+	u64 flags = xfer->op.flags;
+	bool with_data = flags & KFI_REMOTE_CQ_DATA;
+	int ret = load_buffer(ep, slot, &xfer->buf, flags, DMA_TO_DEVICE);
+
+	if (ret)
+		return ret;
+	if (with_data)
+		wr->ex.imm_data = cpu_to_be32(xfer->data);
+	if (flags & KFI_RMA) {
+		wr->opcode = with_data ? IB_WR_RDMA_WRITE_WITH_IMM :
+					 IB_WR_RDMA_WRITE;
+		slot->wr.rdma.remote_addr = xfer->addr;
+		slot->wr.rdma.rkey = xfer->key;
+	} else if (flags & KFI_OP_REVOKE) {
+		wr->opcode = IB_WR_SEND_WITH_INV;
+		wr->ex.invalidate_rkey = xfer->key;
+	} else {
+		wr->opcode = with_data ? IB_WR_SEND_WITH_IMM : IB_WR_SEND;
+	}
+	chain(&ep->sq, wr, flags);
+	slot->signalled = xfer->buf.len >= PAGE_SIZE &&
+			  kverbs_keeps_unsignalled_pages(ep->pd->device);
+	return 0;
+}
+
+static void chain_read(struct kverbs_sq *sq, struct ib_rdma_wr *wr,
+		       enum ib_wr_opcode opcode, struct ib_sge *sge, int num_sge,
+		       const struct kfi_xfer *xfer, u64 offset)
+{
+	*wr = (struct ib_rdma_wr){
+		.wr = { .opcode = opcode, .sg_list = sge, .num_sge = num_sge },
+		.remote_addr = xfer->addr + offset,
+		.rkey = xfer->key,
+	};
+	chain(sq, &wr->wr, xfer->op.flags);
+}
+
+/*
+ * The response to an iWARP read is an RDMA write, so each gap-free part of the
+ * sink needs a key with remote access. The read itself revokes that key.
+ */
+static int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
+			    const struct kfi_xfer *xfer)
+{
+	struct ib_sge *sge = slot->sge;
+	struct kverbs_local *local;
+	u64 offset = 0;
+	int ret;
+
+	*sge = (struct ib_sge){ .lkey = ep->pd->local_dma_lkey };
+	if (kverbs_payload_keyed_sink(&slot->payload, ep->pd, sge, &xfer->buf) ||
+	    !xfer->buf.len) {
+		chain_read(&ep->sq, &slot->wr.rdma, IB_WR_RDMA_READ, sge, 1,
+			   xfer, 0);
+		return 0;
+	}
+
+	ret = kverbs_locals_map(&ep->locals, &slot->payload, ep->pd, sge,
+				&xfer->buf);
+	for (local = slot->payload.locals; local; local = local->next, sge++) {
+		chain_registration(&ep->sq, local, IB_ACCESS_LOCAL_WRITE |
+						   IB_ACCESS_REMOTE_WRITE);
+		chain_read(&ep->sq, &local->read_wr, IB_WR_RDMA_READ_WITH_INV,
+			   sge, 1, xfer, offset);
+		local->live = false;
+		offset += sge->length;
+	}
+	return ret;
+}
+
+static int build_read(struct kverbs_ep *ep, struct sq_slot *slot,
+		      const struct kfi_xfer *xfer)
+{
+	int ret;
+
+	if (ep->domain->device->iwarp)
+		return build_iwarp_read(ep, slot, xfer);
+	ret = load_buffer(ep, slot, &xfer->buf, 0, DMA_FROM_DEVICE);
+	if (!ret)
+		chain_read(&ep->sq, &slot->wr.rdma, IB_WR_RDMA_READ, slot->sge,
+			   slot->payload.count, xfer, 0);
+	return ret;
+}
+
+static int build_atomic(struct kverbs_ep *ep, struct sq_slot *slot,
+			const struct kfi_xfer *xfer)
+{
+	const struct kvec scratch = { ep->sq.scratch, sizeof(u64) };
+	const struct kfi_buf discard = {
+		.type = KFI_KVEC,
+		.kvec = &scratch,
+		.count = 1,
+		.len = sizeof(u64),
+	};
+	struct ib_atomic_wr *wr = &slot->wr.atomic;
+	bool swap = xfer->atomic_op == KFI_CSWAP;
+	int ret;
+
+	ret = kverbs_payload_map(&slot->payload, ep->pd, slot->sge, 1,
+				 xfer->buf.len ? &xfer->buf : &discard,
+				 DMA_FROM_DEVICE);
+	if (ret)
+		return ret;
+	*wr = (struct ib_atomic_wr){
+		.wr.opcode = swap ? IB_WR_ATOMIC_CMP_AND_SWP :
+				    IB_WR_ATOMIC_FETCH_AND_ADD,
+		.wr.sg_list = slot->sge,
+		.wr.num_sge = 1,
+		.remote_addr = xfer->addr,
+		.rkey = xfer->key,
+		.compare_add = swap ? xfer->compare : xfer->data,
+		.swap = xfer->data,
+	};
+	chain(&ep->sq, &wr->wr, xfer->op.flags);
+	return 0;
+}
+
+static void build_region_op(struct kverbs_sq *sq, struct sq_slot *slot,
+			    const struct kfi_pending *op)
+{
+	struct kverbs_mr *mr = to_kverbs_mr(op->mr);
+
+	slot->payload = (struct kverbs_payload){};
+	if (op->flags & KFI_REGISTER)
+		kverbs_region_reg_wr(&mr->region, kverbs_mr_access(mr),
+				     &slot->wr.reg);
+	else
+		slot->wr.send = (struct ib_send_wr){
+			.opcode = IB_WR_LOCAL_INV,
+			.ex.invalidate_rkey = mr->region.mr->rkey,
+		};
+	chain(sq, &slot->wr.send, op->flags);
+}
+
+static int build(struct kverbs_ep *ep, struct sq_slot *slot,
+		 const struct kfi_xfer *xfer)
+{
+	u64 flags = xfer->op.flags;
+
+	if (unlikely(xfer->key > U32_MAX))
+		return -EINVAL;
+	if (xfer->op.mr) {
+		build_region_op(&ep->sq, slot, &xfer->op);
+		return 0;
+	}
+	if (!(flags & (KFI_READ | KFI_ATOMIC)))
+		return build_send_or_write(ep, slot, xfer);
+
+	if (!ep->base.options.read_depth_out)
+		return -EOPNOTSUPP;
+	/* siw completes later requests first, so they prove nothing of these. */
+	slot->signalled = true;
+	return flags & KFI_ATOMIC ? build_atomic(ep, slot, xfer) :
+				    build_read(ep, slot, xfer);
+}
+
+static struct sq_slot *next_slot(struct kverbs_sq *sq)
+{
+	struct sq_slot *slot;
+
+	lockdep_assert_held(&sq->lock);
+	if (unlikely(sq->closed))
+		return ERR_PTR(-ENOTCONN);
+	slot = kverbs_free_slot(&sq->ring);
+	if (unlikely(!slot))
+		return ERR_PTR(-EAGAIN);
+	slot->signalled = false;
+	slot->completed = false;
+	slot->for_receive = false;
+	slot->status = IB_WC_SUCCESS;
+	return slot;
+}
+
+static void commit(struct kverbs_ep *ep, struct sq_slot *slot)
+{
+	struct kverbs_sq *sq = &ep->sq;
+	u64 flags = slot->op.flags;
+
+	sq->last->wr_id = kverbs_wr_id(sq->ring.head, KVERBS_WR_LAST);
+	kverbs_ring_push(&sq->ring, &ep->base.tx);
+
+	/* Local regions are few, and come back only when the operation ends. */
+	if ((flags & KFI_OP_PROMPT) || slot->payload.locals)
+		sq->prompt = true;
+	if (slot->signalled ||
+	    ++sq->unsignalled >= min_t(u32, sq->ring.size / 2, MAX_UNSIGNALLED))
+		signal_last(sq);
+	/* The driver copies inline data at the doorbell, and not before. */
+	if ((flags & (KFI_MORE | KFI_INJECT)) != KFI_MORE ||
+	    !kverbs_free_slot(&sq->ring))
+		ring_doorbell(ep);
+}
+
+int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	unsigned long irq_flags;
+	struct sq_slot *slot;
+	int ret;
+
+	spin_lock_irqsave(&ep->sq.lock, irq_flags);
+	slot = next_slot(&ep->sq);
+	ret = PTR_ERR_OR_ZERO(slot) ?: build(ep, slot, xfer);
+	if (likely(!ret)) {
+		slot->op = xfer->op;
+		commit(ep, slot);
+	}
+	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
+	return ret;
+}
+
+/* Registers the local regions of the receive at @position, which keeps them. */
+int kverbs_sq_register_receive(struct kverbs_ep *ep,
+			       const struct kverbs_payload *payload,
+			       u32 position)
+{
+	struct sq_slot *slot;
+
+	lockdep_assert_held(&ep->rq.lock);
+	spin_lock(&ep->sq.lock);
+	slot = next_slot(&ep->sq);
+	if (!IS_ERR(slot)) {
+		slot->op = (struct kfi_pending){};
+		slot->payload = (struct kverbs_payload){};
+		slot->signalled = true;
+		slot->for_receive = true;
+		slot->receive = position;
+		chain_local_registrations(&ep->sq, payload);
+		commit(ep, slot);
+	}
+	spin_unlock(&ep->sq.lock);
+	return PTR_ERR_OR_ZERO(slot);
+}
+
+static void end_oldest(struct kverbs_ep *ep, enum ib_wc_status status)
+{
+	struct sq_slot *slot = kverbs_slot(&ep->sq.ring, ep->sq.ring.tail);
+	struct kfi_result result = { .prov_errno = status };
+	bool for_receive = slot->for_receive;
+	struct kfi_pending op = slot->op;
+	u32 receive = slot->receive;
+
+	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge);
+	if (slot->payload.locals)
+		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
+	kverbs_ring_pop(&ep->sq.ring);
+
+	if (unlikely(status))
+		result.err = kverbs_wc_errno(status, false);
+	if (likely(!for_receive))
+		kfi_ep_complete(&ep->base, &op, &result);
+	else if (!status)
+		kverbs_rq_registered(ep, receive);
+}
+
+static bool has_succeeded(const struct kverbs_sq *sq, u32 position)
+{
+	const struct sq_slot *slot = kverbs_slot(&sq->ring, position);
+
+	if ((s32)(sq->reached - position) <= 0 || slot->status)
+		return false;
+	return slot->completed || !slot->signalled;
+}
+
+void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
+{
+	u32 position = kverbs_wr_position(wc->wr_id);
+	struct kverbs_sq *sq = &ep->sq;
+	struct sq_slot *slot = kverbs_slot(&sq->ring, position);
+	u32 reached = position + 1;
+
+	kverbs_send_reaped(sq->ledger, wc);
+	if (unlikely(wc->status))
+		kverbs_ep_fail_wc(ep, wc->status, false);
+	if (unlikely(!kverbs_ring_holds(&sq->ring, position)))
+		return;
+
+	if (likely(!wc->status))
+		slot->completed = true;
+	else if (!slot->status || slot->status == IB_WC_WR_FLUSH_ERR)
+		slot->status = wc->status;
+	/* A flush says nothing of earlier requests: siw may give it first. */
+	if (wc->status != IB_WC_WR_FLUSH_ERR && (s32)(reached - sq->reached) > 0)
+		sq->reached = reached;
+
+	while (has_succeeded(sq, sq->ring.tail))
+		end_oldest(ep, IB_WC_SUCCESS);
+}
+
+/* Ends what is left, once the queue is closed and the device has let go. */
+void kverbs_sq_flush(struct kverbs_ep *ep)
+{
+	struct kverbs_sq *sq = &ep->sq;
+	struct sq_slot *slot;
+
+	while (sq->ring.tail != sq->ring.head) {
+		slot = kverbs_slot(&sq->ring, sq->ring.tail);
+		if (has_succeeded(sq, sq->ring.tail))
+			end_oldest(ep, IB_WC_SUCCESS);
+		else
+			end_oldest(ep, slot->status ?: IB_WC_WR_FLUSH_ERR);
+	}
+}

@@ -1,0 +1,481 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Shared receive contexts: an SRQ with a CQ of its own, large enough for all
+ * its receives however the connections share them out.
+ *
+ * A receive that a dying connection flushes is posted again. rxe does not flush
+ * the one that it was filling, so that one has to be found. rxe hands receives
+ * out in the order posted: one that is older than the latest receive of every
+ * live connection, and has not completed, is being filled by nobody.
+ */
+#include <linux/hashtable.h>
+#include "endpoint.h"
+#include "hw.h"
+
+#define AUDIT_DELAY (HZ / 10)
+
+struct srq_slot {
+	/* In the free or the posted list, or among an endpoint's early ones. */
+	struct list_head link;
+	struct kfi_pending op;
+	struct kverbs_payload payload;
+	/* Its place in the order of posting. */
+	u64 seq;
+	struct kfi_result result;
+	struct ib_recv_wr wr;
+	struct ib_sge sge[];
+};
+
+struct kverbs_srq {
+	struct kfi_ep base;
+	struct kverbs_domain *domain;
+	struct ib_pd *pd;
+	/* Only its slots are used; they end in any order. */
+	struct kverbs_ring ring;
+	/* The consumer's, and one for each endpoint, which may outlast it. */
+	refcount_t holds;
+	/* Under the domain's lock. */
+	unsigned int qps;
+	bool stopped;
+
+	spinlock_t lock;		/* guards what follows, up to the poller */
+	struct ib_srq *srq;
+	bool closed;
+	struct list_head free;
+	struct list_head posted;
+	u32 used;
+	u64 last_posted;
+	/* Requests that await the doorbell. */
+	struct ib_recv_wr *first;
+	struct ib_recv_wr *last;
+
+	/* Its lock guards what follows. */
+	struct kverbs_poller poller;
+	DECLARE_HASHTABLE(members, 8);
+	struct list_head batch;
+	u64 last_completed;
+	/* A receive up to this one may be lost; 0 if none can be. */
+	u64 suspect;
+	struct delayed_work audit;
+};
+
+static struct kverbs_srq *to_srq(struct kfi_ep *srx)
+{
+	return container_of(srx, struct kverbs_srq, base);
+}
+
+static void chain(struct kverbs_srq *srq, struct srq_slot *slot)
+{
+	lockdep_assert_held(&srq->lock);
+	slot->seq = ++srq->last_posted;
+	list_move_tail(&slot->link, &srq->posted);
+	slot->wr.next = NULL;
+	if (srq->last)
+		srq->last->next = &slot->wr;
+	else
+		srq->first = &slot->wr;
+	srq->last = &slot->wr;
+}
+
+/* There is room, so only a dead device refuses; its removal ends them all. */
+static void ring_doorbell(struct kverbs_srq *srq)
+{
+	lockdep_assert_held(&srq->lock);
+	if (srq->first && !srq->closed)
+		kverbs_post_srq_recv(srq->srq, srq->first);
+	srq->first = NULL;
+	srq->last = NULL;
+}
+
+static void submit(struct kfi_ep *srx)
+{
+	struct kverbs_srq *srq = to_srq(srx);
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&srq->lock, irq_flags);
+	ring_doorbell(srq);
+	spin_unlock_irqrestore(&srq->lock, irq_flags);
+}
+
+static int add_receive(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
+{
+	struct srq_slot *slot;
+	int ret;
+
+	if (unlikely(srq->closed))
+		return -ENOTCONN;
+	slot = list_first_entry_or_null(&srq->free, struct srq_slot, link);
+	if (unlikely(!slot))
+		return -EAGAIN;
+	ret = kverbs_payload_map(&slot->payload, srq->pd, slot->sge,
+				 srq->ring.max_sge, &xfer->buf, DMA_FROM_DEVICE);
+	if (unlikely(ret))
+		return ret;
+
+	slot->op = xfer->op;
+	slot->wr.num_sge = slot->payload.count;
+	chain(srq, slot);
+	if (++srq->used > srq->base.rx.high_water)
+		WRITE_ONCE(srq->base.rx.high_water, srq->used);
+	if (!(xfer->op.flags & KFI_MORE) || list_empty(&srq->free))
+		ring_doorbell(srq);
+	return 0;
+}
+
+static int receive(struct kfi_ep *srx, const struct kfi_xfer *xfer)
+{
+	struct kverbs_srq *srq = to_srq(srx);
+	unsigned long irq_flags;
+	int ret;
+
+	spin_lock_irqsave(&srq->lock, irq_flags);
+	ret = add_receive(srq, xfer);
+	spin_unlock_irqrestore(&srq->lock, irq_flags);
+	return ret;
+}
+
+static void repost(struct kverbs_srq *srq, struct srq_slot *slot)
+{
+	spin_lock_irq(&srq->lock);
+	chain(srq, slot);
+	ring_doorbell(srq);
+	spin_unlock_irq(&srq->lock);
+}
+
+static void end_receive(struct kverbs_srq *srq, struct srq_slot *slot,
+			struct kfi_ep *ep)
+{
+	struct kfi_result result = slot->result;
+	struct kfi_pending op = slot->op;
+
+	kverbs_payload_unmap(&slot->payload, srq->pd, slot->sge);
+	spin_lock_irq(&srq->lock);
+	list_move(&slot->link, &srq->free);
+	srq->used--;
+	spin_unlock_irq(&srq->lock);
+	kfi_ep_complete(ep, &op, &result);
+}
+
+static struct kverbs_ep *find_member(struct kverbs_srq *srq,
+				     const struct ib_qp *qp)
+{
+	struct kverbs_ep *ep;
+
+	hash_for_each_possible(srq->members, ep, member.node, (uintptr_t)qp)
+		if (ep->member.qp == qp)
+			return ep;
+	return NULL;
+}
+
+static void reap_one(struct kverbs_srq *srq, const struct ib_wc *wc)
+{
+	struct srq_slot *slot = kverbs_slot(&srq->ring, wc->wr_id);
+	struct kverbs_ep *ep = find_member(srq, wc->qp);
+
+	srq->last_completed = max(srq->last_completed, slot->seq);
+	if (unlikely(ep && wc->status))
+		kverbs_ep_fail_wc(ep, wc->status, true);
+	if (unlikely(!ep || wc->status == IB_WC_WR_FLUSH_ERR)) {
+		repost(srq, slot);
+		return;
+	}
+
+	ep->member.last_seq = slot->seq;
+	slot->result = kverbs_receive_result(wc);
+	if (unlikely(!ep->member.established)) {
+		spin_lock_irq(&srq->lock);
+		list_move_tail(&slot->link, &ep->member.early);
+		spin_unlock_irq(&srq->lock);
+		return;
+	}
+	end_receive(srq, slot, &ep->base);
+	if (list_empty(&ep->member.batch_link))
+		list_add_tail(&ep->member.batch_link, &srq->batch);
+}
+
+static void reap(struct kverbs_poller *poller, const struct ib_wc *wc, int count)
+{
+	while (count--)
+		reap_one(container_of(poller, struct kverbs_srq, poller), wc++);
+}
+
+static void end_batch(struct kverbs_poller *poller)
+{
+	struct kverbs_srq *srq = container_of(poller, struct kverbs_srq, poller);
+	struct kverbs_ep *ep, *next;
+
+	list_for_each_entry_safe(ep, next, &srq->batch, member.batch_link) {
+		list_del_init(&ep->member.batch_link);
+		kfi_ep_notify(&ep->base);
+	}
+	if (unlikely(srq->suspect))
+		queue_delayed_work(kverbs_wq, &srq->audit, AUDIT_DELAY);
+}
+
+static const struct kverbs_poller_ops poller_ops = {
+	.reap = reap,
+	.end_batch = end_batch,
+};
+
+/* Posts again what is still listed as posted, up to @seq. */
+static void repost_until(struct kverbs_srq *srq, u64 seq)
+{
+	struct srq_slot *slot;
+
+	while ((slot = list_first_entry_or_null(&srq->posted, struct srq_slot,
+						link)) && slot->seq <= seq)
+		chain(srq, slot);
+	ring_doorbell(srq);
+}
+
+static void audit_work(struct work_struct *work)
+{
+	struct kverbs_srq *srq = container_of(work, struct kverbs_srq,
+					      audit.work);
+	struct kverbs_ep *ep;
+	int bucket;
+	u64 passed;
+
+	spin_lock_bh(&srq->poller.lock);
+	passed = srq->last_completed;
+	hash_for_each(srq->members, bucket, ep, member.node)
+		passed = min(passed, ep->member.last_seq);
+	if (passed >= srq->suspect)
+		srq->suspect = 0;
+	spin_lock_irq(&srq->lock);
+	repost_until(srq, passed);
+	spin_unlock_irq(&srq->lock);
+	spin_unlock_bh(&srq->poller.lock);
+}
+
+static struct ib_srq *create_srq(struct kverbs_srq *srq)
+{
+	struct ib_srq_init_attr attr = {
+		.attr = { .max_wr = srq->ring.size, .max_sge = srq->ring.max_sge },
+		.srq_type = IB_SRQT_BASIC,
+	};
+
+	return ib_create_srq(srq->pd, &attr);
+}
+
+/* With no connection left to overtake a lost receive, start afresh. */
+static void rebuild(struct kverbs_srq *srq)
+{
+	struct ib_srq *other = create_srq(srq);
+
+	if (IS_ERR(other))
+		return;
+	spin_lock_bh(&srq->poller.lock);
+	spin_lock_irq(&srq->lock);
+	swap(srq->srq, other);
+	srq->first = NULL;
+	srq->last = NULL;
+	repost_until(srq, srq->last_posted);
+	spin_unlock_irq(&srq->lock);
+	srq->suspect = 0;
+	spin_unlock_bh(&srq->poller.lock);
+	ib_destroy_srq(other);
+}
+
+static void release_verbs(struct kverbs_srq *srq)
+{
+	lockdep_assert_held(&srq->domain->lock);
+	if (srq->srq)
+		ib_destroy_srq(srq->srq);
+	kverbs_poller_close(&srq->poller);
+}
+
+void kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr)
+{
+	lockdep_assert_held(&srq->domain->lock);
+	attr->srq = srq->srq;
+	attr->recv_cq = srq->poller.cq;
+	attr->cap.max_recv_wr = 0;
+	attr->cap.max_recv_sge = 0;
+}
+
+/* For an endpoint whose QP was just created. */
+void kverbs_srq_join(struct kverbs_ep *ep)
+{
+	struct kverbs_srq_member *member = &ep->member;
+	struct kverbs_srq *srq = ep->srq;
+
+	lockdep_assert_held(&srq->domain->lock);
+	srq->qps++;
+	INIT_LIST_HEAD(&member->early);
+	INIT_LIST_HEAD(&member->batch_link);
+	member->qp = ep->qp;
+
+	spin_lock_bh(&srq->poller.lock);
+	member->last_seq = srq->last_completed;
+	hash_add(srq->members, &member->node, (uintptr_t)member->qp);
+	spin_unlock_bh(&srq->poller.lock);
+}
+
+void kverbs_srq_established(struct kverbs_ep *ep)
+{
+	struct kverbs_srq *srq = ep->srq;
+	struct srq_slot *slot, *next;
+
+	spin_lock_bh(&srq->poller.lock);
+	if (hash_hashed(&ep->member.node)) {
+		ep->member.established = true;
+		list_for_each_entry_safe(slot, next, &ep->member.early, link)
+			end_receive(srq, slot, &ep->base);
+		kfi_ep_notify(&ep->base);
+	}
+	spin_unlock_bh(&srq->poller.lock);
+}
+
+void kverbs_srq_drain(struct kverbs_srq *srq)
+{
+	kverbs_poller_drain(&srq->poller);
+}
+
+/* For an endpoint whose QP takes no more receives. None is for it after this. */
+void kverbs_srq_leave(struct kverbs_ep *ep)
+{
+	struct kverbs_srq *srq = ep->srq;
+	struct srq_slot *slot, *next;
+
+	if (!hash_hashed(&ep->member.node))
+		return;
+	kverbs_srq_drain(srq);
+	spin_lock_bh(&srq->poller.lock);
+	hash_del(&ep->member.node);
+	list_for_each_entry_safe(slot, next, &ep->member.early, link)
+		repost(srq, slot);
+	if (kverbs_loses_shared_receives(srq->pd->device)) {
+		spin_lock_irq(&srq->lock);
+		srq->suspect = srq->last_posted;
+		spin_unlock_irq(&srq->lock);
+		queue_delayed_work(kverbs_wq, &srq->audit, AUDIT_DELAY);
+	}
+	spin_unlock_bh(&srq->poller.lock);
+}
+
+/* Under the domain's lock, so no new QP can have the old one's address yet. */
+void kverbs_srq_qp_destroyed(struct kverbs_ep *ep)
+{
+	struct kverbs_srq *srq = ep->srq;
+
+	lockdep_assert_held(&srq->domain->lock);
+	kverbs_srq_drain(srq);
+	kverbs_srq_leave(ep);
+	if (--srq->qps)
+		return;
+	if (srq->stopped)
+		release_verbs(srq);
+	else if (kverbs_loses_shared_receives(srq->pd->device))
+		rebuild(srq);
+}
+
+static int enable(struct kfi_ep *srx)
+{
+	size_t device_sge = srx->domain->device->limits.rx_iov_limit;
+	struct kverbs_srq *srq = to_srq(srx);
+	struct srq_slot *slot;
+	struct ib_srq *hw;
+	int ret;
+	u32 i;
+
+	srq->pd = srq->domain->pd;
+	ret = kverbs_ring_init(&srq->ring, srx->rx.size, sizeof(*slot),
+			       kverbs_max_sge(srx->rx.iov_limit, device_sge)) ?:
+	      kverbs_poller_open(&srq->poller, srq->domain->device,
+				 srx->rx.size, -1);
+	if (ret)
+		return ret;
+	hw = create_srq(srq);
+	if (IS_ERR(hw))
+		return PTR_ERR(hw);
+	srq->srq = hw;
+
+	for (i = 0; i < srq->ring.size; i++) {
+		slot = kverbs_slot(&srq->ring, i);
+		slot->wr.wr_id = i;
+		slot->wr.sg_list = slot->sge;
+		list_add_tail(&slot->link, &srq->free);
+	}
+	kverbs_poller_start(&srq->poller);
+	return 0;
+}
+
+/* Its endpoints have stopped, though the QP of one may be left to the reaper. */
+static void stop(struct kfi_ep *srx)
+{
+	struct kverbs_srq *srq = to_srq(srx);
+	struct srq_slot *slot, *next;
+	unsigned int noio;
+
+	spin_lock_irq(&srq->lock);
+	srq->closed = true;
+	spin_unlock_irq(&srq->lock);
+	kverbs_poller_stop(&srq->poller);
+	cancel_delayed_work_sync(&srq->audit);
+
+	noio = kverbs_domain_lock(srq->domain);
+	srq->stopped = true;
+	if (!srq->qps)
+		release_verbs(srq);
+	kverbs_domain_unlock(srq->domain, noio);
+
+	list_for_each_entry_safe(slot, next, &srq->posted, link) {
+		slot->result = (struct kfi_result){
+			.err = srx->cause == -ENODEV ? ENODEV : ECANCELED,
+		};
+		end_receive(srq, slot, srx);
+	}
+}
+
+static void status(struct kfi_ep *srx, struct kfi_ep_status *status)
+{
+	status->rx_used = READ_ONCE(to_srq(srx)->used);
+}
+
+struct kverbs_srq *kverbs_srq_hold(struct kfi_ep *srx)
+{
+	refcount_inc(&to_srq(srx)->holds);
+	return to_srq(srx);
+}
+
+void kverbs_srq_put(struct kverbs_srq *srq)
+{
+	if (!refcount_dec_and_test(&srq->holds))
+		return;
+	kverbs_domain_put(srq->domain);
+	kvfree(srq->ring.slots);
+	kfree(srq);
+}
+
+static void free_srx(struct kfi_ep *srx)
+{
+	kverbs_srq_put(to_srq(srx));
+}
+
+static const struct kfi_ep_ops srq_ops = {
+	.receive = receive,
+	.submit = submit,
+	.enable = enable,
+	.stop = stop,
+	.status = status,
+	.free = free_srx,
+};
+
+struct kfi_ep *kverbs_srq_alloc(struct kfi_domain *domain)
+{
+	struct kverbs_srq *srq = kzalloc(sizeof(*srq), GFP_KERNEL);
+
+	if (!srq)
+		return NULL;
+	srq->base.ops = &srq_ops;
+	srq->domain = kverbs_domain_hold(domain);
+	refcount_set(&srq->holds, 1);
+	spin_lock_init(&srq->lock);
+	INIT_LIST_HEAD(&srq->free);
+	INIT_LIST_HEAD(&srq->posted);
+	INIT_LIST_HEAD(&srq->batch);
+	INIT_DELAYED_WORK(&srq->audit, audit_work);
+	kverbs_poller_init(&srq->poller, &poller_ops);
+	return &srq->base;
+}
