@@ -13,7 +13,7 @@ struct kfi_domain;
 int kfi_observe_init(void);
 void kfi_observe_exit(void);
 
-/* Whether the operator's list admits a local address. Any context. */
+/* Whether the operator's list admits a local address. May sleep. */
 bool kfi_address_allowed(const struct sockaddr_storage *local);
 
 /*

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Finding where NICs and peer devices are. */
+#ifndef _KFI_OBSERVE_PLACE_H
+#define _KFI_OBSERVE_PLACE_H
+
+#include "order.h"
+
+struct device;
+struct kfi_affinity;
+struct kfi_device;
+struct net_device;
+struct pci_dev;
+
+/* The PCI function that @dev is or hangs from, or NULL. Takes no reference. */
+struct pci_dev *kfi_pci_function(struct device *dev);
+
+/* The NUMA node of @dev or its nearest ancestor that has one. */
+int kfi_device_node(struct device *dev);
+
+/* These two may sleep. @near and @netdev may be NULL. */
+void kfi_place_of_peer(struct kfi_place *place, const struct kfi_affinity *near);
+void kfi_place_of_nic(struct kfi_place *place, struct kfi_device *device,
+		      struct net_device *netdev);
+
+struct kfi_rank kfi_rank_of(struct kfi_device *device, const struct kfi_place *nic,
+			    const struct kfi_place *peer);
+
+#endif /* _KFI_OBSERVE_PLACE_H */
