@@ -43,6 +43,7 @@ struct net;
  * struct kfi_device - a NIC, as one provider offers it
  * @provider: that provider
  * @name: the name of its domains
+ * @net: the one network namespace that has it, only compared; NULL for all
  * @protocol: a ``KFI_PROTO_`` value
  * @caps: the capabilities of its endpoints
  * @tx_flags: the operation flags that its transmits honour
@@ -63,6 +64,7 @@ struct net;
 struct kfi_device {
 	struct kfi_provider *provider;
 	char name[KFI_NAME_MAX];
+	const struct net *net;
 	u32 protocol;
 	u64 caps;
 	u64 tx_flags;
@@ -149,7 +151,7 @@ enum kfi_mr_state {
  * @pub: what the consumer sees; the provider sets key and iova
  * @domain: its domain
  * @access: the access that the consumer asked for
- * @len: the bytes that it covers; the provider sets this
+ * @len: the bytes that it covers; the map operation sets this
  * @id: names it in traces
  * @per_io: it came from kfi_mr_alloc()
  * @state: where it is in its life
@@ -448,9 +450,26 @@ struct kfi_ep_ops {
 };
 
 /**
+ * struct kfi_mr_plan - a long-lived region, checked and measured
+ * @buf: its buffer
+ * @offset: bytes to leave out at the start of that
+ * @access: the access that the consumer asked for
+ * @entries: the most entries that kfi_buf_take_run() will make
+ * @pages: the most pages that they touch
+ *
+ * With remote access the buffer is one run, within the device's limit.
+ */
+struct kfi_mr_plan {
+	const struct kfi_buf *buf;
+	size_t offset;
+	u64 access;
+	u32 entries;
+	u32 pages;
+};
+
+/**
  * struct kfi_mr_ops - operations of a memory region
- * @reg: Make a long-lived region of a buffer less its first @offset bytes. May
- *	sleep. Return it or an ERR_PTR().
+ * @reg: Make a long-lived region. May sleep. Return it or an ERR_PTR().
  * @alloc: Make a per-I/O region. May sleep. Return it or an ERR_PTR().
  * @map: As kfi_mr_map(), with @mr->access set. Any context.
  * @unmap: Undo @map. Any context.
@@ -462,8 +481,7 @@ struct kfi_ep_ops {
  */
 struct kfi_mr_ops {
 	struct kfi_mr *(*reg)(struct kfi_domain *domain,
-			      const struct kfi_buf *buf, size_t offset,
-			      u64 access);
+			      const struct kfi_mr_plan *plan);
 	struct kfi_mr *(*alloc)(struct kfi_domain *domain, size_t max_pages);
 	ssize_t (*map)(struct kfi_mr *mr, const struct kfi_buf *buf);
 	void (*unmap)(struct kfi_mr *mr);
@@ -525,6 +543,7 @@ struct kfi_provider_ops {
  * @name: its prov_name
  * @fabric_name: the name of its one fabric, which spans all its devices
  * @version: its prov_version
+ * @rank: kfi_getinfo() lists providers of a lower rank first
  * @mr_mode: the ``KFI_MR_`` bits that its regions need
  * @owner: its module, pinned while a fabric is open
  * @ops: its operations
@@ -534,6 +553,7 @@ struct kfi_provider {
 	const char *name;
 	const char *fabric_name;
 	u32 version;
+	int rank;
 	int mr_mode;
 	struct module *owner;
 	const struct kfi_provider_ops *ops;

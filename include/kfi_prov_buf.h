@@ -90,4 +90,42 @@ static inline struct kfi_buf_iter kfi_buf_start(const struct kfi_buf *buf,
  */
 int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece);
 
+/**
+ * enum kfi_run_end - why a run ends
+ * @KFI_RUN_ALL: the buffer does
+ * @KFI_RUN_GAP: the next segment is neither contiguous nor on a page boundary
+ * @KFI_RUN_FULL: the next segment has too many pages
+ */
+enum kfi_run_end {
+	KFI_RUN_ALL,
+	KFI_RUN_GAP,
+	KFI_RUN_FULL,
+};
+
+/**
+ * struct kfi_run - whole segments of a buffer that one region can express
+ * @max_pages: the most pages that they may touch
+ * @put: stores an entry in @table; called again for an entry that has changed
+ * @table: room for @max_pages entries, or for as many as the buffer has pieces
+ * @entries: set to how many entries hold
+ * @len: set to their bytes
+ */
+struct kfi_run {
+	u32 max_pages;
+	void (*put)(void *table, u32 index, const struct kfi_piece *entry);
+	void *table;
+	u32 entries;
+	size_t len;
+};
+
+/**
+ * kfi_buf_take_run() - take the longest run from a buffer
+ * @iter: the position, which moves to the first segment that was not taken
+ * @run: the limit, and the result
+ *
+ * Context: Any context.
+ * Return: an &enum kfi_run_end; -EMSGSIZE if not one segment fits, or -EFAULT.
+ */
+int kfi_buf_take_run(struct kfi_buf_iter *iter, struct kfi_run *run);
+
 #endif /* _KFI_PROV_BUF_H */

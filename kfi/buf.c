@@ -109,3 +109,74 @@ int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece)
 	return 1;
 }
 EXPORT_SYMBOL(kfi_buf_next);
+
+/* A run as far as it has come, which may be in the middle of a segment. */
+struct progress {
+	struct kfi_piece last;
+	u32 entries;
+	u32 pages;
+	size_t len;
+};
+
+static u64 piece_start(const struct kfi_piece *piece)
+{
+	return piece->page ? PFN_PHYS(page_to_pfn(piece->page)) + piece->offset :
+			     piece->dma;
+}
+
+/* Returns 0, or the reason why @piece must go in another run. */
+static int extend(struct kfi_run *run, struct progress *at,
+		  const struct kfi_piece *piece)
+{
+	u64 end = piece_start(&at->last) + at->last.len;
+	bool joins = at->entries && piece->offset && piece_start(piece) == end;
+	u32 pages = DIV_ROUND_UP(piece->offset + piece->len, PAGE_SIZE) - joins;
+
+	if (at->entries && !joins && (piece->offset || !PAGE_ALIGNED(end)))
+		return KFI_RUN_GAP;
+	if (pages > run->max_pages - at->pages)
+		return KFI_RUN_FULL;
+	if (joins) {
+		at->last.len += piece->len;
+	} else {
+		at->last = *piece;
+		at->entries++;
+	}
+	at->pages += pages;
+	at->len += piece->len;
+	run->put(run->table, at->entries - 1, &at->last);
+	return 0;
+}
+
+int kfi_buf_take_run(struct kfi_buf_iter *iter, struct kfi_run *run)
+{
+	struct kfi_buf_iter ahead = *iter;
+	struct progress at = {}, whole = {};
+	size_t segment = SIZE_MAX;
+	struct kfi_piece piece;
+	int ret;
+
+	while ((ret = kfi_buf_next(&ahead, &piece)) > 0) {
+		if (piece.segment != segment) {
+			segment = piece.segment;
+			whole = at;
+			*iter = ahead;
+			iter->done -= piece.len;
+		}
+		ret = extend(run, &at, &piece);
+		if (ret)
+			break;
+	}
+	if (ret == KFI_RUN_ALL) {
+		whole = at;
+		*iter = ahead;
+	}
+	if (ret < 0 || !whole.entries)
+		return ret < 0 ? ret : -EMSGSIZE;
+	/* Part of the segment that did not fit may have joined the last entry. */
+	run->put(run->table, whole.entries - 1, &whole.last);
+	run->entries = whole.entries;
+	run->len = whole.len;
+	return ret;
+}
+EXPORT_SYMBOL(kfi_buf_take_run);

@@ -90,6 +90,12 @@ struct kfi_info *kfi_make_info(struct kfi_device *device,
 			       const struct sockaddr_storage *src,
 			       const struct sockaddr_storage *dest);
 
+static inline bool kfi_device_in(const struct kfi_device *device,
+				 const struct net *net)
+{
+	return !device->net || device->net == net;
+}
+
 static inline struct kfi_fabric *to_kfi_fabric(struct kfid_fabric *fabric)
 {
 	return container_of(fabric, struct kfi_fabric, pub);

@@ -4,14 +4,15 @@
 #include "observe/observe.h"
 #include "queue.h"
 
-static struct kfi_device *get_device_named(const struct kfi_provider *provider,
+static struct kfi_device *get_device_named(const struct kfi_fabric *fabric,
 					   const char *name)
 {
 	struct kfi_device *device, *found = NULL;
 
 	mutex_lock(&kfi_registry_lock);
 	list_for_each_entry(device, &kfi_devices, link)
-		if (device->provider == provider &&
+		if (device->provider == fabric->provider &&
+		    kfi_device_in(device, fabric->net) &&
 		    !strcmp(device->name, name)) {
 			found = kfi_device_get(device);
 			break;
@@ -65,7 +66,7 @@ int __kfi_domain(struct kfid_fabric *fabric_fid, const struct kfi_info *info,
 	    !info->domain_attr->name ||
 	    kfi_tclass_tos(info->domain_attr->tclass) == -EINVAL)
 		return -EINVAL;
-	device = get_device_named(fabric->provider, info->domain_attr->name);
+	device = get_device_named(fabric, info->domain_attr->name);
 	if (!device)
 		return -ENODEV;
 	domain = fabric->provider->ops->domain_alloc(device);

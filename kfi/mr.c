@@ -96,11 +96,44 @@ static int check_attr(const struct kfi_mr_attr *attr, const struct kfi_buf *buf)
 	return 0;
 }
 
+static void put_nowhere(void *table, u32 index, const struct kfi_piece *entry)
+{
+}
+
+static int measure(struct kfi_mr_plan *plan, const struct kfi_limits *limits)
+{
+	struct kfi_buf_iter iter = kfi_buf_start(plan->buf, plan->offset);
+	struct kfi_run run = { limits->mr_pages, put_nowhere };
+	size_t entries = 0, pages = 0;
+	struct kfi_piece piece;
+	int ret;
+
+	while ((ret = kfi_buf_next(&iter, &piece)) > 0) {
+		entries++;
+		pages += DIV_ROUND_UP(piece.offset + piece.len, PAGE_SIZE);
+	}
+	if (ret || pages > INT_MAX)
+		return ret ?: -E2BIG;
+	plan->entries = entries;
+	plan->pages = pages;
+	if (!(plan->access & KFI_REMOTE_ACCESS))
+		return 0;
+
+	plan->pages = min(pages, limits->mr_pages);
+	plan->entries = min(plan->entries, plan->pages);
+	iter = kfi_buf_start(plan->buf, plan->offset);
+	ret = kfi_buf_take_run(&iter, &run);
+	if (ret == KFI_RUN_GAP)
+		return -EINVAL;
+	return ret == KFI_RUN_ALL ? 0 : -E2BIG;
+}
+
 int kfi_mr_regattr(struct kfid_domain *domain_fid,
 		   const struct kfi_mr_attr *attr, u64 flags,
 		   struct kfid_mr **mrp)
 {
 	struct kfi_domain *domain = to_kfi_domain(domain_fid);
+	struct kfi_mr_plan plan;
 	struct kfi_buf buf;
 	struct kfi_mr *mr;
 	int ret;
@@ -110,17 +143,19 @@ int kfi_mr_regattr(struct kfid_domain *domain_fid,
 	if (flags)
 		return -KFI_EBADFLAGS;
 	buf = kfi_vector(attr->type, attr->mr_iov, NULL, attr->iov_count);
+	plan = (struct kfi_mr_plan){ &buf, attr->offset, attr->access };
 	ret = kfi_buf_measure(&buf, domain) ?: check_attr(attr, &buf) ?:
+	      measure(&plan, &domain->device->limits) ?:
 	      kfi_missing(kfi_domain_ops(domain)->mr);
 	if (ret)
 		return ret;
-	mr = kfi_domain_ops(domain)->mr->reg(domain, &buf, attr->offset,
-					     attr->access);
+	mr = kfi_domain_ops(domain)->mr->reg(domain, &plan);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 
 	kfi_mr_init(mr, domain, attr->context);
 	mr->access = attr->access;
+	mr->len = buf.len - attr->offset;
 	kfi_mr_set_state(mr, KFI_MR_MAPPED);
 	*mrp = &mr->pub;
 	return 0;

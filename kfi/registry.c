@@ -85,13 +85,17 @@ struct kfi_provider *kfi_next_provider(struct kfi_provider *prev,
 
 int kfi_provider_register(struct kfi_provider *provider)
 {
+	struct kfi_provider *later;
 	int ret = 0;
 
 	mutex_lock(&kfi_registry_lock);
+	list_for_each_entry(later, &kfi_providers, link)
+		if (later->rank > provider->rank)
+			break;
 	if (find_provider(provider->name))
 		ret = -EEXIST;
 	else
-		list_add_tail(&provider->link, &kfi_providers);
+		list_add_tail(&provider->link, &later->link);
 	mutex_unlock(&kfi_registry_lock);
 	return ret;
 }

@@ -12,20 +12,6 @@
 /* An adapter gives the event at once; this only guards against one that won't. */
 #define LAST_WQE_TIMEOUT HZ
 
-/* A second call, after a failed enable, keeps the first one's slots. */
-int kverbs_ring_init(struct kverbs_ring *ring, u32 size, size_t slot_size,
-		     u32 max_sge)
-{
-	ring->size = size;
-	ring->max_sge = max_sge;
-	ring->mask = roundup_pow_of_two(size) - 1;
-	ring->stride = slot_size + max_sge * sizeof(struct ib_sge);
-	if (!ring->slots)
-		ring->slots = kvcalloc(ring->mask + 1, ring->stride,
-				       GFP_KERNEL | __GFP_NOWARN);
-	return ring->slots ? 0 : -ENOMEM;
-}
-
 void kverbs_ep_fail(struct kverbs_ep *ep, int err, int prov_errno)
 {
 	const struct kfi_failure failure = { err, prov_errno };
@@ -88,9 +74,9 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 		.qp_context = ep,
 		.cap.max_send_wr = ep->sq.ring.size +
 				   KVERBS_WRS_PER_LOCAL * ep->locals.count,
-		.cap.max_send_sge = ep->sq.ring.max_sge,
+		.cap.max_send_sge = ep->sq.max_sge,
 		.cap.max_recv_wr = max(ep->rq.ring.size, 1U),
-		.cap.max_recv_sge = max(ep->rq.ring.max_sge, 1U),
+		.cap.max_recv_sge = max(ep->rq.max_sge, 1U),
 		.cap.max_inline_data = ep->base.inject_size,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
@@ -256,8 +242,8 @@ static void status(struct kfi_ep *base, struct kfi_ep_status *status)
 
 	if (READ_ONCE(base->state) == KFI_EP_CONNECTED)
 		status->qp_num = ep->qp->qp_num;
-	status->tx_used = kverbs_ring_used(&ep->sq.ring);
-	status->rx_used = kverbs_ring_used(&ep->rq.ring);
+	status->tx_used = kfi_ring_used(&ep->sq.ring);
+	status->rx_used = kfi_ring_used(&ep->rq.ring);
 }
 
 static void free_ep(struct kfi_ep *base)

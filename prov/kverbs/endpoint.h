@@ -3,6 +3,7 @@
 #ifndef _KVERBS_ENDPOINT_H
 #define _KVERBS_ENDPOINT_H
 
+#include <kfi_prov_ring.h>
 #include "local.h"
 #include "poller.h"
 
@@ -27,71 +28,11 @@ static inline u32 kverbs_wr_position(u64 wr_id)
 	return wr_id >> KVERBS_WR_KIND_BITS;
 }
 
-/*
- * Every operation has a slot from its post to its end, and ends in the order of
- * the slots. Posts move @head under the queue's lock. The poller moves @tail
- * under its own, so the two never wait for each other.
- */
-struct kverbs_ring {
-	void *slots;
-	u32 stride;
-	u32 mask;
-	u32 size;
-	u32 max_sge;
-	u32 head;
-	u32 tail;
-};
-
-static inline void *kverbs_slot(const struct kverbs_ring *ring, u32 position)
-{
-	return ring->slots + (size_t)(position & ring->mask) * ring->stride;
-}
-
-/* Returns the slot at the head, which is not yet taken, or NULL if full. */
-static inline void *kverbs_free_slot(const struct kverbs_ring *ring)
-{
-	/* Pairs with kverbs_ring_pop(). */
-	if (ring->head - smp_load_acquire(&ring->tail) == ring->size)
-		return NULL;
-	return kverbs_slot(ring, ring->head);
-}
-
-static inline void kverbs_ring_push(struct kverbs_ring *ring,
-				    struct kfi_ep_queue *queue)
-{
-	u32 used = ring->head + 1 - READ_ONCE(ring->tail);
-
-	WRITE_ONCE(ring->head, ring->head + 1);
-	if (used > queue->high_water)
-		WRITE_ONCE(queue->high_water, used);
-}
-
-static inline void kverbs_ring_pop(struct kverbs_ring *ring)
-{
-	/* The slot has been read, and may be filled again. */
-	smp_store_release(&ring->tail, ring->tail + 1);
-}
-
-/* For statistics, with no lock. */
-static inline u32 kverbs_ring_used(const struct kverbs_ring *ring)
-{
-	/* The tail first, so that it cannot seem to have passed the head. */
-	u32 tail = smp_load_acquire(&ring->tail);
-
-	return min(READ_ONCE(ring->head) - tail, ring->size);
-}
-
-/* Whether a completion's position names an operation that has not ended. */
-static inline bool kverbs_ring_holds(const struct kverbs_ring *ring,
-				     u32 position)
-{
-	return position - ring->tail < READ_ONCE(ring->head) - ring->tail;
-}
-
 struct kverbs_sq {
 	spinlock_t lock;		/* guards all that posts touch */
 	bool closed;
-	struct kverbs_ring ring;
+	struct kfi_ring ring;
+	u32 max_sge;
 	/* Requests that await the doorbell. */
 	struct ib_send_wr *first;
 	struct ib_send_wr *last;
@@ -111,7 +52,8 @@ struct kverbs_rq {
 	bool closed;
 	/* The QP exists. Until then receives wait in the ring. */
 	bool started;
-	struct kverbs_ring ring;
+	struct kfi_ring ring;
+	u32 max_sge;
 	/* The device has every position before this. */
 	u32 posted;
 };
@@ -173,8 +115,6 @@ struct kverbs_request {
 };
 
 /* endpoint.c */
-int kverbs_ring_init(struct kverbs_ring *ring, u32 size, size_t slot_size,
-		     u32 max_sge);
 int kverbs_ep_create_qp(struct kverbs_ep *ep);
 void kverbs_ep_established(struct kverbs_ep *ep, const void *data, size_t len);
 void kverbs_ep_fail(struct kverbs_ep *ep, int err, int prov_errno);

@@ -91,7 +91,7 @@ int kverbs_locals_map(struct kverbs_locals *locals,
 				.length = local->region.len,
 				.lkey = local->region.mr->lkey,
 			};
-	} while (ret > KVERBS_MAPPED_ALL);
+	} while (ret > KFI_RUN_ALL);
 
 	if (ret)
 		kverbs_locals_unmap(locals, payload, pd);

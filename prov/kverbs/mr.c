@@ -112,21 +112,6 @@ static int map_buffer(struct kverbs_mr *mr, struct kfi_buf_iter *iter,
 	return ret;
 }
 
-/* Counts the entries and, at most, the pages that a buffer needs. */
-static int measure(const struct kfi_buf *buf, size_t offset, size_t *entries,
-		   size_t *pages)
-{
-	struct kfi_buf_iter iter = kfi_buf_start(buf, offset);
-	struct kfi_piece piece;
-	int ret;
-
-	while ((ret = kfi_buf_next(&iter, &piece)) > 0) {
-		*entries += 1;
-		*pages += DIV_ROUND_UP(piece.offset + piece.len, PAGE_SIZE);
-	}
-	return ret ?: *pages > INT_MAX ? -E2BIG : 0;
-}
-
 static int map_long_lived(struct kverbs_mr *mr, const struct kfi_buf *buf,
 			  size_t offset, u64 access)
 {
@@ -139,41 +124,30 @@ static int map_long_lived(struct kverbs_mr *mr, const struct kfi_buf *buf,
 		mr->needs_sync |= kverbs_needs_sync(mr->pd,
 						    mr->region.sgl[i].dma_address);
 	kverbs_domain_unlock(mr->domain, noio);
-
-	if (ret == KVERBS_MAPPED_TO_GAP)
-		return -EINVAL;
-	return ret == KVERBS_MAPPED_TO_LIMIT || ret == -EMSGSIZE ? -E2BIG : ret;
+	return ret;
 }
 
 static struct kfi_mr *reg_mr(struct kfi_domain *domain,
-			     const struct kfi_buf *buf, size_t offset,
-			     u64 access)
+			     const struct kfi_mr_plan *plan)
 {
+	const struct kfi_buf *buf = plan->buf;
 	bool flat = buf->type == KFI_KVEC && buf->count == 1;
-	bool keyed = access & REMOTE_ACCESS;
-	size_t entries = 0, pages = 0;
+	bool keyed = plan->access & REMOTE_ACCESS;
 	struct kverbs_mr *mr;
-	int ret;
+	int ret = 0;
 
-	ret = measure(buf, offset, &entries, &pages);
-	if (ret)
-		return ERR_PTR(ret);
-	if (keyed)
-		pages = min(pages, domain->device->limits.mr_pages);
-	else if (!flat)
-		entries = 0;	/* no operation could find its place in it */
-	mr = new_mr(domain, min(entries, pages), pages, keyed);
+	/* No operation could find its place in a local region of many parts. */
+	mr = new_mr(domain, keyed || flat ? plan->entries : 0, plan->pages, keyed);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
-
-	ret = entries ? map_long_lived(mr, buf, offset, access) : 0;
+	if (keyed || flat)
+		ret = map_long_lived(mr, buf, plan->offset, plan->access);
 	if (ret) {
 		free_mr(&mr->base);
-		return ERR_PTR(ret);
+		return ERR_PTR(ret < 0 ? ret : -EINVAL);
 	}
-	mr->base.len = buf->len - offset;
 	if (flat)
-		mr->virt = buf->kvec->iov_base + offset;
+		mr->virt = buf->kvec->iov_base + plan->offset;
 	return &mr->base;
 }
 

@@ -40,76 +40,15 @@ void kverbs_region_destroy(struct kverbs_region *region)
 	kvfree(region->sgl);
 }
 
-/* How much of a buffer is in the region's entries so far. */
-struct run {
-	u32 nents;
-	u32 pages;
-	u32 last_len;
-	size_t len;
-	/* The address after its last byte. */
-	u64 end;
-};
-
-/* Returns 0, or the reason why @piece must go in another region. */
-static int append_piece(struct kverbs_region *region, struct run *run,
-			const struct kfi_piece *piece)
+/* An entry of pages gets its DMA address when it is mapped. */
+static void put_entry(void *table, u32 index, const struct kfi_piece *entry)
 {
-	u64 start = piece->page ? page_to_phys(piece->page) + piece->offset :
-				  piece->dma;
-	bool joins = run->nents && piece->offset && start == run->end;
-	u32 pages = DIV_ROUND_UP(piece->offset + piece->len, PAGE_SIZE) - joins;
-	struct scatterlist *sg = &region->sgl[run->nents - joins];
+	struct scatterlist *sg = (struct scatterlist *)table + index;
 
-	if (run->nents && !joins && (piece->offset || !PAGE_ALIGNED(run->end)))
-		return KVERBS_MAPPED_TO_GAP;
-	if (pages > region->max_pages - run->pages)
-		return KVERBS_MAPPED_TO_LIMIT;
-
-	if (joins) {
-		run->last_len += piece->len;
-	} else {
-		sg_assign_page(sg, piece->page);
-		sg->offset = piece->offset;
-		sg_dma_address(sg) = start;
-		run->last_len = piece->len;
-		run->nents++;
-	}
-	sg_dma_len(sg) = run->last_len;
-	run->pages += pages;
-	run->len += piece->len;
-	run->end = start + piece->len;
-	return 0;
-}
-
-/* Takes whole segments, and leaves @iter at the first that it did not take. */
-static int collect(struct kverbs_region *region, struct kfi_buf_iter *iter,
-		   struct run *whole)
-{
-	struct kfi_buf_iter ahead = *iter, before = *iter;
-	size_t segment = SIZE_MAX;
-	struct kfi_piece piece;
-	struct run run = {};
-	int ret;
-
-	while ((ret = kfi_buf_next(&ahead, &piece)) > 0) {
-		if (piece.segment != segment) {
-			segment = piece.segment;
-			*whole = run;
-			before = ahead;
-			before.done -= piece.len;
-		}
-		ret = append_piece(region, &run, &piece);
-		if (ret)
-			break;
-	}
-	if (!ret) {
-		*whole = run;
-		before = ahead;
-	}
-	*iter = before;
-	if (whole->nents)
-		sg_dma_len(&region->sgl[whole->nents - 1]) = whole->last_len;
-	return ret;
+	sg_assign_page(sg, entry->page);
+	sg->offset = entry->offset;
+	sg_dma_address(sg) = entry->page ? 0 : entry->dma;
+	sg_dma_len(sg) = entry->len;
 }
 
 void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd)
@@ -154,24 +93,22 @@ static int assign_key(struct kverbs_region *region)
 
 /*
  * Maps as much of a buffer as one region can express, and gives it a new key.
- * Returns a KVERBS_MAPPED_ value, or an errno with the region left empty.
+ * Returns an enum kfi_run_end, or an errno with the region left empty.
  */
 int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 		      struct kfi_buf_iter *iter, enum dma_data_direction dir)
 {
-	struct run run = {};
-	int stop = collect(region, iter, &run);
+	struct kfi_run run = { region->max_pages, put_entry, region->sgl };
+	int stop = kfi_buf_take_run(iter, &run);
 	int ret;
 
 	if (stop < 0)
 		return stop;
-	if (!run.nents)
-		return -EMSGSIZE;
 	region->dir = dir;
 	region->len = run.len;
 	region->borrowed = iter->buf->dma_mapped;
 
-	ret = map_entries(region, pd, run.nents);
+	ret = map_entries(region, pd, run.entries);
 	if (!ret && region->mr)
 		ret = assign_key(region);
 	if (ret)

@@ -31,11 +31,4 @@ void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd);
 void kverbs_region_reg_wr(const struct kverbs_region *region, int access,
 			  struct ib_reg_wr *wr);
 
-/* kverbs_region_map() took all that was left of the buffer. */
-#define KVERBS_MAPPED_ALL	0
-/* It stopped at a gap. */
-#define KVERBS_MAPPED_TO_GAP	1
-/* It stopped because the next segment does not fit. */
-#define KVERBS_MAPPED_TO_LIMIT	2
-
 #endif /* _KVERBS_REGION_H */

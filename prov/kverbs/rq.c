@@ -21,9 +21,9 @@ int kverbs_rq_init(struct kverbs_ep *ep)
 
 	if (base->srx || !(base->caps & KFI_RECV))
 		return 0;
-	return kverbs_ring_init(&ep->rq.ring, base->rx.size,
-				sizeof(struct rq_slot),
-				kverbs_max_sge(base->rx.iov_limit, device_sge));
+	ep->rq.max_sge = kverbs_max_sge(base->rx.iov_limit, device_sge);
+	return kfi_ring_init(&ep->rq.ring, base->rx.size, sizeof(struct rq_slot) +
+			     ep->rq.max_sge * sizeof(struct ib_sge));
 }
 
 static void ring_doorbell(struct kverbs_ep *ep)
@@ -38,7 +38,7 @@ static void ring_doorbell(struct kverbs_ep *ep)
 	if (!rq->started || rq->closed)
 		return;
 	for (end = rq->posted; end != rq->ring.head; end++) {
-		slot = kverbs_slot(&rq->ring, end);
+		slot = kfi_ring_slot(&rq->ring, end);
 		if (slot->unready)
 			break;
 		*link = &slot->wr;
@@ -78,7 +78,7 @@ void kverbs_rq_start(struct kverbs_ep *ep)
 
 void kverbs_rq_registered(struct kverbs_ep *ep, u32 position)
 {
-	struct rq_slot *slot = kverbs_slot(&ep->rq.ring, position);
+	struct rq_slot *slot = kfi_ring_slot(&ep->rq.ring, position);
 	unsigned long irq_flags;
 
 	if (ep->domain->device->iwarp)
@@ -138,8 +138,8 @@ static int load_registered(struct kverbs_ep *ep, struct rq_slot *slot,
 
 static int add_receive(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
 {
-	struct kverbs_ring *ring = &ep->rq.ring;
-	struct rq_slot *slot = kverbs_free_slot(ring);
+	struct kfi_ring *ring = &ep->rq.ring;
+	struct rq_slot *slot = kfi_ring_next(ring);
 	int ret;
 
 	if (unlikely(ep->rq.closed))
@@ -148,7 +148,7 @@ static int add_receive(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
 		return -EAGAIN;
 	slot->unready = false;
 	ret = kverbs_payload_map(&slot->payload, ep->pd, slot->sge,
-				 ring->max_sge, &xfer->buf, DMA_FROM_DEVICE);
+				 ep->rq.max_sge, &xfer->buf, DMA_FROM_DEVICE);
 	if (unlikely(ret == -EMSGSIZE))
 		ret = load_registered(ep, slot, &xfer->buf);
 	if (unlikely(ret))
@@ -161,8 +161,8 @@ static int add_receive(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
 		.sg_list = slot->sge,
 		.num_sge = slot->payload.count,
 	};
-	kverbs_ring_push(ring, &ep->base.rx);
-	if (!(xfer->op.flags & KFI_MORE) || !kverbs_free_slot(ring))
+	kfi_ring_push(ring, &ep->base.rx);
+	if (!(xfer->op.flags & KFI_MORE) || !kfi_ring_next(ring))
 		ring_doorbell(ep);
 	return 0;
 }
@@ -204,28 +204,28 @@ struct kfi_result kverbs_receive_result(const struct ib_wc *wc)
 
 static void end_oldest(struct kverbs_ep *ep, const struct ib_wc *wc)
 {
-	struct rq_slot *slot = kverbs_slot(&ep->rq.ring, ep->rq.ring.tail);
+	struct rq_slot *slot = kfi_ring_slot(&ep->rq.ring, ep->rq.ring.tail);
 	struct kfi_result result = kverbs_receive_result(wc);
 	struct kfi_pending op = slot->op;
 
 	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge);
 	if (slot->payload.locals)
 		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
-	kverbs_ring_pop(&ep->rq.ring);
+	kfi_ring_pop(&ep->rq.ring);
 	kfi_ep_complete(&ep->base, &op, &result);
 }
 
 void kverbs_rq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
 {
 	u32 position = kverbs_wr_position(wc->wr_id);
-	struct kverbs_ring *ring = &ep->rq.ring;
-	struct rq_slot *slot = kverbs_slot(ring, position);
+	struct kfi_ring *ring = &ep->rq.ring;
+	struct rq_slot *slot = kfi_ring_slot(ring, position);
 
 	if (likely(!wc->status && position == ring->tail)) {
 		end_oldest(ep, wc);
 		return;
 	}
-	if (wc->status && kverbs_ring_holds(ring, position))
+	if (wc->status && kfi_ring_holds(ring, position))
 		slot->status = wc->status;
 	kverbs_ep_fail_wc(ep, wc->status ?: IB_WC_GENERAL_ERR, true);
 }
@@ -233,11 +233,11 @@ void kverbs_rq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
 /* Ends what is left, once the queue is closed and the device has let go. */
 void kverbs_rq_flush(struct kverbs_ep *ep)
 {
-	struct kverbs_ring *ring = &ep->rq.ring;
+	struct kfi_ring *ring = &ep->rq.ring;
 	struct rq_slot *slot;
 
 	while (ring->tail != ring->head) {
-		slot = kverbs_slot(ring, ring->tail);
+		slot = kfi_ring_slot(ring, ring->tail);
 		end_oldest(ep, &(struct ib_wc){ .status = slot->status });
 	}
 }

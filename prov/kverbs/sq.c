@@ -44,9 +44,9 @@ int kverbs_sq_init(struct kverbs_ep *ep)
 		if (!ep->sq.scratch)
 			return -ENOMEM;
 	}
-	return kverbs_ring_init(&ep->sq.ring, base->tx.size,
-				sizeof(struct sq_slot),
-				kverbs_max_sge(base->tx.iov_limit, device_sge));
+	ep->sq.max_sge = kverbs_max_sge(base->tx.iov_limit, device_sge);
+	return kfi_ring_init(&ep->sq.ring, base->tx.size, sizeof(struct sq_slot) +
+			     ep->sq.max_sge * sizeof(struct ib_sge));
 }
 
 static void chain(struct kverbs_sq *sq, struct ib_send_wr *wr, u64 op_flags)
@@ -64,7 +64,7 @@ static void chain(struct kverbs_sq *sq, struct ib_send_wr *wr, u64 op_flags)
 
 static void signal_last(struct kverbs_sq *sq)
 {
-	struct sq_slot *slot = kverbs_slot(&sq->ring, sq->ring.head - 1);
+	struct sq_slot *slot = kfi_ring_slot(&sq->ring, sq->ring.head - 1);
 
 	sq->last->send_flags |= IB_SEND_SIGNALED;
 	slot->signalled = true;
@@ -140,7 +140,7 @@ static int load_buffer(struct kverbs_ep *ep, struct sq_slot *slot,
 		ret = kverbs_payload_inline(payload, slot->sge, buf);
 	else
 		ret = kverbs_payload_map(payload, ep->pd, slot->sge,
-					 ep->sq.ring.max_sge, buf, dir);
+					 ep->sq.max_sge, buf, dir);
 	if (unlikely(ret == -EMSGSIZE)) {
 		ret = kverbs_locals_map(&ep->locals, payload, ep->pd, slot->sge,
 					buf);
@@ -321,7 +321,7 @@ static struct sq_slot *next_slot(struct kverbs_sq *sq)
 	lockdep_assert_held(&sq->lock);
 	if (unlikely(sq->closed))
 		return ERR_PTR(-ENOTCONN);
-	slot = kverbs_free_slot(&sq->ring);
+	slot = kfi_ring_next(&sq->ring);
 	if (unlikely(!slot))
 		return ERR_PTR(-EAGAIN);
 	slot->signalled = false;
@@ -337,7 +337,7 @@ static void commit(struct kverbs_ep *ep, struct sq_slot *slot)
 	u64 flags = slot->op.flags;
 
 	sq->last->wr_id = kverbs_wr_id(sq->ring.head, KVERBS_WR_LAST);
-	kverbs_ring_push(&sq->ring, &ep->base.tx);
+	kfi_ring_push(&sq->ring, &ep->base.tx);
 
 	/* Local regions are few, and come back only when the operation ends. */
 	if ((flags & KFI_OP_PROMPT) || slot->payload.locals)
@@ -347,7 +347,7 @@ static void commit(struct kverbs_ep *ep, struct sq_slot *slot)
 		signal_last(sq);
 	/* The driver copies inline data at the doorbell, and not before. */
 	if ((flags & (KFI_MORE | KFI_INJECT)) != KFI_MORE ||
-	    !kverbs_free_slot(&sq->ring))
+	    !kfi_ring_next(&sq->ring))
 		ring_doorbell(ep);
 }
 
@@ -394,7 +394,7 @@ int kverbs_sq_register_receive(struct kverbs_ep *ep,
 
 static void end_oldest(struct kverbs_ep *ep, enum ib_wc_status status)
 {
-	struct sq_slot *slot = kverbs_slot(&ep->sq.ring, ep->sq.ring.tail);
+	struct sq_slot *slot = kfi_ring_slot(&ep->sq.ring, ep->sq.ring.tail);
 	struct kfi_result result = { .prov_errno = status };
 	bool for_receive = slot->for_receive;
 	struct kfi_pending op = slot->op;
@@ -403,7 +403,7 @@ static void end_oldest(struct kverbs_ep *ep, enum ib_wc_status status)
 	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge);
 	if (slot->payload.locals)
 		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
-	kverbs_ring_pop(&ep->sq.ring);
+	kfi_ring_pop(&ep->sq.ring);
 
 	if (unlikely(status))
 		result.err = kverbs_wc_errno(status, false);
@@ -415,7 +415,7 @@ static void end_oldest(struct kverbs_ep *ep, enum ib_wc_status status)
 
 static bool has_succeeded(const struct kverbs_sq *sq, u32 position)
 {
-	const struct sq_slot *slot = kverbs_slot(&sq->ring, position);
+	const struct sq_slot *slot = kfi_ring_slot(&sq->ring, position);
 
 	if ((s32)(sq->reached - position) <= 0 || slot->status)
 		return false;
@@ -426,13 +426,13 @@ void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
 {
 	u32 position = kverbs_wr_position(wc->wr_id);
 	struct kverbs_sq *sq = &ep->sq;
-	struct sq_slot *slot = kverbs_slot(&sq->ring, position);
+	struct sq_slot *slot = kfi_ring_slot(&sq->ring, position);
 	u32 reached = position + 1;
 
 	kverbs_send_reaped(sq->ledger, wc);
 	if (unlikely(wc->status))
 		kverbs_ep_fail_wc(ep, wc->status, false);
-	if (unlikely(!kverbs_ring_holds(&sq->ring, position)))
+	if (unlikely(!kfi_ring_holds(&sq->ring, position)))
 		return;
 
 	if (likely(!wc->status))
@@ -454,7 +454,7 @@ void kverbs_sq_flush(struct kverbs_ep *ep)
 	struct sq_slot *slot;
 
 	while (sq->ring.tail != sq->ring.head) {
-		slot = kverbs_slot(&sq->ring, sq->ring.tail);
+		slot = kfi_ring_slot(&sq->ring, sq->ring.tail);
 		if (has_succeeded(sq, sq->ring.tail))
 			end_oldest(ep, IB_WC_SUCCESS);
 		else

@@ -31,7 +31,8 @@ struct kverbs_srq {
 	struct kverbs_domain *domain;
 	struct ib_pd *pd;
 	/* Only its slots are used; they end in any order. */
-	struct kverbs_ring ring;
+	struct kfi_ring ring;
+	u32 max_sge;
 	/* The consumer's, and one for each endpoint, which may outlast it. */
 	refcount_t holds;
 	/* Under the domain's lock. */
@@ -108,7 +109,7 @@ static int add_receive(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
 	if (unlikely(!slot))
 		return -EAGAIN;
 	ret = kverbs_payload_map(&slot->payload, srq->pd, slot->sge,
-				 srq->ring.max_sge, &xfer->buf, DMA_FROM_DEVICE);
+				 srq->max_sge, &xfer->buf, DMA_FROM_DEVICE);
 	if (unlikely(ret))
 		return ret;
 
@@ -169,7 +170,7 @@ static struct kverbs_ep *find_member(struct kverbs_srq *srq,
 
 static void reap_one(struct kverbs_srq *srq, const struct ib_wc *wc)
 {
-	struct srq_slot *slot = kverbs_slot(&srq->ring, wc->wr_id);
+	struct srq_slot *slot = kfi_ring_slot(&srq->ring, wc->wr_id);
 	struct kverbs_ep *ep = find_member(srq, wc->qp);
 
 	srq->last_completed = max(srq->last_completed, slot->seq);
@@ -251,7 +252,7 @@ static void audit_work(struct work_struct *work)
 static struct ib_srq *create_srq(struct kverbs_srq *srq)
 {
 	struct ib_srq_init_attr attr = {
-		.attr = { .max_wr = srq->ring.size, .max_sge = srq->ring.max_sge },
+		.attr = { .max_wr = srq->ring.size, .max_sge = srq->max_sge },
 		.srq_type = IB_SRQT_BASIC,
 	};
 
@@ -380,8 +381,9 @@ static int enable(struct kfi_ep *srx)
 	u32 i;
 
 	srq->pd = srq->domain->pd;
-	ret = kverbs_ring_init(&srq->ring, srx->rx.size, sizeof(*slot),
-			       kverbs_max_sge(srx->rx.iov_limit, device_sge)) ?:
+	srq->max_sge = kverbs_max_sge(srx->rx.iov_limit, device_sge);
+	ret = kfi_ring_init(&srq->ring, srx->rx.size,
+			    struct_size(slot, sge, srq->max_sge)) ?:
 	      kverbs_poller_open(&srq->poller, srq->domain->device,
 				 srx->rx.size, -1);
 	if (ret)
@@ -392,7 +394,7 @@ static int enable(struct kfi_ep *srx)
 	srq->srq = hw;
 
 	for (i = 0; i < srq->ring.size; i++) {
-		slot = kverbs_slot(&srq->ring, i);
+		slot = kfi_ring_slot(&srq->ring, i);
 		slot->wr.wr_id = i;
 		slot->wr.sg_list = slot->sge;
 		list_add_tail(&slot->link, &srq->free);

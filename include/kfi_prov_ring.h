@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The queue in which a provider keeps operations. Part of the provider API. */
+#ifndef _KFI_PROV_RING_H
+#define _KFI_PROV_RING_H
+
+#include <linux/log2.h>
+#include <linux/slab.h>
+#include <kfi_prov.h>
+
+/**
+ * struct kfi_ring - a slot for each operation, from its post to its end
+ * @slots: the memory, for kvfree()
+ * @stride: the size of a slot
+ * @mask: turns a position into an index
+ * @size: the most slots in use
+ * @head: the position of the next post
+ * @tail: the position of the oldest operation
+ *
+ * Posts move @head under one lock, and completions move @tail under another, so
+ * the two never wait for each other. Positions wrap at 32 bits.
+ */
+struct kfi_ring {
+	void *slots;
+	u32 stride;
+	u32 mask;
+	u32 size;
+	u32 head;
+	u32 tail;
+};
+
+/* A second call, after a failed enable, keeps the first one's slots. */
+static inline int kfi_ring_init(struct kfi_ring *ring, u32 size, size_t stride)
+{
+	ring->size = size;
+	ring->mask = roundup_pow_of_two(size) - 1;
+	ring->stride = ALIGN(stride, sizeof(u64));
+	if (!ring->slots)
+		ring->slots = kvcalloc(ring->mask + 1, ring->stride,
+				       GFP_KERNEL | __GFP_NOWARN);
+	return ring->slots ? 0 : -ENOMEM;
+}
+
+static inline void *kfi_ring_slot(const struct kfi_ring *ring, u32 position)
+{
+	return ring->slots + (size_t)(position & ring->mask) * ring->stride;
+}
+
+/* Returns the slot at the head, which is not yet taken, or NULL if full. */
+static inline void *kfi_ring_next(const struct kfi_ring *ring)
+{
+	/* Pairs with kfi_ring_pop(). */
+	if (ring->head - smp_load_acquire(&ring->tail) == ring->size)
+		return NULL;
+	return kfi_ring_slot(ring, ring->head);
+}
+
+static inline void kfi_ring_push(struct kfi_ring *ring,
+				 struct kfi_ep_queue *queue)
+{
+	u32 used = ring->head + 1 - READ_ONCE(ring->tail);
+
+	/* Pairs with kfi_ring_head(): the slot is filled. */
+	smp_store_release(&ring->head, ring->head + 1);
+	if (used > queue->high_water)
+		WRITE_ONCE(queue->high_water, used);
+}
+
+/* For the side that moves the tail. */
+static inline u32 kfi_ring_head(const struct kfi_ring *ring)
+{
+	/* Pairs with kfi_ring_push(). */
+	return smp_load_acquire(&ring->head);
+}
+
+static inline void kfi_ring_pop(struct kfi_ring *ring)
+{
+	/* Pairs with kfi_ring_next(): the slot may be filled again. */
+	smp_store_release(&ring->tail, ring->tail + 1);
+}
+
+/* Whether a position names an operation that has not ended. */
+static inline bool kfi_ring_holds(const struct kfi_ring *ring, u32 position)
+{
+	return position - ring->tail < kfi_ring_head(ring) - ring->tail;
+}
+
+/* For statistics, with no lock. */
+static inline u32 kfi_ring_used(const struct kfi_ring *ring)
+{
+	/* The tail first, so that it cannot seem to have passed the head. */
+	u32 tail = smp_load_acquire(&ring->tail);
+
+	return min(kfi_ring_head(ring) - tail, ring->size);
+}
+
+#endif /* _KFI_PROV_RING_H */
