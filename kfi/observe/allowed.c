@@ -46,7 +46,7 @@ bool kfi_address_allowed(const struct sockaddr_storage *local)
 
 	if (local->ss_family == AF_INET) {
 		ipv6_addr_set_v4mapped(((const struct sockaddr_in *)local)->sin_addr.s_addr, &addr);
-		wildcard = ipv6_addr_v4mapped_any(&addr);
+		wildcard = !addr.s6_addr32[3];
 	} else if (local->ss_family == AF_INET6) {
 		addr = ((const struct sockaddr_in6 *)local)->sin6_addr;
 		wildcard = ipv6_addr_any(&addr);
