@@ -6,11 +6,20 @@
 
 #include "blk.h"
 #include "cli.h"
+#include "commands.h"
 
 #pragma weak blk_main
 
 static const char usage[] =
 	"Usage: kfi [-j] COMMAND\n"
+	"\n"
+	"  kfi info\n"
+	"          Providers, devices, addresses and limits; why a device is unusable.\n"
+	"  kfi stat [devices|peers|mr|connections] [--prometheus] [-i SECONDS [-c COUNT]]\n"
+	"          [--near PEER]\n"
+	"          Counters, or with -i their rates. PEER is a PCI address or nodeN.\n"
+	"  kfi addresses [set ADDR[/LENGTH]... | clear]\n"
+	"          The local addresses that kfi may use.\n"
 	"\n"
 	"  kfi blk export NAME DEVICE --listen ADDR[:PORT] --allow CIDR\n"
 	"          [--read-only] [--isolate] [--provider P]\n"
@@ -28,6 +37,9 @@ static int help_main(int argc, char **argv)
 }
 
 static const struct command commands[] = {
+	{ "info", info_main },
+	{ "stat", stat_main },
+	{ "addresses", addresses_main },
 	{ "blk", blk_main },
 	{ "help", help_main },
 	{}

@@ -21,6 +21,16 @@ struct table {
 	struct column columns[];
 };
 
+struct table *table_of_width(size_t columns, bool numbers)
+{
+	struct table *table = must(calloc(1, sizeof(*table) + columns * sizeof(*table->columns)));
+
+	table->column_count = columns;
+	for (size_t i = 1; i < columns; i++)
+		table->columns[i].right = numbers;
+	return table;
+}
+
 struct table *table_new(const char *const *headings)
 {
 	struct table *table;
@@ -28,8 +38,7 @@ struct table *table_new(const char *const *headings)
 
 	while (headings[count])
 		count++;
-	table = must(calloc(1, sizeof(*table) + count * sizeof(*table->columns)));
-	table->column_count = count;
+	table = table_of_width(count, false);
 	for (size_t i = 0; i < count; i++) {
 		table->columns[i].right = headings[i][0] == '>';
 		table_cell(table, "%s", headings[i] + table->columns[i].right);

@@ -12,6 +12,9 @@ struct table *table_new(const char *const *headings);
 
 #define TABLE(...) table_new((const char *const[]){ __VA_ARGS__, NULL })
 
+/* A table whose first cells are its headings. @numbers aligns all columns but the first right. */
+struct table *table_of_width(size_t columns, bool numbers);
+
 /* Adds the next cell, row by row. Control characters in it are escaped. */
 __printf(2, 3) void table_cell(struct table *table, const char *format, ...);
 

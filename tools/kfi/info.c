@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* kfi info: providers, devices, their addresses and limits, and what keeps any from use. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli.h"
+#include "commands.h"
+#include "jsonout.h"
+#include "module.h"
+#include "netlink.h"
+#include "table.h"
+#include "text.h"
+
+/* The providers that come with kfi, so that one that is missing can be named. */
+static const struct known_provider {
+	const char *name;
+	const char *module;
+	const char *no_device;
+} known_providers[] = {
+	{
+		"kverbs", "kfi_kverbs",
+		"there is no RDMA device; load the adapter's driver, or make one in software "
+		"with 'rdma link add rxe0 type rxe netdev INTERFACE'",
+	},
+};
+
+static const struct {
+	const char *state;
+	const char *remedy;
+} device_remedies[] = {
+	{ "no address", "give its interface one with 'ip address add'" },
+	{ "link down", "check the cable and the switch, and 'ip link set INTERFACE up'" },
+	{ "not in the list", "add one of its addresses with 'kfi addresses set'" },
+};
+
+static struct json_object *describe_provider(struct json_object *record)
+{
+	struct json_object *provider = PICK(record, "provider", "fabric");
+	unsigned int version = record_number(record, "version");
+	char *text = format_text("%u.%u", version >> 16, version & 0xffff);
+
+	json_object_object_add(provider, "version", json_text(text));
+	json_object_object_add(provider, "state", json_text("usable"));
+	json_object_object_add(provider, "remedy", NULL);
+	free(text);
+	return provider;
+}
+
+static struct json_object *find_by_provider(struct json_object *list, const char *name)
+{
+	struct json_object *record;
+
+	list_for_each(record, list)
+		if (record_is(record, "provider", name))
+			break;
+	return record;
+}
+
+static void diagnose_provider(const struct known_provider *known, struct json_object *providers,
+			      struct json_object *devices)
+{
+	struct json_object *provider = find_by_provider(providers, known->name);
+	char *remedy;
+
+	if (!provider) {
+		provider = PICK(NULL, "provider", "fabric", "version");
+		remedy = format_text("'modprobe %s', run as root, loads it or says why it cannot",
+				     known->module);
+		json_object_object_add(provider, "provider", json_text(known->name));
+		json_object_object_add(provider, "state", json_text("module missing"));
+		json_object_object_add(provider, "remedy", json_text(remedy));
+		json_object_array_add(providers, provider);
+		free(remedy);
+	} else if (!find_by_provider(devices, known->name)) {
+		json_object_object_add(provider, "state", json_text("no device"));
+		json_object_object_add(provider, "remedy", json_text(known->no_device));
+	}
+}
+
+static struct json_object *describe_device(struct json_object *record,
+					   struct json_object *all_addresses)
+{
+	struct json_object *device = PICK(record, "provider", "device", "state", "remedy",
+					  "protocol", "software", "interface", "pci", "node",
+					  "link_width", "link_generation", "limits");
+	struct json_object *addresses = list_new(), *address;
+
+	for (size_t i = 0; i < ARRAY_SIZE(device_remedies); i++)
+		if (record_is(record, "state", device_remedies[i].state))
+			json_object_object_add(device, "remedy",
+					       json_text(device_remedies[i].remedy));
+	list_for_each(address, all_addresses)
+		if (record_same_device(address, record))
+			json_object_array_add(addresses, PICK(address, "local", "interface", "state"));
+	json_object_object_add(device, "addresses", addresses);
+	return device;
+}
+
+static int gather(struct json_object *document)
+{
+	struct json_object *loaded = NULL, *records = NULL, *addresses = NULL, *allowed = NULL;
+	struct json_object *providers = list_new(), *devices = list_new(), *record;
+	int status;
+
+	for (size_t i = 0; i < ARRAY_SIZE(known_providers); i++)
+		module_try_load(known_providers[i].module);
+	status = netlink_dump(KFI_CMD_PROVIDER_GET, &loaded) ?:
+		 netlink_dump(KFI_CMD_DEVICE_GET, &records) ?:
+		 netlink_dump(KFI_CMD_ADDRESS_GET, &addresses) ?: netlink_get_allowed(&allowed);
+	if (!status) {
+		list_for_each(record, loaded)
+			json_object_array_add(providers, describe_provider(record));
+		list_for_each(record, records)
+			json_object_array_add(devices, describe_device(record, addresses));
+		for (size_t i = 0; i < ARRAY_SIZE(known_providers); i++)
+			diagnose_provider(&known_providers[i], providers, devices);
+	}
+	json_object_object_add(document, "providers", providers);
+	json_object_object_add(document, "devices", devices);
+	json_object_object_add(document, "allowed", allowed);
+	json_object_put(loaded);
+	json_object_put(records);
+	json_object_put(addresses);
+	return status;
+}
+
+static void print_providers(struct json_object *providers)
+{
+	struct table *table = TABLE("PROVIDER", "FABRIC", "VERSION", "STATE");
+	struct json_object *provider;
+
+	list_for_each(provider, providers)
+		TABLE_MEMBERS(table, provider, "-", "provider", "fabric", "version", "state");
+	table_print(table);
+}
+
+static void print_devices(struct json_object *devices)
+{
+	struct table *table = TABLE("DEVICE", "PROVIDER", "PROTOCOL", "PCI", "NODE", "PCIE LINK",
+				    "STATE");
+	struct json_object *device;
+
+	list_for_each(device, devices) {
+		TABLE_MEMBERS(table, device, "unknown", "device", "provider");
+		table_cell(table, "%s%s", record_text(device, "protocol", "unknown"),
+			   record_number(device, "software") ? " (software)" : "");
+		TABLE_MEMBERS(table, device, "unknown", "pci", "node");
+		if (record_get(device, "link_width"))
+			table_cell(table, "gen %s x%s", record_text(device, "link_generation", ""),
+				   record_text(device, "link_width", ""));
+		else
+			table_cell(table, "unknown");
+		TABLE_MEMBERS(table, device, "unknown", "state");
+	}
+	table_print(table);
+}
+
+static void print_addresses(struct json_object *devices)
+{
+	struct table *table = TABLE("DEVICE", "INTERFACE", "ADDRESS", "STATE");
+	struct json_object *device, *address;
+
+	list_for_each(device, devices) {
+		list_for_each(address, record_get(device, "addresses")) {
+			TABLE_MEMBERS(table, device, "-", "device");
+			TABLE_MEMBERS(table, address, "-", "interface", "local", "state");
+		}
+	}
+	table_print(table);
+}
+
+static void print_limits(struct json_object *devices)
+{
+	struct json_object *first = json_object_array_get_idx(devices, 0), *device;
+	struct table *table = table_of_width(1 + json_object_array_length(devices), true);
+
+	table_cell(table, "LIMIT");
+	list_for_each(device, devices)
+		TABLE_MEMBERS(table, device, "-", "device");
+	json_object_object_foreach(record_get(first, "limits"), name, unused) {
+		(void)unused;
+		table_cell(table, "%s", name);
+		list_for_each(device, devices)
+			TABLE_MEMBERS(table, record_get(device, "limits"), "-", name);
+	}
+	table_print(table);
+}
+
+static void print_remedies(struct json_object *list, const char *name_key)
+{
+	struct json_object *item;
+	char *name;
+
+	list_for_each(item, list) {
+		if (!record_get(item, "remedy"))
+			continue;
+		name = text_printable(record_text(item, name_key, ""));
+		printf("\n%s is unusable (%s): %s.\n", name, record_text(item, "state", ""),
+		       record_text(item, "remedy", ""));
+		free(name);
+	}
+}
+
+static void print_info(struct json_object *document)
+{
+	struct json_object *devices = record_get(document, "devices"), *entry;
+	struct json_object *allowed = record_get(document, "allowed");
+
+	print_providers(record_get(document, "providers"));
+	if (json_object_array_length(devices)) {
+		putchar('\n');
+		print_devices(devices);
+		putchar('\n');
+		print_addresses(devices);
+		putchar('\n');
+		print_limits(devices);
+	}
+	if (json_object_array_length(allowed)) {
+		printf("\nThe list of local addresses:");
+		list_for_each(entry, allowed)
+			printf(" %s", json_object_get_string(entry));
+		putchar('\n');
+	}
+	print_remedies(record_get(document, "providers"), "provider");
+	print_remedies(devices, "device");
+}
+
+int info_main(int argc, char **argv)
+{
+	struct json_object *document;
+	int status;
+
+	if (argc > 1)
+		return fail_usage("unexpected argument '%s'", argv[1]);
+	document = record_new();
+	status = gather(document);
+	if (!status && json_wanted)
+		json_print(json_object_get(document));
+	else if (!status)
+		print_info(document);
+	json_object_put(document);
+	return status;
+}
