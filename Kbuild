@@ -7,6 +7,7 @@ kfi-folders = $(patsubst $(src)/%/Kbuild,%/,$(wildcard $(src)/$(1)/Kbuild))
 
 obj-m += kfi/
 obj-$(if $(CONFIG_INFINIBAND_ADDR_TRANS),m) += prov/kverbs/
+obj-m += $(call kfi-folders,prov/tcp) $(call kfi-folders,prov/rdm)
 obj-m += $(call kfi-folders,samples/*)
 obj-$(if $(CONFIG_KUNIT),m) += $(call kfi-folders,tests/kunit/*)
 obj-$(KFI_TEST_MODULES) += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/modules/*)

@@ -39,6 +39,11 @@ struct net;
 /* No provider carries more connection data than this. */
 #define KFI_CM_DATA_MAX 256
 
+#define KFI_REMOTE_ACCESS (KFI_REMOTE_READ | KFI_REMOTE_WRITE)
+
+/* Where regions start for peers, who must not learn real addresses. */
+#define KFI_IOVA_BASE BIT_ULL(32)
+
 /**
  * struct kfi_device - a NIC, as one provider offers it
  * @provider: that provider
@@ -472,7 +477,7 @@ struct kfi_mr_plan {
  * @reg: Make a long-lived region. May sleep. Return it or an ERR_PTR().
  * @alloc: Make a per-I/O region. May sleep. Return it or an ERR_PTR().
  * @map: As kfi_mr_map(), with @mr->access set. Any context.
- * @unmap: Undo @map. Any context.
+ * @unmap: Undo @map, if there is anything to undo. Any context.
  * @reset: Revoke and unmap a per-I/O region, and make it usable again. May
  *	sleep. Return 0 or an errno.
  * @free: Revoke and free a region. May sleep.

@@ -5,7 +5,6 @@
 
 #include "core.h"
 
-#define KFI_REMOTE_ACCESS	(KFI_REMOTE_READ | KFI_REMOTE_WRITE)
 #define KFI_LOCAL_ACCESS	(KFI_SEND | KFI_RECV | KFI_READ | KFI_WRITE)
 
 static inline struct kfi_mr *to_kfi_mr(struct kfid_mr *mr)

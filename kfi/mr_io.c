@@ -120,7 +120,8 @@ int kfi_mr_unmap(struct kfid_mr *mr_fid)
 		return -KFI_EOPBADSTATE;
 	if (state == KFI_MR_OPEN || state == KFI_MR_REVOKING)
 		return -EBUSY;
-	kfi_mr_ops(mr)->unmap(mr);
+	if (kfi_mr_ops(mr)->unmap)
+		kfi_mr_ops(mr)->unmap(mr);
 	kfi_mr_set_state(mr, KFI_MR_FREE);
 	return 0;
 }

@@ -19,7 +19,7 @@ LIST_HEAD(kfi_fabrics);
 LIST_HEAD(kfi_domains);
 
 /* What is loaded for a consumer that names no provider. */
-static const char *const default_providers[] = { "kverbs" };
+static const char *const default_providers[] = { "kverbs", "tcp" };
 
 static struct kfi_provider *find_provider(const char *name)
 {

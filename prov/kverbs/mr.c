@@ -6,7 +6,6 @@
 #include "hw.h"
 #include "mr.h"
 
-#define REMOTE_ACCESS	(KFI_REMOTE_READ | KFI_REMOTE_WRITE)
 #define DEVICE_WRITES	(KFI_RECV | KFI_READ | KFI_REMOTE_WRITE)
 
 int kverbs_mr_access(const struct kverbs_mr *mr)
@@ -20,7 +19,7 @@ int kverbs_mr_access(const struct kverbs_mr *mr)
 		flags |= IB_ACCESS_REMOTE_READ;
 	if (access & KFI_REMOTE_WRITE)
 		flags |= IB_ACCESS_REMOTE_WRITE;
-	if ((access & REMOTE_ACCESS) == REMOTE_ACCESS &&
+	if ((access & KFI_REMOTE_ACCESS) == KFI_REMOTE_ACCESS &&
 	    (mr->domain->device->base.caps & KFI_ATOMIC))
 		flags |= IB_ACCESS_REMOTE_ATOMIC;
 	return flags;
@@ -132,7 +131,7 @@ static struct kfi_mr *reg_mr(struct kfi_domain *domain,
 {
 	const struct kfi_buf *buf = plan->buf;
 	bool flat = buf->type == KFI_KVEC && buf->count == 1;
-	bool keyed = plan->access & REMOTE_ACCESS;
+	bool keyed = plan->access & KFI_REMOTE_ACCESS;
 	struct kverbs_mr *mr;
 	int ret = 0;
 

@@ -2,9 +2,6 @@
 #include "hw.h"
 #include "region.h"
 
-/* Remote addresses start here, and so tell the peer nothing of our memory. */
-#define IOVA_BASE BIT_ULL(32)
-
 int kverbs_region_init(struct kverbs_region *region, u32 entries, u32 max_pages)
 {
 	region->sgl = kvmalloc_array(entries, sizeof(*region->sgl),
@@ -86,7 +83,7 @@ static int assign_key(struct kverbs_region *region)
 	/* Bounce buffers can make gaps where the pages had none. */
 	if (ret != region->nents)
 		return ret < 0 ? ret : -EINVAL;
-	mr->iova = IOVA_BASE | offset_in_page(mr->iova);
+	mr->iova = KFI_IOVA_BASE | offset_in_page(mr->iova);
 	ib_update_fast_reg_key(mr, ++region->key_byte);
 	return 0;
 }
