@@ -10,6 +10,7 @@
 #include <kfi_prov.h>
 
 u32 kfi_next_trace_id(void);
+void kfi_trace_name(char *word, const char *name);
 
 TRACE_DEFINE_ENUM(KFI_EP_NEW);
 TRACE_DEFINE_ENUM(KFI_EP_ENABLED);
@@ -118,16 +119,17 @@ TRACE_EVENT(kfi_complete,
 TRACE_EVENT(kfi_region,
 	    TP_PROTO(const struct kfi_mr *mr, enum kfi_mr_state state),
 	    TP_ARGS(mr, state),
-	    TP_STRUCT__entry(__array(char, device, 16)
+	    TP_STRUCT__entry(__dynamic_array(char, device,
+					     strlen(mr->domain->device->name) + 1)
 			     __field(size_t, len)
 			     __field(u32, region)
 			     __field(int, state)),
-	    TP_fast_assign(strscpy_pad(__entry->device,
-				       mr->domain->device->name, 16);
+	    TP_fast_assign(kfi_trace_name(__get_str(device),
+					  mr->domain->device->name);
 			   __entry->len = mr->len;
 			   __entry->region = mr->id;
 			   __entry->state = state;),
-	    TP_printk("device=%s region=%u state=%s len=%zu", __entry->device,
+	    TP_printk("device=%s region=%u state=%s len=%zu", __get_str(device),
 		      __entry->region, show_mr_state(__entry->state),
 		      __entry->len));
 

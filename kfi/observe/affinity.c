@@ -6,8 +6,8 @@
 #include <linux/string.h>
 #include <linux/topology.h>
 #include <kfi_affinity.h>
-#include <kfi_prov.h>
 
+#include "../core.h"
 #include "place.h"
 
 void kfi_affinity_from_device(struct kfi_affinity *affinity, struct device *dev)
@@ -118,16 +118,36 @@ char *kfi_affinity_format(const struct kfi_affinity *affinity, char *text)
 }
 EXPORT_SYMBOL(kfi_affinity_format);
 
+/* A software device is wherever the interface of its first address is. */
+static int node_of_nic(struct kfi_domain *domain)
+{
+	struct kfi_place place = { .node = NUMA_NO_NODE };
+	struct kfi_source *source;
+	LIST_HEAD(sources);
+
+	if (domain->device->dma_device)
+		return dev_to_node(domain->device->dma_device);
+	kfi_local_sources(domain->fabric->net, domain->fabric->provider, &sources);
+	list_for_each_entry(source, &sources, link) {
+		if (source->device == domain->device) {
+			kfi_place_of_nic(&place, source->device, source->netdev);
+			break;
+		}
+	}
+	kfi_free_sources(&sources);
+	return place.node;
+}
+
 unsigned int kfi_domain_cpu(struct kfid_domain *pub, unsigned int n)
 {
-	struct kfi_domain *domain = container_of(pub, struct kfi_domain, pub);
+	struct kfi_domain *domain = to_kfi_domain(pub);
 	const struct cpumask *near = cpu_online_mask;
 	int node = NUMA_NO_NODE;
 
 	if (domain->affinity.flags & KFI_NEAR_NODE)
 		node = domain->affinity.numa_node;
-	else if (domain->device->dma_device)
-		node = dev_to_node(domain->device->dma_device);
+	else if (num_online_nodes() > 1)
+		node = node_of_nic(domain);
 	if (is_online_node(node))
 		near = cpumask_of_node(node);
 	return kfi_nth_cpu(cpumask_bits(cpu_online_mask), cpumask_bits(near), nr_cpu_ids, n);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The generic netlink family: requests in, records out. */
+#include <linux/sched/mm.h>
 #include <net/genetlink.h>
 #include <net/sock.h>
 #include <kfi_affinity.h>
@@ -69,14 +70,18 @@ free_nics:
 static int start_report(struct netlink_callback *cb)
 {
 	struct kfi_report *report = kfi_report_alloc();
+	unsigned int noio;
 	int err = 0;
 
 	if (!report)
 		return -ENOMEM;
+	/* Records are allocated under kfi_registry_lock, which writeback may need. */
+	noio = memalloc_noio_save();
 	if (command_of(cb) == KFI_CMD_PROVIDER_GET)
 		kfi_report_providers(report);
 	else
 		err = report_on_nics(report, cb);
+	memalloc_noio_restore(noio);
 	err = err ?: report->record.err;
 	if (err)
 		kfi_report_free(report);

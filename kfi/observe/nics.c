@@ -16,7 +16,7 @@ static const char *const usability_names[] = {
 	[KFI_USABLE] = "usable",
 };
 
-static int hold_devices(struct list_head *nics)
+static int hold_devices(struct net *net, struct list_head *nics)
 {
 	struct kfi_device *device;
 	unsigned int position = 0;
@@ -25,7 +25,7 @@ static int hold_devices(struct list_head *nics)
 
 	mutex_lock(&kfi_registry_lock);
 	list_for_each_entry(device, &kfi_devices, link) {
-		if (!try_module_get(device->provider->owner))
+		if (!kfi_device_in(device, net) || !try_module_get(device->provider->owner))
 			continue;
 		nic = kzalloc(sizeof(*nic), GFP_KERNEL);
 		if (!nic) {
@@ -95,12 +95,23 @@ static enum kfi_usability usability_of(const struct kfi_nic *nic, const struct k
 	return kfi_address_allowed(&source->addr) ? KFI_USABLE : KFI_NOT_IN_LIST;
 }
 
+/* A reference keeps only the structure. The lock keeps the hardware behind it. */
+static bool is_link_up(struct kfi_device *device)
+{
+	const struct kfi_provider_ops *ops = device->provider->ops;
+	bool up;
+
+	mutex_lock(&kfi_registry_lock);
+	up = !device->gone && (!ops->link_up || ops->link_up(device));
+	mutex_unlock(&kfi_registry_lock);
+	return up;
+}
+
 static void examine(struct kfi_nic *nic)
 {
-	const struct kfi_provider_ops *ops = nic->device->provider->ops;
 	struct kfi_source *source;
 
-	nic->link_up = !ops->link_up || ops->link_up(nic->device);
+	nic->link_up = is_link_up(nic->device);
 	/* An interface loses its IPv6 addresses when it goes down, so name the cause. */
 	nic->usability = nic->link_up ? KFI_NO_ADDRESS : KFI_LINK_DOWN;
 	list_for_each_entry(source, &nic->sources, link) {
@@ -115,16 +126,16 @@ int kfi_nics_collect(struct net *net, struct list_head *nics)
 	struct kfi_nic *nic, *next;
 	int err;
 
-	err = hold_devices(nics);
+	err = hold_devices(net, nics);
 	list_for_each_entry(nic, nics, link)
 		if (!err && is_first_of_provider(nics, nic))
 			err = hand_out_sources(net, nic->device->provider, nics);
 	if (err)
 		return err;
 
-	/* Only the initial namespace sees a device on which it has no address. */
+	/* Only the initial namespace sees a shared device on which it has no address. */
 	list_for_each_entry_safe(nic, next, nics, link) {
-		if (list_empty(&nic->sources) && !net_eq(net, &init_net))
+		if (list_empty(&nic->sources) && !nic->device->net && !net_eq(net, &init_net))
 			free_nic(nic);
 		else
 			examine(nic);

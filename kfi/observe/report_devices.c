@@ -193,8 +193,10 @@ void kfi_report_hw_counters(struct kfi_report *report, struct list_head *nics)
 		const struct kfi_provider_ops *ops = nic->device->provider->ops;
 		struct hw_counter_sink sink = { report, nic->device };
 
-		/* A driver that fails, or has just left, must not hide the others' counters. */
-		if (ops->hw_counters)
+		/* The lock keeps the driver. Its failure must not hide the others' counters. */
+		mutex_lock(&kfi_registry_lock);
+		if (ops->hw_counters && !nic->device->gone)
 			ops->hw_counters(nic->device, report_hw_counter, &sink);
+		mutex_unlock(&kfi_registry_lock);
 	}
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The tables of kfi stat. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "sample.h"
@@ -38,20 +37,26 @@ static const char *name_at(struct json_object *set, size_t at)
 	return NULL;
 }
 
+static void print_device_heading(struct json_object *device)
+{
+	struct table *table = TABLE("DEVICE", "PROVIDER", "PCI", "STATE", ">DOMAINS",
+				    ">CONNECTIONS");
+
+	TABLE_MEMBERS(table, device, "unknown", "device", "provider", "pci", "state", "domains",
+		      "connections");
+	table_print(table);
+}
+
 /* Three lists side by side: traffic, errors, and the driver's counters. */
 static void print_device(const struct sample *sample, struct json_object *device)
 {
-	struct table *table = TABLE("KIND", ">OPERATIONS", ">BYTES", "  ERROR", ">COUNT",
+	struct table *table = TABLE("  KIND", ">OPERATIONS", ">BYTES", "  ERROR", ">COUNT",
 				    "  DRIVER'S COUNTER", ">PORT", ">VALUE");
 	struct json_object *operations = record_get(device, "operations");
 	struct json_object *errors = record_get(device, "errors");
 	struct json_object *counters = list_of_device(sample->hw_counters, device);
-	char *name = text_printable(record_text(device, "device", ""));
 
-	printf("%s: %s, PCI %s, %s, %s domains, %s connections\n", name,
-	       record_text(device, "provider", ""), record_text(device, "pci", "unknown"),
-	       record_text(device, "state", ""), record_text(device, "domains", "0"),
-	       record_text(device, "connections", "0"));
+	print_device_heading(device);
 	for (size_t row = 0;; row++) {
 		const char *kind = name_at(operations, row), *cause = name_at(errors, row);
 		struct json_object *counter = json_object_array_get_idx(counters, row);
@@ -59,7 +64,7 @@ static void print_device(const struct sample *sample, struct json_object *device
 		if (!kind && !cause && !counter)
 			break;
 		if (kind) {
-			table_cell(table, "%s", kind);
+			table_cell(table, "  %s", kind);
 			count_cell(table, sample, record_get(operations, kind));
 			table_cell(table, "%s%s",
 				   size_text(record_number(record_get(device, "bytes"), kind)).text,
@@ -80,7 +85,6 @@ static void print_device(const struct sample *sample, struct json_object *device
 	}
 	table_print(table);
 	json_object_put(counters);
-	free(name);
 }
 
 static void print_devices(const struct sample *sample)
