@@ -19,6 +19,10 @@
  * is one segment however many pages it spans. Vectors and message structures
  * may be on the stack, and may go once the call returns.
  *
+ * A receive into vmalloc memory of more pages than the queue has segments is
+ * registered through the transmit queue. Post it before any send that the peer
+ * takes only after its own has been received.
+ *
  * An operation that will report its success reserves an entry of its completion
  * queue until that is read. One that will not (an inject, or one without
  * %KFI_COMPLETION under %KFI_SELECTIVE_COMPLETION) still reports a failure. It

@@ -55,6 +55,7 @@ struct net;
  * @msg_order: the orders that it keeps
  * @local_regions: the default of %KFI_OPT_LOCAL_REGIONS
  * @limits: what it can do
+ * @unsure_revocation: a key that a peer has revoked may yet become valid
  * @dma_device: the device that does its DMA; NULL for a software device
  * @release: frees the structure once nothing refers to it
  * @ref: held by the provider, by domains and by connection requests
@@ -76,6 +77,7 @@ struct kfi_device {
 	u64 msg_order;
 	size_t local_regions;
 	struct kfi_limits limits;
+	bool unsure_revocation;
 	struct device *dma_device;
 	void (*release)(struct kfi_device *device);
 

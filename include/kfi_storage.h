@@ -217,7 +217,7 @@ ssize_t kfi_mr_post_inv(struct kfid_ep *ep, struct kfid_mr *mr, u64 flags,
  * @flags: as for kfi_sendmsg(), but for %KFI_REMOTE_CQ_DATA
  *
  * Context: Any context.
- * Return: as kfi_sendmsg().
+ * Return: as kfi_sendmsg(). On siw, %KFI_INJECT gives -EOPNOTSUPP.
  */
 ssize_t kfi_sendmsg_inv(struct kfid_ep *ep, const struct kfi_msg *msg, u64 key,
 			u64 flags);
@@ -227,10 +227,12 @@ ssize_t kfi_sendmsg_inv(struct kfid_ep *ep, const struct kfi_msg *msg, u64 key,
  * @mr: the region that the peer should have revoked
  * @key: from an entry with %KFI_REMOTE_INVALIDATE
  *
- * The peer chooses the key, so it may be the wrong one.
+ * The peer chooses the key, so it may be the wrong one. On siw even the right
+ * one proves nothing, as the registration may have run after it. Whenever this
+ * gives false, revoke the key with kfi_mr_post_inv().
  *
  * Context: Any context.
- * Return: true if @mr was open under @key; it can then be unmapped.
+ * Return: true if the peer can no longer reach @mr; it can then be unmapped.
  */
 bool kfi_mr_invalidated(struct kfid_mr *mr, u64 key);
 

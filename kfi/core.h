@@ -23,7 +23,10 @@
 
 struct net_device;
 
-/* Guards the lists and the array below, and kfi_device.gone. */
+/*
+ * Guards the lists and the array below, and kfi_device.gone. Writeback may wait
+ * for a reconnect that needs it, so nothing allocated under it may start I/O.
+ */
 extern struct mutex kfi_registry_lock;
 extern struct list_head kfi_providers;
 extern struct list_head kfi_devices;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched/mm.h>
 #include <net/net_namespace.h>
 #include "core.h"
 #include "observe/observe.h"
@@ -23,6 +24,7 @@ static struct kfi_device *get_device_named(const struct kfi_fabric *fabric,
 
 static int publish_domain(struct kfi_domain *domain)
 {
+	unsigned int noio;
 	int ret;
 
 	domain->mr_count = alloc_percpu(long);
@@ -31,7 +33,9 @@ static int publish_domain(struct kfi_domain *domain)
 		return -ENOMEM;
 
 	mutex_lock(&kfi_registry_lock);
+	noio = memalloc_noio_save();
 	ret = domain->device->gone ? -ENODEV : kfi_account_attach(domain);
+	memalloc_noio_restore(noio);
 	if (!ret) {
 		spin_lock(&kfi_open_lock);
 		list_add_tail(&domain->link, &kfi_domains);

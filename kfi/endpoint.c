@@ -49,7 +49,6 @@ int kfi_ep_publish(struct kfi_ep *ep, struct kfid_ep **epp)
 	unsigned int noio;
 	int ret = -ENODEV;
 
-	/* Recovery from a failed connection needs this lock to write back. */
 	noio = memalloc_noio_save();
 	mutex_lock(&kfi_registry_lock);
 	if (!ep->domain->device->gone)

@@ -102,7 +102,7 @@ bool kfi_mr_invalidated(struct kfid_mr *mr_fid, u64 key)
 	struct kfi_mr *mr = to_kfi_mr(mr_fid);
 
 	if (!mr->per_io || READ_ONCE(mr->state) != KFI_MR_OPEN ||
-	    key != mr->pub.key)
+	    key != mr->pub.key || mr->domain->device->unsure_revocation)
 		return false;
 	kfi_mr_set_state(mr, KFI_MR_REVOKED);
 	return true;

@@ -220,6 +220,21 @@ static void queue_entry(struct kfi_ep *ep, u64 op_flags,
 	}
 }
 
+/* A peer's write with CQ data has used up a receive. */
+static void show_remote_write(struct kfi_ep *ep, struct kfi_completion *entry,
+			      const struct kfi_result *result)
+{
+	if (ep->tx_flags & KFI_REMOTE_CQ_DATA) {
+		entry->flags = KFI_RMA | result->flags;
+		return;
+	}
+	/* The consumer expects no such entry, and its length is the peer's. */
+	entry->flags &= ~result->flags;
+	entry->len = 0;
+	entry->err = EPROTO;
+	kfi_ep_fail(ep, &(struct kfi_failure){ .err = EPROTO });
+}
+
 void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
 		     const struct kfi_result *result)
 {
@@ -236,18 +251,18 @@ void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
 
 	trace_kfi_complete(ep, op, result);
 	if (unlikely(result->flags & KFI_REMOTE_WRITE))
-		entry.flags = KFI_RMA | result->flags;
-	if (unlikely(result->err))
-		this_cpu_inc(ep->counters->faults[fault_of(result->err)]);
+		show_remote_write(ep, &entry, result);
+	if (unlikely(entry.err))
+		this_cpu_inc(ep->counters->faults[fault_of(entry.err)]);
 	else if (op->flags & KFI_RECV)
 		count_traffic(ep, KFI_TRAFFIC_RECV, result->len);
 	if (op->mr && !kfi_mr_op_ended(op, result->err))
 		return;
 
 	/* Counted first: whoever sees the entry finds it counted. */
-	cntr = unlikely(ep->counted) ? cntr_for(ep, entry.flags) : NULL;
+	cntr = unlikely(ep->counted) ? cntr_for(ep, op->flags) : NULL;
 	if (cntr && !READ_ONCE(ep->closing))
-		(result->err ? kfi_cntr_adderr : kfi_cntr_add)(&cntr->pub, 1);
+		(entry.err ? kfi_cntr_adderr : kfi_cntr_add)(&cntr->pub, 1);
 	queue_entry(ep, op->flags, &entry);
 }
 EXPORT_SYMBOL(kfi_ep_complete);

@@ -5,7 +5,10 @@
 #include <rdma/ib_cm.h>
 #include "endpoint.h"
 
-#define TRANSPORT_RETRIES 7
+/* To rxe, 7 means for ever. */
+#define TRANSPORT_RETRIES 6
+/* About a second for each try, so that a busy peer is not taken for dead. */
+#define SOFTWARE_ACK_TIMEOUT 18
 /* The default of 655 ms would turn one late receive into a long stall. */
 #define RNR_TIMER IB_RNR_TIMER_010_24
 
@@ -29,6 +32,8 @@ static void configure_id(struct kverbs_ep *ep)
 {
 	if (ep->base.tos >= 0)
 		rdma_set_service_type(ep->id, ep->base.tos);
+	if (kverbs_acknowledges_in_software(ep->pd->device))
+		rdma_set_ack_timeout(ep->id, SOFTWARE_ACK_TIMEOUT);
 	rdma_set_min_rnr_timer(ep->id, RNR_TIMER);
 }
 
@@ -294,6 +299,9 @@ void kverbs_qp_event(struct ib_event *event, void *context)
 		return;
 	case IB_EVENT_QP_LAST_WQE_REACHED:
 		complete(&ep->last_wqe);
+		/* rdma_cm stops a rejected QP first, and gives the reason later. */
+		if (!READ_ONCE(ep->established))
+			return;
 		failure = (struct kfi_failure){ .err = ECONNRESET };
 		break;
 	case IB_EVENT_QP_ACCESS_ERR:

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* RDMA devices, as they come and go. */
+#include <linux/sched/mm.h>
 #include <rdma/ib_cache.h>
 #include "kverbs.h"
 
@@ -45,9 +46,8 @@ struct kfi_device *kverbs_device_of(struct net *net,
 	return device ? &device->base : NULL;
 }
 
-bool kverbs_link_up(struct kfi_device *device)
+static bool has_active_port(struct ib_device *ib)
 {
-	struct ib_device *ib = to_kverbs_device(device)->ib;
 	enum ib_port_state state;
 	u32 port;
 
@@ -58,12 +58,22 @@ bool kverbs_link_up(struct kfi_device *device)
 	return false;
 }
 
-int kverbs_hw_counters(struct kfi_device *device,
-		       int (*emit)(void *arg, u32 port, const char *name,
-				   u64 value),
-		       void *arg)
+bool kverbs_link_up(struct kfi_device *base)
 {
-	struct ib_device *ib = to_kverbs_device(device)->ib;
+	struct kverbs_device *device = to_kverbs_device(base);
+	bool up;
+
+	mutex_lock(&device->lock);
+	up = !READ_ONCE(base->gone) && has_active_port(device->ib);
+	mutex_unlock(&device->lock);
+	return up;
+}
+
+static int emit_counters(struct ib_device *ib,
+			 int (*emit)(void *arg, u32 port, const char *name,
+				     u64 value),
+			 void *arg)
+{
 	struct rdma_hw_stats *stats;
 	int i, count, ret = 0;
 	u32 port;
@@ -81,6 +91,23 @@ int kverbs_hw_counters(struct kfi_device *device,
 					   stats->value[i]);
 		rdma_free_hw_stats_struct(stats);
 	}
+	return ret;
+}
+
+int kverbs_hw_counters(struct kfi_device *base,
+		       int (*emit)(void *arg, u32 port, const char *name,
+				   u64 value),
+		       void *arg)
+{
+	struct kverbs_device *device = to_kverbs_device(base);
+	unsigned int noio = memalloc_noio_save();
+	int ret = 0;
+
+	mutex_lock(&device->lock);
+	if (!READ_ONCE(base->gone))
+		ret = emit_counters(device->ib, emit, arg);
+	mutex_unlock(&device->lock);
+	memalloc_noio_restore(noio);
 	return ret;
 }
 

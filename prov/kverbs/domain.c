@@ -21,6 +21,7 @@ struct kfi_domain *kverbs_domain_alloc(struct kfi_device *base)
 {
 	struct kverbs_device *device = to_kverbs_device(base);
 	struct kverbs_domain *domain = kzalloc(sizeof(*domain), GFP_KERNEL);
+	unsigned int noio;
 	struct ib_pd *pd;
 
 	if (!domain)
@@ -31,8 +32,10 @@ struct kfi_domain *kverbs_domain_alloc(struct kfi_device *base)
 	INIT_LIST_HEAD(&domain->mrs);
 
 	mutex_lock(&device->lock);
+	noio = memalloc_noio_save();
 	pd = READ_ONCE(base->gone) ? ERR_PTR(-ENODEV) :
 				     ib_alloc_pd(device->ib, 0);
+	memalloc_noio_restore(noio);
 	if (!IS_ERR(pd)) {
 		domain->pd = pd;
 		list_add_tail(&domain->link, &device->domains);

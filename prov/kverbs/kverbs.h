@@ -32,7 +32,8 @@ struct kverbs_device {
 	struct ib_event_handler events;
 	bool iwarp;
 	atomic_t next_vector;
-	struct mutex lock;		/* guards domains */
+	/* Guards domains. While it is held and base.gone is not set, ib stays. */
+	struct mutex lock;
 	struct list_head domains;
 };
 
@@ -97,6 +98,33 @@ static inline bool kverbs_receives_by_cpu_address(const struct ib_device *ib)
 
 /* rxe never completes the shared receive that a dying QP was filling. */
 static inline bool kverbs_loses_shared_receives(const struct ib_device *ib)
+{
+	return kverbs_driver_is(ib, RDMA_DRIVER_RXE);
+}
+
+/*
+ * siw lets a peer revoke a key whose registration is still queued, and then
+ * carries the registration out.
+ */
+static inline bool kverbs_revokes_unregistered_keys(const struct ib_device *ib)
+{
+	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
+}
+
+/* siw ends the connection if a send that revokes a key has inline data. */
+static inline bool kverbs_cannot_inline_revoke(const struct ib_device *ib)
+{
+	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
+}
+
+/* siw ends the connection if a read is fenced. */
+static inline bool kverbs_cannot_fence_reads(const struct ib_device *ib)
+{
+	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
+}
+
+/* rxe's acknowledgements wait for a CPU. */
+static inline bool kverbs_acknowledges_in_software(const struct ib_device *ib)
 {
 	return kverbs_driver_is(ib, RDMA_DRIVER_RXE);
 }

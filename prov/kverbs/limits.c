@@ -148,6 +148,7 @@ int kverbs_describe(struct kverbs_device *device)
 	device->iwarp = rdma_protocol_iwarp(ib, port);
 	strscpy(base->name, dev_name(&ib->dev), sizeof(base->name));
 	base->dma_device = ib_uses_virt_dma(ib) ? NULL : ib->dma_device;
+	base->unsure_revocation = kverbs_revokes_unregistered_keys(ib);
 	base->limits.software = ib_uses_virt_dma(ib);
 	base->limits.max_msg_size = min_t(u32, port_attr.max_msg_sz, SZ_1G);
 	base->caps = KFI_MSG | KFI_RMA | KFI_SEND | KFI_RECV | KFI_READ |

@@ -160,8 +160,12 @@ static int build_send_or_write(struct kverbs_ep *ep, struct sq_slot *slot,
 	struct ib_send_wr *wr = &slot->wr.send;
 	u64 flags = xfer->op.flags;
 	bool with_data = flags & KFI_REMOTE_CQ_DATA;
-	int ret = load_buffer(ep, slot, &xfer->buf, flags, DMA_TO_DEVICE);
+	int ret;
 
+	if (unlikely((flags & KFI_OP_REVOKE) && (flags & KFI_INJECT) &&
+		     kverbs_cannot_inline_revoke(ep->pd->device)))
+		return -EOPNOTSUPP;
+	ret = load_buffer(ep, slot, &xfer->buf, flags, DMA_TO_DEVICE);
 	if (ret)
 		return ret;
 	if (with_data)
@@ -183,16 +187,19 @@ static int build_send_or_write(struct kverbs_ep *ep, struct sq_slot *slot,
 	return 0;
 }
 
-static void chain_read(struct kverbs_sq *sq, struct ib_rdma_wr *wr,
+static void chain_read(struct kverbs_ep *ep, struct ib_rdma_wr *wr,
 		       enum ib_wr_opcode opcode, struct ib_sge *sge, int num_sge,
 		       const struct kfi_xfer *xfer, u64 offset)
 {
+	/* siw serves a read whole before the next, which is all that a fence asks. */
+	bool may_fence = !kverbs_cannot_fence_reads(ep->pd->device);
+
 	*wr = (struct ib_rdma_wr){
 		.wr = { .opcode = opcode, .sg_list = sge, .num_sge = num_sge },
 		.remote_addr = xfer->addr + offset,
 		.rkey = xfer->key,
 	};
-	chain(sq, &wr->wr, xfer->op.flags);
+	chain(&ep->sq, &wr->wr, may_fence ? xfer->op.flags : 0);
 }
 
 /*
@@ -210,7 +217,7 @@ static int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
 	*sge = (struct ib_sge){ .lkey = ep->pd->local_dma_lkey };
 	if (kverbs_payload_keyed_sink(&slot->payload, ep->pd, sge, &xfer->buf) ||
 	    !xfer->buf.len) {
-		chain_read(&ep->sq, &slot->wr.rdma, IB_WR_RDMA_READ, sge, 1,
+		chain_read(ep, &slot->wr.rdma, IB_WR_RDMA_READ, sge, 1,
 			   xfer, 0);
 		return 0;
 	}
@@ -220,7 +227,7 @@ static int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
 	for (local = slot->payload.locals; local; local = local->next, sge++) {
 		chain_registration(&ep->sq, local, IB_ACCESS_LOCAL_WRITE |
 						   IB_ACCESS_REMOTE_WRITE);
-		chain_read(&ep->sq, &local->read_wr, IB_WR_RDMA_READ_WITH_INV,
+		chain_read(ep, &local->read_wr, IB_WR_RDMA_READ_WITH_INV,
 			   sge, 1, xfer, offset);
 		local->live = false;
 		offset += sge->length;
@@ -237,7 +244,7 @@ static int build_read(struct kverbs_ep *ep, struct sq_slot *slot,
 		return build_iwarp_read(ep, slot, xfer);
 	ret = load_buffer(ep, slot, &xfer->buf, 0, DMA_FROM_DEVICE);
 	if (!ret)
-		chain_read(&ep->sq, &slot->wr.rdma, IB_WR_RDMA_READ, slot->sge,
+		chain_read(ep, &slot->wr.rdma, IB_WR_RDMA_READ, slot->sge,
 			   slot->payload.count, xfer, 0);
 	return ret;
 }
