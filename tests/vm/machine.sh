@@ -15,10 +15,14 @@ make_initramfs() {
 	(cd initramfs && find . | cpio --quiet -o -H newc -R 0:0) >initramfs.cpio
 }
 
-# machine GUEST GUESTS KERNEL MEMORY COUNTING: sets the array $machine to QEMU's command.
+# cable NAME GUEST: prints this guest's end of a link to the other.
+cable() {
+	echo "dgram,id=$1,local.type=unix,local.path=$1.$2,remote.type=unix,remote.path=$1.$((3 - $2))"
+}
+
+# machine GUEST GUESTS KERNEL MEMORY COUNTING THREADS: sets the array $machine to QEMU's command.
 machine() {
-	local guest=$1 guests=$2 kernel=$3 memory=$4 counting=$5 net ends mac
-	local peer=$((3 - guest))
+	local guest=$1 guests=$2 kernel=$3 memory=$4 counting=$5 threads=$6 net mac
 	# Emulated, "rep movsb" goes a byte at a time, and five-level paging only costs.
 	local emulated_cpu=max,-erms,-fsrm,-la57
 	local cmdline=(
@@ -45,17 +49,58 @@ machine() {
 	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		machine+=(-accel kvm -cpu host -smp 2)
 	else
-		machine+=(-accel tcg -cpu "$emulated_cpu" -smp 2)
+		# With a thread for each CPU, QEMU 7.2 sometimes runs a stale translation of
+		# code that the other CPU has patched, and the guest dies of an int3.
+		machine+=(-accel "tcg,thread=$threads" -cpu "$emulated_cpu" -smp 2)
 	fi
 
 	((guests == 2)) || return 0
 	for net in 1 2; do
-		ends=local.type=unix,local.path=net$net.$guest
-		ends+=,remote.type=unix,remote.path=net$net.$peer
 		mac=02:00:00:00:0$net:0$guest
 		machine+=(
-			-netdev "dgram,id=net$net,$ends"
+			-netdev "$(cable "net$net" "$guest")"
 			-device "virtio-net-pci,netdev=net$net,mac=$mac,romfile="
 		)
 	done
+}
+
+# add_numa GUEST GUESTS MEMORY: adds to $machine the nodes and PCI tree that
+# Documentation/testing.rst draws.
+# shellcheck disable=SC2054
+add_numa() {
+	local guest=$1 guests=$2 memory=$3 node nic
+	local sizes=($((memory - 2 * (memory / 4))) $((memory / 4)) $((memory / 4)))
+	local cpus=(,cpus=0 ,cpus=1 '') slots=([1]=root1 [2]=root2 [3]=down1)
+
+	for node in 0 1 2; do
+		machine+=(
+			-object "memory-backend-ram,id=ram$node,size=${sizes[node]}M"
+			-numa "node,nodeid=$node,memdev=ram$node${cpus[node]}"
+		)
+	done
+	machine+=(
+		-smp 2,sockets=2
+		-device pxb-pcie,id=host0,bus=pcie.0,bus_nr=0x40,numa_node=0
+		-device pcie-root-port,id=root0,bus=host0,chassis=1
+		-device x3130-upstream,id=switch,bus=root0
+		-device xio3130-downstream,id=down0,bus=switch,chassis=2
+		-device xio3130-downstream,id=down1,bus=switch,chassis=3
+		-device pcie-root-port,id=root1,bus=host0,chassis=4
+		-device pxb-pcie,id=host1,bus=pcie.0,bus_nr=0x80,numa_node=1
+		-device pcie-root-port,id=root2,bus=host1,chassis=5
+		-device pcie-root-port,id=root3,bus=host1,chassis=6
+		-device virtio-gpu-pci,bus=down0
+		-blockdev null-co,node-name=drive,read-zeroes=on
+		-device nvme,bus=root3,drive=drive,serial=drive
+	)
+
+	# Alone on a hub, a NIC's transmit queue times out.
+	for nic in 1 2 3; do
+		machine+=(
+			-netdev "hubport,id=nic$nic,hubid=0" -device
+			"virtio-net-pci,bus=${slots[nic]},netdev=nic$nic,mac=02:00:00:01:0$nic:0$guest,romfile="
+		)
+	done
+	((guests == 2)) || return 0
+	machine+=(-netdev "$(cable hub "$guest")" -netdev hubport,id=uplink,hubid=0,netdev=hub)
 }
