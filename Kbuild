@@ -10,7 +10,8 @@ obj-$(if $(CONFIG_INFINIBAND_ADDR_TRANS),m) += prov/kverbs/
 obj-m += $(call kfi-folders,prov/tcp) $(call kfi-folders,prov/rdm)
 obj-m += $(call kfi-folders,samples/*)
 obj-$(if $(CONFIG_KUNIT),m) += $(call kfi-folders,tests/kunit/*)
-obj-$(KFI_TEST_MODULES) += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/modules/*)
+obj-$(KFI_TEST_MODULES) += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/bench/*)
+obj-$(KFI_TEST_MODULES) += $(call kfi-folders,tests/modules/*)
 
 include $(src)/compat/Kbuild.probes
 
