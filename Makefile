@@ -6,9 +6,9 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tools clean demo test soak bench lint
+.PHONY: all modules tools clean demo test soak bench lint docs
 
-all: modules $(if $(wildcard tools/kfi/Makefile),tools)
+all: modules tools
 
 modules:
 	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel headers in $(KDIR); \
@@ -39,3 +39,6 @@ bench:
 
 lint:
 	@scripts/lint $(FILES)
+
+docs:
+	@scripts/docs
