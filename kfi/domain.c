@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/sched/mm.h>
 #include <net/net_namespace.h>
 #include "core.h"
 #include "observe/observe.h"
@@ -24,18 +23,18 @@ static struct kfi_device *get_device_named(const struct kfi_fabric *fabric,
 
 static int publish_domain(struct kfi_domain *domain)
 {
-	unsigned int noio;
 	int ret;
 
 	domain->mr_count = alloc_percpu(long);
 	domain->mr_bytes = alloc_percpu(long);
 	if (!domain->mr_count || !domain->mr_bytes)
 		return -ENOMEM;
+	ret = kfi_account_attach(domain);
+	if (ret)
+		return ret;
 
 	mutex_lock(&kfi_registry_lock);
-	noio = memalloc_noio_save();
-	ret = domain->device->gone ? -ENODEV : kfi_account_attach(domain);
-	memalloc_noio_restore(noio);
+	ret = domain->device->gone ? -ENODEV : 0;
 	if (!ret) {
 		spin_lock(&kfi_open_lock);
 		list_add_tail(&domain->link, &kfi_domains);

@@ -7,52 +7,65 @@
 #include "account.h"
 #include "observe.h"
 
-/* Returns NULL for want of memory, or if there are @limit accounts and this is not one. */
-static struct kfi_account *get_account(struct kfi_device *device, struct net *net,
-				       const struct kfi_affinity *peer, unsigned int limit)
+static void free_account(struct kfi_account *account)
 {
-	char name[KFI_AFFINITY_TEXT_MAX];
+	free_percpu(account->counters);
+	kfree(account);
+}
+
+static void set_peer(struct kfi_account *account, const struct kfi_affinity *peer)
+{
+	account->peer = *peer;
+	kfi_affinity_format(peer, account->name);
+}
+
+/* Returns the account that is like @spare, or adds @spare if there are fewer than @limit. */
+static struct kfi_account *find_or_add(struct kfi_device *device, struct kfi_account *spare,
+				       unsigned int limit)
+{
 	struct kfi_account *account;
 	unsigned int count = 0;
 
-	kfi_affinity_format(peer, name);
 	list_for_each_entry(account, &device->accounts, link) {
-		if (account->net != net)
+		if (account->net != spare->net)
 			continue;
-		if (!strcmp(account->name, name))
+		if (!strcmp(account->name, spare->name))
 			return account;
 		count++;
 	}
 	if (count >= limit)
 		return NULL;
-
-	account = kzalloc(sizeof(*account), GFP_KERNEL);
-	if (!account)
-		return NULL;
-	account->counters = alloc_percpu(struct kfi_counters);
-	if (!account->counters) {
-		kfree(account);
-		return NULL;
-	}
-	account->net = net;
-	account->peer = *peer;
-	strscpy(account->name, name, sizeof(account->name));
-	list_add_tail(&account->link, &device->accounts);
-	return account;
+	list_add_tail(&spare->link, &device->accounts);
+	return spare;
 }
 
 int kfi_account_attach(struct kfi_domain *domain)
 {
 	static const struct kfi_affinity unknown = { .flags = KFI_NEAR_UNKNOWN };
-	struct net *net = domain->fabric->net;
-	struct kfi_account *account;
+	/* Allocated beforehand, as nothing under the lock may start I/O. */
+	struct kfi_account *account, *spare = kzalloc(sizeof(*spare), GFP_KERNEL);
 
-	lockdep_assert_held(&kfi_registry_lock);
-	account = get_account(domain->device, net, &domain->affinity, KFI_ACCOUNTS_MAX) ?:
-		  get_account(domain->device, net, &unknown, UINT_MAX);
-	if (!account)
+	if (!spare)
 		return -ENOMEM;
+	spare->counters = alloc_percpu(struct kfi_counters);
+	if (!spare->counters) {
+		kfree(spare);
+		return -ENOMEM;
+	}
+	spare->net = domain->fabric->net;
+	set_peer(spare, &domain->affinity);
+
+	mutex_lock(&kfi_registry_lock);
+	account = find_or_add(domain->device, spare, KFI_ACCOUNTS_MAX);
+	if (!account) {
+		set_peer(spare, &unknown);
+		account = find_or_add(domain->device, spare, UINT_MAX);
+	}
+	mutex_unlock(&kfi_registry_lock);
+
 	domain->counters = account->counters;
+	if (account != spare)
+		free_account(spare);
 	return 0;
 }
 
@@ -92,8 +105,7 @@ static void free_accounts(struct kfi_device *device, struct net *net)
 		if (net && account->net != net)
 			continue;
 		list_del(&account->link);
-		free_percpu(account->counters);
-		kfree(account);
+		free_account(account);
 	}
 }
 

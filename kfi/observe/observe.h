@@ -24,7 +24,7 @@ void kfi_rank_sources(struct list_head *sources, const struct kfi_affinity *near
 
 /*
  * Sets domain->counters from its device, fabric and affinity, or returns
- * -ENOMEM. The caller holds kfi_registry_lock.
+ * -ENOMEM. Process context, with no lock held.
  */
 int kfi_account_attach(struct kfi_domain *domain);
 

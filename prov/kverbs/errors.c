@@ -20,8 +20,10 @@ int kverbs_wc_errno(enum ib_wc_status status, bool receive)
 	case IB_WC_LOC_LEN_ERR:
 		return EMSGSIZE;
 	case IB_WC_REM_INV_REQ_ERR:
-		/* rxe's word, at the receiver, for a message that is too long. */
+		/* This and the next are rxe's words for a receive that is too short. */
 		return receive ? EMSGSIZE : EREMOTEIO;
+	case IB_WC_LOC_QP_OP_ERR:
+		return receive ? EMSGSIZE : EIO;
 	case IB_WC_REM_ACCESS_ERR:
 	case IB_WC_REM_OP_ERR:
 	case IB_WC_REM_ABORT_ERR:
