@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Headers, and the messages that a channel sends for itself. */
+#include "channel.h"
+#include "trace.h"
+
+/* The keep-alive time is counted in this many periods. */
+#define KEEPALIVE_PERIODS 4
+
+/* Posts the buffers that @header will grant, and fills it in. */
+int kfi_header_make(struct kfi_channel *chan, struct kfi_wire_header *header,
+		    enum kfi_wire_type type)
+{
+	struct kfi_credit *credit = &chan->credit;
+	int ret = kfi_rx_post(chan);
+	u32 restored, grant, ask = 0;
+
+	if (unlikely(ret)) {
+		if (kfi_channel_usable(chan))
+			kfi_channel_fail(chan, ret);
+		return ret;
+	}
+	if (type == KFI_WIRE_DATA) {
+		kfi_credit_send(credit, NULL);
+		if (!kfi_credit_left(&credit->send))
+			ask = min(2 * credit->send.grant, KFI_CREDIT_GRANT_MAX);
+	} else if (type == KFI_WIRE_NOOP) {
+		kfi_credit_send_noop(credit, NULL);
+	}
+	grant = kfi_credit_update(credit, &restored);
+	*header = (struct kfi_wire_header){
+		.type = type,
+		.flags = kfi_credit_send_echo(credit) ? KFI_WIRE_ECHOED : 0,
+		.restored = cpu_to_le16(restored),
+		.grant = cpu_to_le16(grant),
+		.ask = cpu_to_le16(ask),
+		.keep = cpu_to_le16(chan->control.keep),
+	};
+	return 0;
+}
+
+/* For a header that was sent, or received and found sound. */
+void kfi_header_done(struct kfi_channel *chan,
+		     const struct kfi_wire_header *header, bool sent)
+{
+	struct kfi_flow_stats *stats = &chan->ep->flow;
+
+	if (sent && header->keep)
+		chan->control.keep = 0;
+	WRITE_ONCE(stats->send_credits, kfi_credit_left(&chan->credit.send));
+	WRITE_ONCE(stats->peer_credits, kfi_credit_left(&chan->credit.recv));
+	trace_kfi_credit(chan, header, sent);
+}
+
+static int send_header(struct kfi_channel *chan, struct kfi_wire_header *header,
+		       u64 flags)
+{
+	const struct kvec iov = { header, sizeof(*header) };
+	const struct kfi_msg msg = {
+		.type = KFI_KVEC,
+		.msg_iov = &iov,
+		.iov_count = 1,
+		.context = kfi_tx_cookie(chan),
+	};
+	int ret = kfi_sendmsg(&chan->ep->pub, &msg, flags);
+
+	if (ret) {
+		if (kfi_channel_usable(chan))
+			kfi_channel_fail(chan, ret == -EAGAIN ? -ENOBUFS : ret);
+		return ret;
+	}
+	kfi_tx_posted(chan, flags, NULL);
+	kfi_header_done(chan, header, true);
+	chan->control.sent++;
+	return 0;
+}
+
+/* Spends credits as the peer has asked, as far as there is room for now. */
+static void yield_credits(struct kfi_channel *chan)
+{
+	struct kfi_channel_control *control = &chan->control;
+	u32 credits = kfi_channel_credits(chan);
+	u32 excess = credits - min_t(u32, credits, control->yield_to);
+	u32 count = min(excess, kfi_tx_room(chan));
+
+	if (count == excess)
+		control->yield_to = 0;
+	while (count--) {
+		kfi_credit_send(&chan->credit, NULL);
+		if (send_header(chan, &control->yield_header,
+				count ? KFI_MORE : KFI_COMPLETION))
+			return;
+	}
+}
+
+void kfi_control_probe(struct kfi_channel *chan)
+{
+	chan->control.probe = true;
+	kfi_channel_kick(chan);
+}
+
+/*
+ * Sends what is due. Whatever has to wait does so for a completion or an echo,
+ * and either leads here again.
+ */
+void kfi_control_send(struct kfi_channel *chan)
+{
+	struct kfi_channel_control *control = &chan->control;
+	struct kfi_credit *credit = &chan->credit;
+	bool noop = (control->probe && !credit->noop_sent) ||
+		    kfi_credit_update_due(credit);
+
+	lockdep_assert_held(&chan->pool->lock);
+	if (unlikely(control->yield_to) && kfi_channel_usable(chan))
+		yield_credits(chan);
+	if (likely(!noop && !credit->echo_owed) || control->busy ||
+	    !kfi_channel_usable(chan))
+		return;
+
+	control->seq = chan->tx.head;
+	if (kfi_header_make(chan, &control->header,
+			    noop ? KFI_WIRE_NOOP : KFI_WIRE_ECHO) ||
+	    send_header(chan, &control->header, KFI_COMPLETION))
+		return;
+	control->busy = true;
+	if (noop)
+		control->probe = false;
+}
+
+void kfi_keepalive_start(struct kfi_channel *chan)
+{
+	u32 period_ms = DIV_ROUND_UP(chan->attr.keepalive_ms, KEEPALIVE_PERIODS);
+
+	queue_delayed_work(kfi_flow_wq, &chan->control.keepalive,
+			   msecs_to_jiffies(period_ms));
+}
+
+void kfi_keepalive_work(struct work_struct *work)
+{
+	struct kfi_channel *chan = container_of(work, struct kfi_channel,
+						control.keepalive.work);
+	struct kfi_channel_control *control = &chan->control;
+
+	spin_lock_irq(&chan->pool->lock);
+	if (READ_ONCE(chan->ep->state) != KFI_EP_CONNECTED)
+		goto unlock;
+	if (control->silence == KEEPALIVE_PERIODS) {
+		kfi_channel_expel(chan, -ETIMEDOUT, "silent");
+		goto unlock;
+	}
+	/* The first period to end may have begun before the peer was heard. */
+	if (control->silence++ && !chan->credit.noop_sent)
+		kfi_control_probe(chan);
+	kfi_keepalive_start(chan);
+unlock:
+	spin_unlock_irq(&chan->pool->lock);
+}
