@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Connecting and accepting. The core's deadline bounds both. */
+#include "endpoint.h"
+
+static void prepare_hello(const struct ktcp_ep *ep, struct ktcp_hello *hello,
+			  enum ktcp_hello_type type, const void *data,
+			  size_t len)
+{
+	ktcp_hello_init(hello, type, data, len);
+	hello->read_depth_in = ep->base.options.read_depth_in;
+	hello->read_depth_out = ep->base.options.read_depth_out;
+}
+
+static void agree_on_depths(struct ktcp_ep *ep, const struct ktcp_hello *peer)
+{
+	struct kfi_ep_options *options = &ep->base.options;
+
+	if (peer->read_depth_in < options->read_depth_out)
+		WRITE_ONCE(options->read_depth_out, peer->read_depth_in);
+	if (peer->read_depth_out < options->read_depth_in)
+		WRITE_ONCE(options->read_depth_in, peer->read_depth_out);
+}
+
+static void establish(struct ktcp_ep *ep, const void *data, size_t len)
+{
+	ktcp_socket_prepare(ep->sock);
+	ep->established = true;
+	kfi_ep_connected(&ep->base, data, len);
+}
+
+static void start_worker(struct ktcp_ep *ep)
+{
+	ktcp_watch(&ep->watch, ep->sock, &ep->worker);
+	ktcp_worker_kick(&ep->worker);
+}
+
+static int check_source(const struct kfi_ep *ep)
+{
+	struct kfi_device *device;
+
+	device = ktcp_device_of(ep->domain->fabric->net, &ep->local);
+	if (!device)
+		return -EADDRNOTAVAIL;
+	kfi_device_put(device);
+	return device == ep->domain->device ? 0 : -ENETUNREACH;
+}
+
+int ktcp_connect(struct kfi_ep *base, const void *data, size_t len)
+{
+	struct sockaddr_storage peer = base->peer;
+	struct ktcp_ep *ep = to_ktcp_ep(base);
+	int ret = check_source(base);
+	struct socket *sock;
+
+	if (ret)
+		return ret;
+	sock = ktcp_socket_open(base->domain->fabric->net, &base->local,
+				base->tos);
+	if (IS_ERR(sock))
+		return PTR_ERR(sock);
+	ep->sock = sock;
+	ret = kernel_connect(sock, (void *)&peer, sizeof(peer), O_NONBLOCK);
+	if (ret && ret != -EINPROGRESS)
+		return ret;
+
+	/* The answer will take its place. */
+	prepare_hello(ep, &ep->handshake.greeting.hello, KTCP_REQUEST, data, len);
+	start_worker(ep);
+	return 0;
+}
+
+static int send_request(struct ktcp_ep *ep)
+{
+	int ret;
+
+	if (READ_ONCE(ep->sock->sk->sk_state) == TCP_SYN_SENT)
+		return -EAGAIN;
+	/* If TCP did not connect, this gives the cause. */
+	ret = ktcp_hello_send(ep->sock, &ep->handshake.greeting.hello);
+	if (ret)
+		return ret;
+	ep->handshake.sent = true;
+	kfi_ep_progress(&ep->base, KFI_ADDR_RESOLVED);
+	kfi_ep_progress(&ep->base, KFI_ROUTE_RESOLVED);
+	return 0;
+}
+
+static int take_answer(struct ktcp_ep *ep, const struct ktcp_hello *answer)
+{
+	size_t len = le16_to_cpu(answer->len);
+
+	if (answer->type == KTCP_REJECT) {
+		kfi_ep_fail(&ep->base, &(struct kfi_failure){
+			.err = ECONNREFUSED,
+			.prov_errno = answer->reason,
+			.data = answer->data,
+			.len = len,
+		});
+		return 0;
+	}
+	/* The listener chooses one version, and among the features offered. */
+	if (answer->type != KTCP_ACCEPT || answer->features ||
+	    answer->min_version != KTCP_VERSION ||
+	    answer->max_version != KTCP_VERSION)
+		return -EPROTO;
+	agree_on_depths(ep, answer);
+	establish(ep, answer->data, len);
+	return 0;
+}
+
+/* Takes a connecting endpoint as far as its socket allows. */
+void ktcp_handshake(struct ktcp_ep *ep)
+{
+	struct ktcp_greeting *greeting = &ep->handshake.greeting;
+	int ret = ep->handshake.sent ? 0 : send_request(ep);
+
+	ret = ret ?: ktcp_hello_receive(ep->sock, greeting) ?:
+	      take_answer(ep, &greeting->hello);
+	if (ret == -EPROTO) {
+		ktcp_count(ep->base.domain->device, KTCP_BAD_HELLOS);
+		ktcp_ep_fail(ep, EPROTO, KTCP_MALFORMED);
+	} else if (ret && ret != -EAGAIN) {
+		ktcp_ep_fail(ep, -ret, KTCP_NO_REASON);
+	}
+}
+
+int ktcp_accept(struct kfi_ep *base, void *handle, const void *data, size_t len)
+{
+	struct ktcp_request *request = handle;
+	struct ktcp_hello *hello = &request->greeting.hello;
+	struct ktcp_ep *ep = to_ktcp_ep(base);
+	int ret = -ECONNRESET;
+
+	ep->sock = request->sock;
+	agree_on_depths(ep, hello);
+	prepare_hello(ep, hello, KTCP_ACCEPT, data, len);
+	if (READ_ONCE(ep->sock->sk->sk_state) == TCP_ESTABLISHED)
+		ret = ktcp_socket_set_tos(ep->sock, base->tos) ?:
+		      ktcp_hello_send(ep->sock, hello);
+	kfree(request);
+	if (ret)
+		return ret;
+	establish(ep, NULL, 0);
+	start_worker(ep);
+	return 0;
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An endpoint's worker, and its life apart from connecting. */
+#include <linux/sched/mm.h>
+#include "endpoint.h"
+
+void ktcp_ep_fail(struct ktcp_ep *ep, int err, enum ktcp_reason reason)
+{
+	kfi_ep_fail(&ep->base, &(struct kfi_failure){ err, reason });
+}
+
+/* Ends the connection over the peer's request @seq. Stopping tells the peer. */
+void ktcp_ep_refuse(struct ktcp_ep *ep, u32 seq, enum ktcp_reason reason)
+{
+	struct kfi_device *device = ep->base.domain->device;
+	struct kfi_failure failure = { .prov_errno = reason };
+
+	if (ep->refusal)
+		return;
+	ep->refusal = reason;
+	ep->refused_seq = seq;
+
+	switch (reason) {
+	case KTCP_NO_RECEIVE:
+		failure.err = ENOBUFS;
+		break;
+	case KTCP_TOO_LONG:
+		failure.err = EMSGSIZE;
+		break;
+	case KTCP_NO_ACCESS:
+		ktcp_count(device, KTCP_REFUSED_ACCESSES);
+		failure.err = EACCES;
+		failure.announce = true;
+		break;
+	default:
+		ktcp_count(device, KTCP_BAD_FRAMES);
+		this_cpu_inc(ep->base.counters->faults[KFI_FAULT_PROTOCOL]);
+		failure.err = EPROTO;
+		failure.announce = true;
+		break;
+	}
+	kfi_ep_fail(&ep->base, &failure);
+}
+
+static void notify(struct ktcp_ep *ep)
+{
+	if (!ep->completed)
+		return;
+	ep->completed = false;
+	local_bh_disable();
+	kfi_ep_notify(&ep->base);
+	local_bh_enable();
+}
+
+/* Handlers run in between, so that their replies carry the acknowledgment. */
+static void move_frames(struct ktcp_ep *ep)
+{
+	WRITE_ONCE(ep->sq.awake, true);
+	ktcp_rx_turn(ep);
+	notify(ep);
+
+	spin_lock_irq(&ep->sq.lock);
+	ep->sq.awake = false;
+	spin_unlock_irq(&ep->sq.lock);
+	if (!ktcp_ep_ending(ep))
+		ktcp_tx_turn(ep);
+	notify(ep);
+}
+
+static void endpoint_work(struct work_struct *work)
+{
+	struct ktcp_ep *ep = container_of(work, struct ktcp_ep, worker.work);
+	unsigned int noio;
+
+	if (ktcp_ep_ending(ep))
+		return;
+	noio = memalloc_noio_save();
+	if (unlikely(!ep->established))
+		ktcp_handshake(ep);
+	if (likely(ep->established))
+		move_frames(ep);
+	memalloc_noio_restore(noio);
+}
+
+static int enable(struct kfi_ep *base)
+{
+	struct ktcp_ep *ep = to_ktcp_ep(base);
+	int ret = ktcp_sq_enable(ep);
+
+	if (ret)
+		return ret;
+	ep->worker.cpu = kfi_ep_cpu(base);
+	if (base->srx)
+		ep->rq = ktcp_srx_queue(base->srx);
+	else if (base->caps & KFI_RECV)
+		ret = ktcp_rq_enable(ep->rq, &base->rx);
+	return ret;
+}
+
+static int receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
+{
+	return ktcp_rq_post(&to_ktcp_ep(base)->own_rq, &base->rx, xfer);
+}
+
+static void close_socket(struct ktcp_ep *ep)
+{
+	ktcp_unwatch(&ep->watch, ep->sock);
+	/* The last acknowledgment or the refusal, if there is room for it now. */
+	ep->rx.ack_due = true;
+	if (ep->established)
+		ktcp_tx_turn(ep);
+	/* Only a reset keeps TCP from sending pages that go back to their owner. */
+	if (ktcp_tx_still_lent(ep, ep->tx.lent_until))
+		sock_no_linger(ep->sock->sk);
+	sock_release(ep->sock);
+}
+
+static void stop(struct kfi_ep *base)
+{
+	struct ktcp_ep *ep = to_ktcp_ep(base);
+
+	spin_lock_irq(&ep->sq.lock);
+	ep->sq.closed = true;
+	spin_unlock_irq(&ep->sq.lock);
+	/* From now on the worker returns at once, though it may still be kicked. */
+	cancel_work_sync(&ep->worker.work);
+
+	ktcp_rq_leave(ep->rq, &ep->rx.claim, ep->rx.receive);
+	if (ep->sock)
+		close_socket(ep);
+	ktcp_worker_cancel(&ep->worker);
+	ktcp_sq_flush(ep);
+	ktcp_rq_flush(&ep->own_rq, base, ECANCELED);
+}
+
+static void status(struct kfi_ep *base, struct kfi_ep_status *status)
+{
+	status->tx_used = kfi_ring_used(&to_ktcp_ep(base)->sq.ring);
+	status->rx_used = READ_ONCE(to_ktcp_ep(base)->own_rq.used);
+}
+
+static void free_ep(struct kfi_ep *base)
+{
+	struct ktcp_ep *ep = to_ktcp_ep(base);
+
+	kvfree(ep->own_rq.ring.slots);
+	kvfree(ep->sq.ring.slots);
+	kfree(ep);
+}
+
+static const struct kfi_ep_ops ep_ops = {
+	.transmit = ktcp_transmit,
+	.receive = receive,
+	.submit = ktcp_submit,
+	.enable = enable,
+	.connect = ktcp_connect,
+	.accept = ktcp_accept,
+	.stop = stop,
+	.status = status,
+	.free = free_ep,
+};
+
+struct kfi_ep *ktcp_ep_alloc(struct kfi_domain *domain)
+{
+	struct ktcp_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL);
+
+	if (!ep)
+		return NULL;
+	ep->base.ops = &ep_ops;
+	ktcp_worker_init(&ep->worker, endpoint_work);
+	spin_lock_init(&ep->sq.lock);
+	ktcp_rq_init(&ep->own_rq);
+	ep->rq = &ep->own_rq;
+	INIT_KFIFO(ep->rx.answers);
+	INIT_LIST_HEAD(&ep->rx.claim.link);
+	ep->rx.claim.worker = &ep->worker;
+	return &ep->base;
+}

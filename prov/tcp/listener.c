@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Listeners. A connection is half open from the end of TCP's handshake until
+ * its hello is whole. Only then does the consumer hear of it.
+ */
+#include <linux/inet.h>
+#include <linux/sched/mm.h>
+#include "hello.h"
+
+#define TCP_BACKLOG	1024
+#define ACCEPT_BUDGET	32
+#define ACCEPT_RETRY	(HZ / 10)
+
+static unsigned int max_half_open = 256;
+module_param(max_half_open, uint, 0644);
+MODULE_PARM_DESC(max_half_open,
+		 "Keep at most this many connections without a hello for each listener");
+
+static unsigned int hello_timeout_ms = 5000;
+module_param(hello_timeout_ms, uint, 0644);
+MODULE_PARM_DESC(hello_timeout_ms, "Close a connection without a hello after this long");
+
+struct ktcp_pep {
+	struct kfi_pep base;
+	/* In bound_listeners, unless it listens on the wildcard address. */
+	struct list_head link;
+	struct kfi_device *device;
+	struct ktcp_worker worker;
+
+	struct mutex lock;		/* guards what follows */
+	struct socket *sock;
+	struct ktcp_watch watch;
+	/* The oldest first. */
+	struct list_head half_open;
+	unsigned int half_open_count;
+};
+
+static DEFINE_MUTEX(bound_lock);	/* guards bound_listeners */
+static LIST_HEAD(bound_listeners);
+
+static struct ktcp_pep *to_pep(struct kfi_pep *pep)
+{
+	return container_of(pep, struct ktcp_pep, base);
+}
+
+static void refuse(struct ktcp_request *request, enum ktcp_reason reason,
+		   const void *data, size_t len)
+{
+	struct ktcp_hello *hello = &request->greeting.hello;
+
+	ktcp_hello_init(hello, KTCP_REJECT, data, len);
+	hello->reason = reason;
+	ktcp_hello_send(request->sock, hello);
+	sock_release(request->sock);
+	kfree(request);
+}
+
+static void reject(void *request, const void *data, size_t len)
+{
+	refuse(request, KTCP_BY_CONSUMER, data, len);
+}
+
+/* With a reset, so that TCP keeps nothing of it either. */
+static void reset(struct socket *sock)
+{
+	sock_no_linger(sock->sk);
+	sock_release(sock);
+}
+
+static void unlist(struct ktcp_pep *pep, struct ktcp_request *request)
+{
+	ktcp_unwatch(&request->watch, request->sock);
+	list_del(&request->link);
+	pep->half_open_count--;
+}
+
+static void drop(struct ktcp_pep *pep, struct ktcp_request *request)
+{
+	unlist(pep, request);
+	kfi_device_put(request->device);
+	reset(request->sock);
+	kfree(request);
+}
+
+static void drop_for(struct ktcp_pep *pep, struct ktcp_request *request,
+		     enum ktcp_counter cause)
+{
+	ktcp_count(request->device, cause);
+	drop(pep, request);
+}
+
+static void offer(struct ktcp_pep *pep, struct ktcp_request *request)
+{
+	const struct ktcp_hello *hello = &request->greeting.hello;
+	const struct kfi_request_attr attr = {
+		.device = request->device,
+		.local = &request->local,
+		.peer = &request->peer,
+		.data = hello->data,
+		.len = le16_to_cpu(hello->len),
+		.request = request,
+	};
+
+	unlist(pep, request);
+	if (!ktcp_hello_has_our_version(hello))
+		refuse(request, KTCP_BAD_VERSION, NULL, 0);
+	else if (kfi_pep_request(&pep->base, &attr))
+		refuse(request, KTCP_NOT_ADMITTED, NULL, 0);
+	kfi_device_put(attr.device);
+}
+
+static void examine(struct ktcp_pep *pep, struct ktcp_request *request)
+{
+	int ret = -EAGAIN;
+
+	if (ktcp_socket_has_news(request->sock))
+		ret = ktcp_hello_receive(request->sock, &request->greeting);
+	if (!ret && request->greeting.hello.type == KTCP_REQUEST)
+		offer(pep, request);
+	else if (!ret || ret == -EPROTO)
+		drop_for(pep, request, KTCP_BAD_HELLOS);
+	else if (ret != -EAGAIN)
+		drop(pep, request);
+	else if (time_after_eq(jiffies, request->deadline))
+		drop_for(pep, request, KTCP_HELLO_TIMEOUTS);
+}
+
+static struct ktcp_request *oldest(struct ktcp_pep *pep)
+{
+	return list_first_entry(&pep->half_open, struct ktcp_request, link);
+}
+
+static void admit(struct ktcp_pep *pep, struct socket *sock)
+{
+	struct ktcp_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
+
+	if (request && kernel_getsockname(sock, (void *)&request->local) > 0 &&
+	    kernel_getpeername(sock, (void *)&request->peer) > 0)
+		request->device = ktcp_device_of(pep->base.fabric->net,
+						 &request->local);
+	if (!request || !request->device) {
+		reset(sock);
+		kfree(request);
+		return;
+	}
+	request->sock = sock;
+	request->deadline = jiffies +
+			    msecs_to_jiffies(READ_ONCE(hello_timeout_ms));
+	list_add_tail(&request->link, &pep->half_open);
+	pep->half_open_count++;
+	ktcp_watch(&request->watch, sock, &pep->worker);
+	examine(pep, request);
+
+	/* An honest peer sends its hello at once, so the oldest is the worst. */
+	while (pep->half_open_count > max(READ_ONCE(max_half_open), 1U))
+		drop_for(pep, oldest(pep), KTCP_HELLO_EVICTIONS);
+}
+
+static void serve(struct ktcp_pep *pep)
+{
+	struct ktcp_request *request, *next;
+	struct socket *sock;
+	int i, ret = 0;
+
+	list_for_each_entry_safe(request, next, &pep->half_open, link)
+		examine(pep, request);
+	for (i = 0; i < ACCEPT_BUDGET && !ret; i++) {
+		ret = kernel_accept(pep->sock, &sock, O_NONBLOCK);
+		if (!ret)
+			admit(pep, sock);
+	}
+
+	if (!ret)
+		ktcp_worker_kick(&pep->worker);
+	else if (ret != -EAGAIN)
+		ktcp_worker_kick_at(&pep->worker, jiffies + ACCEPT_RETRY);
+	else if (pep->half_open_count)
+		ktcp_worker_kick_at(&pep->worker, oldest(pep)->deadline);
+}
+
+static void listener_work(struct work_struct *work)
+{
+	struct ktcp_pep *pep = container_of(work, struct ktcp_pep, worker.work);
+	unsigned int noio = memalloc_noio_save();
+
+	mutex_lock(&pep->lock);
+	if (pep->sock)
+		serve(pep);
+	mutex_unlock(&pep->lock);
+	memalloc_noio_restore(noio);
+}
+
+static int open_socket(struct ktcp_pep *pep)
+{
+	struct sockaddr_storage local = pep->base.local;
+	struct socket *sock;
+	int ret;
+
+	sock = ktcp_socket_open(pep->base.fabric->net, &local, pep->base.tos);
+	if (IS_ERR(sock))
+		return PTR_ERR(sock);
+	ret = kernel_listen(sock, TCP_BACKLOG);
+	if (ret) {
+		sock_release(sock);
+		return ret;
+	}
+	pep->base.local = local;
+
+	mutex_lock(&pep->lock);
+	pep->sock = sock;
+	ktcp_watch(&pep->watch, sock, &pep->worker);
+	ktcp_worker_kick(&pep->worker);
+	mutex_unlock(&pep->lock);
+	return 0;
+}
+
+static void close_socket(struct ktcp_pep *pep)
+{
+	lockdep_assert_held(&bound_lock);
+	list_del_init(&pep->link);
+	if (pep->device)
+		kfi_device_put(pep->device);
+	pep->device = NULL;
+
+	mutex_lock(&pep->lock);
+	while (pep->half_open_count)
+		drop(pep, oldest(pep));
+	if (pep->sock) {
+		ktcp_unwatch(&pep->watch, pep->sock);
+		sock_release(pep->sock);
+		pep->sock = NULL;
+	}
+	mutex_unlock(&pep->lock);
+}
+
+static int listen(struct kfi_pep *base)
+{
+	struct ktcp_pep *pep = to_pep(base);
+	int ret;
+
+	if (inet_addr_is_any((void *)&base->local))
+		return open_socket(pep);
+
+	mutex_lock(&bound_lock);
+	pep->device = ktcp_device_of(base->fabric->net, &base->local);
+	list_add_tail(&pep->link, &bound_listeners);
+	ret = pep->device ? open_socket(pep) : -EADDRNOTAVAIL;
+	if (ret)
+		close_socket(pep);
+	mutex_unlock(&bound_lock);
+	return ret;
+}
+
+/* Ends those that listen on an address of a device that has gone. */
+void ktcp_end_listeners(struct kfi_device *device)
+{
+	struct ktcp_pep *pep, *next;
+
+	mutex_lock(&bound_lock);
+	list_for_each_entry_safe(pep, next, &bound_listeners, link)
+		if (pep->device == device) {
+			close_socket(pep);
+			kfi_pep_error(&pep->base, ENODEV, 0);
+		}
+	mutex_unlock(&bound_lock);
+}
+
+static void stop(struct kfi_pep *pep)
+{
+	mutex_lock(&bound_lock);
+	close_socket(to_pep(pep));
+	mutex_unlock(&bound_lock);
+	ktcp_worker_cancel(&to_pep(pep)->worker);
+}
+
+static struct kfi_pep *alloc_pep(void)
+{
+	struct ktcp_pep *pep = kzalloc(sizeof(*pep), GFP_KERNEL);
+
+	if (!pep)
+		return NULL;
+	INIT_LIST_HEAD(&pep->link);
+	INIT_LIST_HEAD(&pep->half_open);
+	mutex_init(&pep->lock);
+	ktcp_worker_init(&pep->worker, listener_work);
+	return &pep->base;
+}
+
+static void free_pep(struct kfi_pep *pep)
+{
+	kfree(to_pep(pep));
+}
+
+const struct kfi_pep_ops ktcp_pep_ops = {
+	.alloc = alloc_pep,
+	.listen = listen,
+	.reject = reject,
+	.stop = stop,
+	.free = free_pep,
+};

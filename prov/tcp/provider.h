@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The tcp provider.
+ *
+ * Lock order: a socket's lock, a region's semaphore; and apart from those a
+ * queue's spinlock, under which only work is queued.
+ */
+#ifndef _KTCP_PROVIDER_H
+#define _KTCP_PROVIDER_H
+
+#include <kfi_prov.h>
+
+#define KTCP_MAX_READ_DEPTH 64
+
+enum ktcp_counter {
+	KTCP_BAD_HELLOS,
+	KTCP_HELLO_TIMEOUTS,
+	KTCP_HELLO_EVICTIONS,
+	KTCP_BAD_FRAMES,
+	KTCP_REFUSED_ACCESSES,
+	KTCP_RECEIVE_WAITS,
+	KTCP_COUNTERS
+};
+
+extern struct kfi_provider ktcp_provider;
+extern struct workqueue_struct *ktcp_wq;
+
+/* device.c */
+int ktcp_devices_init(void);
+void ktcp_devices_exit(void);
+struct kfi_device *ktcp_device_of(struct net *net,
+				  const struct sockaddr_storage *addr);
+bool ktcp_link_up(struct kfi_device *device);
+void ktcp_count(struct kfi_device *device, enum ktcp_counter counter);
+int ktcp_hw_counters(struct kfi_device *device,
+		     int (*emit)(void *arg, u32 port, const char *name,
+				 u64 value),
+		     void *arg);
+
+/* listener.c */
+extern const struct kfi_pep_ops ktcp_pep_ops;
+void ktcp_end_listeners(struct kfi_device *device);
+
+#endif /* _KTCP_PROVIDER_H */

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <net/ipv6.h>
+#include "socket.h"
+
+static unsigned int peer_timeout_ms = 15000;
+module_param(peer_timeout_ms, uint, 0644);
+MODULE_PARM_DESC(peer_timeout_ms,
+		 "End a connection whose peer is silent for this long (1000 to 3600000)");
+
+void ktcp_worker_kick(struct ktcp_worker *worker)
+{
+	int cpu = worker->cpu;
+
+	queue_work_on(cpu >= 0 && cpu_online(cpu) ? cpu : WORK_CPU_UNBOUND,
+		      ktcp_wq, &worker->work);
+}
+
+static void alarm_work(struct work_struct *work)
+{
+	ktcp_worker_kick(container_of(work, struct ktcp_worker, alarm.work));
+}
+
+void ktcp_worker_kick_at(struct ktcp_worker *worker, unsigned long when)
+{
+	long delay = when - jiffies;
+
+	mod_delayed_work(ktcp_wq, &worker->alarm, max(delay, 0L));
+}
+
+void ktcp_worker_init(struct ktcp_worker *worker, work_func_t func)
+{
+	INIT_WORK(&worker->work, func);
+	INIT_DELAYED_WORK(&worker->alarm, alarm_work);
+	worker->cpu = -1;
+}
+
+/* For a worker that does nothing any more, and that nobody else will kick. */
+void ktcp_worker_cancel(struct ktcp_worker *worker)
+{
+	cancel_delayed_work_sync(&worker->alarm);
+	cancel_work_sync(&worker->work);
+}
+
+static int socket_woken(struct wait_queue_entry *entry, unsigned int mode,
+			int flags, void *key)
+{
+	ktcp_worker_kick(container_of(entry, struct ktcp_watch, entry)->worker);
+	return 0;
+}
+
+/*
+ * The socket's own callbacks wake its wait queue. Hooking in there leaves
+ * nothing for accepted sockets to inherit, and nothing to restore.
+ */
+void ktcp_watch(struct ktcp_watch *watch, struct socket *sock,
+		struct ktcp_worker *worker)
+{
+	watch->worker = worker;
+	init_waitqueue_func_entry(&watch->entry, socket_woken);
+	add_wait_queue(sk_sleep(sock->sk), &watch->entry);
+	/* Pairs with skwq_has_sleeper(), before the caller looks at @sock. */
+	smp_mb();
+}
+
+void ktcp_unwatch(struct ktcp_watch *watch, struct socket *sock)
+{
+	if (watch->worker)
+		remove_wait_queue(sk_sleep(sock->sk), &watch->entry);
+	watch->worker = NULL;
+}
+
+int ktcp_socket_set_tos(struct socket *sock, int tos)
+{
+	bool ipv6 = sock->sk->sk_family == AF_INET6;
+
+	if (tos < 0)
+		return 0;
+	return sock->ops->setsockopt(sock, ipv6 ? SOL_IPV6 : SOL_IP,
+				     ipv6 ? IPV6_TCLASS : IP_TOS,
+				     KERNEL_SOCKPTR(&tos), sizeof(tos));
+}
+
+/* Returns a socket bound to @local, whose port is filled in, or an ERR_PTR(). */
+struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
+				int tos)
+{
+	struct socket *sock;
+	int ret;
+
+	ret = sock_create_kern(net, local->ss_family, SOCK_STREAM, IPPROTO_TCP,
+			       &sock);
+	if (ret)
+		return ERR_PTR(ret);
+	sock_set_reuseaddr(sock->sk);
+	if (local->ss_family == AF_INET6)
+		ret = ip6_sock_set_v6only(sock->sk);
+	ret = ret ?: ktcp_socket_set_tos(sock, tos) ?:
+	      kernel_bind(sock, (void *)local, sizeof(*local)) ?:
+	      kernel_getsockname(sock, (void *)local);
+	if (ret >= 0)
+		return sock;
+	sock_release(sock);
+	return ERR_PTR(ret);
+}
+
+/* Readies an established socket to carry writeback, and to notice a dead peer. */
+void ktcp_socket_prepare(struct socket *sock)
+{
+	unsigned int timeout = clamp(READ_ONCE(peer_timeout_ms), 1000U, 3600000U);
+	struct sock *sk = sock->sk;
+
+	sk->sk_allocation = GFP_NOIO;
+	sk->sk_use_task_frag = false;
+	sk_set_memalloc(sk);
+
+	tcp_sock_set_nodelay(sk);
+	tcp_sock_set_user_timeout(sk, timeout);
+	tcp_sock_set_keepidle(sk, DIV_ROUND_UP(timeout, 3 * MSEC_PER_SEC));
+	tcp_sock_set_keepintvl(sk, DIV_ROUND_UP(timeout, 8 * MSEC_PER_SEC));
+	sock_set_keepalive(sk);
+}

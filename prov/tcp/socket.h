@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Kernel sockets that never block, and the work that their events start. */
+#ifndef _KTCP_SOCKET_H
+#define _KTCP_SOCKET_H
+
+#include <net/tcp.h>
+#include "provider.h"
+
+struct ktcp_worker {
+	struct work_struct work;
+	/* Runs @work later. */
+	struct delayed_work alarm;
+	/* Negative for whichever CPU has the news. */
+	int cpu;
+};
+
+struct ktcp_watch {
+	struct wait_queue_entry entry;
+	struct ktcp_worker *worker;
+};
+
+void ktcp_worker_init(struct ktcp_worker *worker, work_func_t func);
+void ktcp_worker_kick(struct ktcp_worker *worker);
+void ktcp_worker_kick_at(struct ktcp_worker *worker, unsigned long when);
+void ktcp_worker_cancel(struct ktcp_worker *worker);
+
+void ktcp_watch(struct ktcp_watch *watch, struct socket *sock,
+		struct ktcp_worker *worker);
+void ktcp_unwatch(struct ktcp_watch *watch, struct socket *sock);
+
+struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
+				int tos);
+int ktcp_socket_set_tos(struct socket *sock, int tos);
+void ktcp_socket_prepare(struct socket *sock);
+
+/* Without the socket's lock: whatever this misses wakes the watch. */
+static inline bool ktcp_socket_has_news(const struct socket *sock)
+{
+	return !skb_queue_empty_lockless(&sock->sk->sk_receive_queue) ||
+	       READ_ONCE(sock->sk->sk_state) != TCP_ESTABLISHED;
+}
+
+#endif /* _KTCP_SOCKET_H */
