@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The end that takes the operations, on bare endpoints. */
+#include <linux/kthread.h>
+#include <linux/slab.h>
+#include "perf.h"
+
+/* The buffers of all clients together. */
+#define BYTES_MAX SZ_64M
+
+struct peer {
+	struct perf_conn conn;
+	struct list_head link;
+	/* The handler's: messages of this round, and rounds not yet answered. */
+	u32 received;
+	u32 unanswered;
+};
+
+/* Only the thread touches these while it runs. */
+static struct {
+	struct perf_port *port;
+	struct kfid_eq *eq;
+	struct kfid_pep *pep;
+	struct task_struct *thread;
+	struct list_head peers;
+	unsigned int peer_count;
+	size_t bytes;
+} server = { .peers = LIST_HEAD_INIT(server.peers) };
+
+static int send(struct perf_conn *conn, size_t len)
+{
+	const struct kvec iov = { conn->buf, len };
+	const struct kfi_msg msg = {
+		.type = KFI_KVEC,
+		.msg_iov = &iov,
+		.desc = &conn->desc,
+		.iov_count = 1,
+	};
+
+	return kfi_sendmsg(conn->ep, &msg, KFI_COMPLETION);
+}
+
+static void take_message(struct peer *peer)
+{
+	struct perf_conn *conn = &peer->conn;
+	bool last = ++peer->received == conn->work.batch;
+
+	if (perf_post_receive(conn, conn->work.size, last ? 0 : KFI_MORE))
+		kfi_shutdown(conn->ep, 0);
+	if (last) {
+		peer->received = 0;
+		peer->unanswered++;
+	}
+}
+
+static void completions(struct kfid_cq *cq, void *context)
+{
+	struct peer *peer = container_of(context, struct peer, conn);
+	struct kfi_cq_msg_entry entries[PERF_CQ_BATCH];
+	ssize_t count;
+
+	while ((count = kfi_cq_read(cq, entries, PERF_CQ_BATCH)) != -EAGAIN) {
+		/* A failure ends the connection, and the thread hears of that. */
+		if (count < 0)
+			perf_cq_error(cq);
+		while (count-- > 0)
+			if (entries[count].flags & KFI_RECV)
+				take_message(peer);
+	}
+	/* If the queue is full, a completion brings us back. */
+	while (peer->unanswered && !send(&peer->conn, 0))
+		peer->unanswered--;
+}
+
+static void drop(struct peer *peer)
+{
+	server.peer_count--;
+	server.bytes -= peer->conn.work.size;
+	list_del(&peer->link);
+	perf_conn_close(&peer->conn);
+	kfree(peer);
+}
+
+static int accept(struct kfi_info *info, const void *data, size_t len)
+{
+	struct perf_workload work;
+	struct peer *peer;
+	u32 i;
+	int ret = perf_parse_request(data, len, &work);
+
+	if (ret)
+		return ret;
+	if (server.peer_count == PERF_PEERS_MAX ||
+	    server.bytes + work.size > BYTES_MAX)
+		return -EUSERS;
+	peer = kzalloc(sizeof(*peer), GFP_KERNEL);
+	if (!peer)
+		return -ENOMEM;
+	peer->conn.work = work;
+	list_add(&peer->link, &server.peers);
+	server.peer_count++;
+	server.bytes += work.size;
+
+	ret = perf_conn_open(&peer->conn, server.port, info, server.eq,
+			     KFI_SEND | KFI_RECV | KFI_REMOTE_READ |
+			     KFI_REMOTE_WRITE, completions);
+	for (i = 0; !ret && work.op == PERF_SEND && i < work.depth; i++)
+		ret = perf_post_receive(&peer->conn, work.size, 0);
+	ret = ret ?: kfi_accept(peer->conn.ep, NULL, 0);
+	if (ret)
+		drop(peer);
+	return ret;
+}
+
+static void make_offer(struct perf_conn *conn)
+{
+	struct perf_offer *offer = conn->buf;
+
+	if (kfi_mr_bind(conn->mr, &conn->ep->fid, 0) || kfi_mr_enable(conn->mr))
+		goto give_up;
+	offer->addr = cpu_to_le64(conn->mr->iova);
+	offer->key = cpu_to_le64(kfi_mr_key(conn->mr));
+	if (!send(conn, sizeof(*offer)))
+		return;
+give_up:
+	kfi_shutdown(conn->ep, 0);
+}
+
+static void take_event(void)
+{
+	u8 bytes[sizeof(struct kfi_eq_cm_entry) + sizeof(struct perf_request)]
+		__aligned(8);
+	struct kfi_eq_cm_entry *entry = (void *)bytes;
+	struct kfi_eq_err_entry error;
+	ssize_t len;
+	u32 event;
+
+	len = kfi_eq_sread(server.eq, &event, bytes, sizeof(bytes), -1, 0);
+	if (len == -KFI_EAVAIL && kfi_eq_readerr(server.eq, &error, 0) > 0 &&
+	    error.context)
+		drop(container_of(error.context, struct peer, conn));
+	if (len < 0)
+		return;
+
+	if (event == KFI_CONNREQ) {
+		if (accept(entry->info, entry->data, len - sizeof(*entry)))
+			kfi_reject(server.pep, entry->info->handle, NULL, 0);
+		kfi_freeinfo(entry->info);
+	} else if (event == KFI_CONNECTED) {
+		make_offer(entry->fid->context);
+	} else if (event == KFI_SHUTDOWN) {
+		drop(container_of(entry->fid->context, struct peer, conn));
+	}
+}
+
+/* kthread_stop() interrupts the wait for an event. */
+static int serve(void *unused)
+{
+	while (!kthread_should_stop())
+		take_event();
+	return 0;
+}
+
+int perf_endpoint_listen(struct perf_port *port)
+{
+	struct task_struct *thread;
+	int ret;
+
+	server.port = port;
+	ret = kfi_eq_open(port->fabric, NULL, &server.eq, NULL, NULL) ?:
+	      kfi_passive_ep(port->fabric, port->info, &server.pep, NULL) ?:
+	      kfi_pep_bind(server.pep, &server.eq->fid, 0) ?:
+	      kfi_listen(server.pep);
+	if (ret)
+		return ret;
+	thread = kthread_run(serve, NULL, KBUILD_MODNAME);
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	server.thread = thread;
+	return 0;
+}
+
+void perf_endpoint_unlisten(void)
+{
+	struct peer *peer, *next;
+
+	if (server.thread)
+		kthread_stop(server.thread);
+	perf_close(server.pep);
+	list_for_each_entry_safe(peer, next, &server.peers, link)
+		drop(peer);
+	perf_close(server.eq);
+}
