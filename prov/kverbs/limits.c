@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a device can do, found by asking it. */
 #include <rdma/ib_cm.h>
-#include "kverbs.h"
+#include "local.h"
 
 /* rdma_cm puts a header of its own before a request's data. */
 #define CMA_HEADER_SIZE		36
@@ -27,48 +27,6 @@ MODULE_PARM_DESC(no_srq, "Offer no shared receive contexts");
 static bool no_immediate;
 module_param(no_immediate, bool, 0444);
 MODULE_PARM_DESC(no_immediate, "Offer no remote CQ data");
-
-static u32 largest_inline(struct ib_pd *pd, struct ib_cq *cq)
-{
-	struct ib_qp *qp;
-	u32 size;
-
-	for (size = MAX_INLINE; size >= MIN_INLINE; size /= 2) {
-		struct ib_qp_init_attr attr = {
-			.send_cq = cq,
-			.recv_cq = cq,
-			.cap = { 1, 1, 1, 1, size },
-			.sq_sig_type = IB_SIGNAL_REQ_WR,
-			.qp_type = IB_QPT_RC,
-			.port_num = rdma_start_port(pd->device),
-		};
-
-		qp = ib_create_qp(pd, &attr);
-		if (!IS_ERR(qp)) {
-			ib_destroy_qp(qp);
-			return size;
-		}
-	}
-	return 0;
-}
-
-/* No attribute tells how much inline data a QP takes; only creating one does. */
-static int probe_inline(struct ib_device *ib, size_t *size)
-{
-	const struct ib_cq_init_attr attr = { .cqe = 2 };
-	struct ib_pd *pd = ib_alloc_pd(ib, 0);
-	struct ib_cq *cq;
-
-	if (IS_ERR(pd))
-		return PTR_ERR(pd);
-	cq = ib_create_cq(ib, NULL, NULL, NULL, &attr);
-	if (!IS_ERR(cq)) {
-		*size = largest_inline(pd, cq);
-		ib_destroy_cq(cq);
-	}
-	ib_dealloc_pd(pd);
-	return PTR_ERR_OR_ZERO(cq);
-}
 
 static void describe_queues(const struct kverbs_device *device,
 			    struct kfi_limits *limits)
@@ -128,6 +86,61 @@ static void describe_transport(struct kverbs_device *device)
 	}
 }
 
+/* Some drivers, mlx4 for one, create the QP and give it no inline data at all. */
+static bool qp_fits(struct ib_pd *pd, struct ib_cq *cq, u32 sends, u32 segments,
+		    u32 inline_size)
+{
+	struct ib_qp_init_attr attr = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap = { sends, 1, segments, 1, inline_size },
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+		.port_num = rdma_start_port(pd->device),
+	};
+	struct ib_qp *qp = ib_create_qp(pd, &attr);
+
+	if (IS_ERR(qp))
+		return false;
+	ib_destroy_qp(qp);
+	return attr.cap.max_inline_data >= inline_size;
+}
+
+static void fit_send_queue(struct kfi_device *base, struct ib_pd *pd,
+			   struct ib_cq *cq)
+{
+	u32 spare = KVERBS_WRS_PER_LOCAL * base->local_regions;
+	struct kfi_limits *limits = &base->limits;
+	u32 size = MAX_INLINE;
+
+	while (size && !qp_fits(pd, cq, 1, 1, size))
+		size = size > MIN_INLINE ? size / 2 : 0;
+	limits->inject_size = size;
+
+	/* An adapter's max_qp_wr may hold for its smallest requests only. */
+	while (!limits->software && limits->tx_size > 1 &&
+	       !qp_fits(pd, cq, limits->tx_size + spare, limits->tx_iov_limit, size))
+		limits->tx_size /= 2;
+}
+
+/* No attribute tells what a send queue can hold; only creating one does. */
+static int probe_send_queue(struct kverbs_device *device)
+{
+	const struct ib_cq_init_attr attr = { .cqe = 2 };
+	struct ib_pd *pd = ib_alloc_pd(device->ib, 0);
+	struct ib_cq *cq;
+
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	cq = ib_create_cq(device->ib, NULL, NULL, NULL, &attr);
+	if (!IS_ERR(cq)) {
+		fit_send_queue(&device->base, pd, cq);
+		ib_destroy_cq(cq);
+	}
+	ib_dealloc_pd(pd);
+	return PTR_ERR_OR_ZERO(cq);
+}
+
 int kverbs_describe(struct kverbs_device *device)
 {
 	struct kfi_device *base = &device->base;
@@ -140,8 +153,7 @@ int kverbs_describe(struct kverbs_device *device)
 	    !ib->attrs.max_fast_reg_page_list_len ||
 	    !(rdma_cap_ib_cm(ib, port) || rdma_cap_iw_cm(ib, port)))
 		return -EOPNOTSUPP;
-	ret = ib_query_port(ib, port, &port_attr) ?:
-	      probe_inline(ib, &base->limits.inject_size);
+	ret = ib_query_port(ib, port, &port_attr);
 	if (ret)
 		return ret;
 
@@ -158,5 +170,5 @@ int kverbs_describe(struct kverbs_device *device)
 		base->caps |= KFI_ATOMIC;
 	describe_queues(device, &base->limits);
 	describe_transport(device);
-	return 0;
+	return probe_send_queue(device);
 }
