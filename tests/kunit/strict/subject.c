@@ -11,6 +11,7 @@ static unsigned int reports;
 	({ reports++; snprintf(last_report, sizeof(last_report), __VA_ARGS__); })
 
 #include "strict.c"
+#include "strict_dma.c"
 
 void rig_turn_strict(bool on)
 {
