@@ -140,6 +140,8 @@ static const char *fit_ep(const struct kfi_device *device,
 			  struct kfi_ep_attr *ep)
 {
 	size_t longest = device->limits.max_msg_size;
+	/* With PCIe relaxed ordering, an adapter's writes may pass each other. */
+	size_t ordered = device->limits.software ? longest : 0;
 	bool shared = hint->rx_ctx_cnt == KFI_SHARED_CONTEXT;
 
 	ep->type = KFI_EP_MSG;
@@ -157,7 +159,7 @@ static const char *fit_ep(const struct kfi_device *device,
 	if (!fit_limit(&ep->max_order_raw_size, hint->max_order_raw_size,
 		       longest) ||
 	    !fit_limit(&ep->max_order_waw_size, hint->max_order_waw_size,
-		       longest) ||
+		       ordered) ||
 	    hint->max_order_war_size)
 		return "ep_attr->max_order_*_size";
 	if (hint->mem_tag_format)
