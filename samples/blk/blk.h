@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the host and the target share. */
+#ifndef _KBLK_H
+#define _KBLK_H
+
+#include <linux/configfs.h>
+#include <linux/workqueue.h>
+#include <kfi_affinity.h>
+#include "wire.h"
+
+#define KBLK_ERROR_SIZE		256
+#define KBLK_LIST_SIZE		1024
+#define KBLK_DEFAULT_PROVIDER	"kverbs"
+#define KBLK_DEFAULT_WINDOW	16
+#define KBLK_MAX_WINDOW		256
+#define KBLK_SEND_BUFFERS	16
+#define KBLK_KEEPALIVE_MS	15000
+#define KBLK_BAD_NAME \
+	"a name is 1 to 63 letters, digits and . _ - : and begins with a letter or digit"
+
+/* The data path, on the CPU that it is queued for. */
+extern struct workqueue_struct *kblk_io_wq;
+/* Connecting and closing. Writeback may be waiting for either queue. */
+extern struct workqueue_struct *kblk_control_wq;
+
+/* Writes a line for the operator to @why, of KBLK_ERROR_SIZE, and returns @err. */
+__printf(3, 4) int kblk_explain(char *why, int err, const char *format, ...);
+
+/* The next word of a list that is separated by commas or spaces, or NULL. */
+char *kblk_next_word(char **list);
+
+/* An address to connect to or listen at, and the provider and NIC for it. */
+struct kblk_route {
+	struct sockaddr_storage addr;
+	struct net *net;
+	struct kfi_info *hints;
+	struct kfi_info *info;
+	struct kfid_fabric *fabric;
+};
+
+int kblk_parse_addresses(const char *list, struct sockaddr_storage *addrs,
+			 char *why);
+int kblk_route_open(struct kblk_route *route, const char *provider,
+		    const struct kfi_affinity *near, bool listen, char *why);
+int kblk_route_refresh(struct kblk_route *route, char *why);
+void kblk_route_close(struct kblk_route *route);
+
+#endif /* _KBLK_H */

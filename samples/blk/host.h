@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The host.
+ *
+ * A disk has a path for each address. While a path is connected it has a link:
+ * a domain, and a queue with its own channel for each hardware context. A link
+ * fails as a whole, and its successor has the next generation number.
+ *
+ * The target may still be writing for a link that failed here. So from then the
+ * disk holds all requests, until another link has had a fence confirmed.
+ *
+ * No lock is taken under a disk's or a queue's, but for those inside kfi.
+ */
+#ifndef _KBLK_HOST_H
+#define _KBLK_HOST_H
+
+#include <linux/blk-mq.h>
+#include "blk.h"
+
+/* The default on a software device; on an adapter, copying a page is the limit. */
+#define KBLK_MAX_INLINE		SZ_16K
+
+/* A command's id is a tag, and above it a count of that tag's uses. */
+#define KBLK_TAG_MASK		0xffff
+#define KBLK_CALL_ID		KBLK_TAG_MASK
+
+struct kblk_host_settings {
+	char name[KBLK_NAME_SIZE];
+	char addresses[KBLK_LIST_SIZE];
+	char provider[KFI_NAME_MAX];
+	char near[KFI_AFFINITY_TEXT_MAX];
+	char inline_size[16];
+	u32 give_up;
+	u32 queues;
+	u32 depth;
+	u32 window;
+	u32 keepalive_ms;
+};
+
+/* Follows each struct request. */
+struct kblk_request {
+	struct list_head link;
+	u64 flush_number;
+	/* When it was given to its present queue. */
+	unsigned long queued_at;
+	/* The links that have failed under it, and when the first did. */
+	unsigned int losses;
+	unsigned long first_loss;
+};
+
+/* What a queue has for each tag. */
+struct kblk_slot {
+	/* The request that was sent and awaits its reply, or NULL. */
+	struct kblk_request *req;
+	struct kfid_mr *mr;
+	u32 id;
+	bool keyed;
+	/* The reply has come, but the region is still open. */
+	bool answered;
+	blk_status_t status;
+	struct list_head link;
+	struct kfi_channel_op revoke;
+};
+
+struct kblk_queue {
+	struct kblk_link *link;
+	struct kfi_channel *chan;
+	struct work_struct send_work;
+	/* Slots; only the channel's callbacks touch this. */
+	struct list_head to_revoke;
+	/* Guards what follows, and keeps the building of messages apart. */
+	spinlock_t lock;
+	struct list_head unsent;
+	struct kblk_call *call;
+	struct kblk_slot *slots;
+	struct bio_vec *bvecs;
+	unsigned int in_flight;
+	u64 commands;
+} ____cacheline_aligned_in_smp;
+
+struct kblk_link {
+	struct kblk_disk *disk;
+	struct kblk_path *path;
+	struct kfid_domain *domain;
+	u64 generation;
+	u32 region_pages;
+	u32 inline_size;
+	/* Why it failed; set once, under the disk's lock. */
+	int error;
+	struct kblk_queue queues[];
+};
+
+struct kblk_path {
+	struct kblk_disk *disk;
+	/* The work owns these, once the disk is attached. */
+	struct delayed_work work;
+	struct kblk_route route;
+	struct kblk_link *link;
+	u64 generation;
+	unsigned long backoff;
+	/* The disk's lock guards the rest. */
+	struct kblk_link __rcu *live;
+	/* It has a link that was live and is not yet closed. */
+	bool admitted;
+	u64 failed_generation;
+	u64 connects;
+	char nic[KFI_NAME_MAX];
+	char error[KBLK_ERROR_SIZE];
+};
+
+struct kblk_disk {
+	const struct kblk_host_settings *settings;
+	struct blk_mq_tag_set tags;
+	struct gendisk *gendisk;
+	int index;
+	bool read_only;
+	u64 session;
+	/* Negative for what suits each device. */
+	int inline_size;
+	unsigned int path_count;
+	/* Counts requests, which take the paths in turn. */
+	unsigned int __percpu *turn;
+	struct delayed_work give_up_work;
+	wait_queue_head_t wait;
+
+	/* Guards what follows. The data path reads some of it without. */
+	spinlock_t lock;
+	struct kblk_welcome target;
+	u32 max_io;
+	/* The block layer has been given the limits. */
+	bool limits_fixed;
+	bool serving;
+	bool gave_up;
+	bool cache_lost;
+	/* Somebody waits in attach or detach, so it gives up soon. */
+	bool impatient;
+	bool stopping;
+	unsigned long paused_at;
+	struct list_head held;
+	u64 fences_wanted;
+	u64 fences_done;
+	/* A write that ends after flush n was sent is safe once n + 1 is done. */
+	u64 flushes_sent;
+	u64 flushes_done;
+	u64 flush_needed;
+	struct kblk_path paths[KBLK_MAX_PATHS];
+};
+
+#define kblk_for_each_path(path, disk) \
+	for (unsigned int __i = 0; kblk_path_at(disk, __i, &(path)); __i++)
+
+static inline bool kblk_path_at(struct kblk_disk *disk, unsigned int i,
+				struct kblk_path **path)
+{
+	*path = disk->paths + i;
+	return i < disk->path_count;
+}
+
+static inline struct kblk_link *kblk_live_link(struct kblk_path *path)
+{
+	return rcu_dereference_check(path->live,
+				     lockdep_is_held(&path->disk->lock));
+}
+
+/* host_disk.c */
+struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *why);
+void kblk_detach(struct kblk_disk *disk);
+void kblk_resubmit(struct kblk_disk *disk, struct list_head *requests);
+void kblk_fail_requests(struct list_head *requests);
+void kblk_complete(struct kblk_disk *disk, struct kblk_request *req,
+		   blk_status_t status);
+
+/* host_state.c */
+void kblk_state_init(struct kblk_disk *disk);
+void kblk_set_impatient(struct kblk_disk *disk, bool impatient);
+int kblk_link_admit(struct kblk_link *link, const struct kblk_welcome *welcome,
+		    char *why);
+void kblk_link_fail(struct kblk_link *link, int cause);
+u64 kblk_fence_wanted(struct kblk_disk *disk, struct kblk_fence *fence);
+void kblk_fence_done(struct kblk_disk *disk, u64 number);
+
+/* host_path.c */
+void kblk_path_init(struct kblk_path *path, struct kblk_disk *disk);
+int kblk_path_start(struct kblk_path *path, char *why);
+void kblk_path_stop(struct kblk_path *path);
+
+/* host_queue.c */
+extern const struct kfi_channel_ops kblk_queue_ops;
+void kblk_queue_init(struct kblk_queue *queue, struct kblk_link *link);
+int kblk_queue_alloc(struct kblk_queue *queue);
+void kblk_queue_close(struct kblk_queue *queue, struct list_head *unfinished);
+bool kblk_queue_is_stuck(struct kblk_queue *queue, unsigned long age);
+
+/* A command that is not I/O. A queue makes one at a time. */
+struct kblk_call {
+	u8 op;
+	const void *payload;
+	u32 payload_len;
+	void *answer;
+	u32 answer_len;
+	bool sent;
+	bool answered;
+	u8 status;
+};
+
+int kblk_queue_call(struct kblk_queue *queue, struct kblk_call *call, long timeout);
+
+/* host_send.c */
+void kblk_queue_add(struct kblk_queue *queue, struct kblk_request *req);
+void kblk_queue_kick(struct kblk_queue *queue);
+void kblk_queue_send(struct kblk_queue *queue);
+void kblk_copy_data(struct request *rq, void *data);
+
+/* host_receive.c */
+bool kblk_queue_receive(struct kfi_channel *chan, struct kfi_channel_msg *msg,
+			void *context);
+void kblk_queue_revoke(struct kblk_queue *queue);
+
+#endif /* _KBLK_HOST_H */

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The attachments folder in configfs. */
+#include <linux/module.h>
+#include <linux/slab.h>
+#include "config.h"
+#include "host.h"
+
+struct attachment {
+	struct kblk_item item;
+	struct kblk_host_settings settings;
+};
+
+static struct kblk_host_settings *settings(struct config_item *item)
+{
+	return &container_of(item, struct attachment, item.item)->settings;
+}
+
+KBLK_TEXT_SETTING(name, settings(item)->name);
+KBLK_TEXT_SETTING(addresses, settings(item)->addresses);
+KBLK_TEXT_SETTING(provider, settings(item)->provider);
+KBLK_TEXT_SETTING(near, settings(item)->near);
+KBLK_TEXT_SETTING(inline_size, settings(item)->inline_size);
+KBLK_NUMBER_SETTING(give_up, settings(item)->give_up, 0, 1000000);
+KBLK_NUMBER_SETTING(queues, settings(item)->queues, 0, 4096);
+KBLK_NUMBER_SETTING(depth, settings(item)->depth, 1, 1024);
+KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
+KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms, 100, 3600000);
+
+static int print_disk(void *running, char *page)
+{
+	struct kblk_disk *disk = running;
+
+	return sprintf(page, "%s\n", disk->gendisk->disk_name);
+}
+
+KBLK_STATUS(disk);
+
+static int print_size(void *running, char *page)
+{
+	struct kblk_disk *disk = running;
+
+	return sprintf(page, "%llu\n", get_capacity(disk->gendisk) << SECTOR_SHIFT);
+}
+
+KBLK_STATUS(size);
+
+static int print_state(void *running, char *page)
+{
+	struct kblk_disk *disk = running;
+	const char *state;
+
+	spin_lock_irq(&disk->lock);
+	if (!disk->serving)
+		state = disk->gave_up ? "failed" : "reconnecting";
+	else
+		state = disk->cache_lost ? "cache-lost" : "live";
+	spin_unlock_irq(&disk->lock);
+	return sprintf(page, "%s\n", state);
+}
+
+KBLK_STATUS(state);
+
+static u64 count_commands(struct kblk_link *link)
+{
+	u64 commands = 0;
+	unsigned int i;
+
+	for (i = 0; link && i < link->disk->tags.nr_hw_queues; i++)
+		commands += READ_ONCE(link->queues[i].commands);
+	return commands;
+}
+
+static int print_paths(void *running, char *page)
+{
+	struct kblk_disk *disk = running;
+	struct kblk_path *path;
+	struct kblk_link *link;
+	int len = 0;
+
+	spin_lock_irq(&disk->lock);
+	kblk_for_each_path(path, disk) {
+		link = kblk_live_link(path);
+		len += scnprintf(page + len, SZ_4K - len,
+				 "%pISpc %s %s %llu %llu %s\n", &path->route.addr,
+				 link ? "up" : "down", path->nic, path->connects,
+				 count_commands(link), path->error);
+	}
+	spin_unlock_irq(&disk->lock);
+	return len;
+}
+
+KBLK_STATUS(paths);
+
+static struct configfs_attribute *attributes[] = {
+	&attr_name, &attr_addresses, &attr_provider, &attr_near,
+	&attr_inline_size, &attr_give_up, &attr_queues, &attr_depth,
+	&attr_window, &attr_keepalive_ms, &kblk_attr_enable, &kblk_attr_error,
+	&attr_disk, &attr_size, &attr_state, &attr_paths, NULL
+};
+
+static const struct config_item_type attachment_type = {
+	.ct_item_ops = &kblk_item_ops,
+	.ct_attrs = attributes,
+	.ct_owner = THIS_MODULE,
+};
+
+static void *start(struct kblk_item *item)
+{
+	return kblk_attach(settings(&item->item), item->error);
+}
+
+static void stop(void *running)
+{
+	kblk_detach(running);
+}
+
+static struct config_item *make_attachment(struct config_group *group,
+					   const char *name)
+{
+	static const struct attachment defaults = {
+		.item = { .start = start, .stop = stop },
+		.settings = {
+			.provider = KBLK_DEFAULT_PROVIDER,
+			.inline_size = "auto",
+			.give_up = 600,
+			.depth = 64,
+			.window = KBLK_DEFAULT_WINDOW,
+			.keepalive_ms = KBLK_KEEPALIVE_MS,
+		},
+	};
+	struct attachment *new = kmemdup(&defaults, sizeof(*new), GFP_KERNEL);
+
+	return new ? kblk_item_init(&new->item, name, &attachment_type) :
+		     ERR_PTR(-ENOMEM);
+}
+
+static struct configfs_group_operations attachments_ops = {
+	.make_item = make_attachment,
+	.drop_item = kblk_item_drop,
+};
+
+const struct config_item_type kblk_attachments_type = {
+	.ct_group_ops = &attachments_ops,
+	.ct_owner = THIS_MODULE,
+};

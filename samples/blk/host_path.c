@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Connecting to one address, and doing so again after each failure. */
+#define pr_fmt(fmt) "kfiblk" fmt
+
+#include <linux/sched/mm.h>
+#include <kfi_domain.h>
+#include "host.h"
+
+#define HELLO_TIMEOUT	(8 * HZ)
+#define MIN_BACKOFF	(HZ / 10UL)
+#define MAX_BACKOFF	(4UL * HZ)
+/* A request may lose every path once before it is taken for the cause. */
+#define MAX_LOSSES	KBLK_MAX_PATHS
+
+static int explain_refusal(struct kblk_path *path, int err, char *why)
+{
+	const char *name = path->disk->settings->name;
+	const void *addr = &path->route.addr;
+
+	switch (err) {
+	case -ENOENT:
+		return kblk_explain(why, err, "%pISpc has no export '%s'", addr, name);
+	case -EACCES:
+		return kblk_explain(why, err,
+				    "%pISpc does not allow this machine to attach '%s'; see the export's --allow",
+				    addr, name);
+	case -EUSERS:
+		return kblk_explain(why, err,
+				    "export '%s' at %pISpc is busy: it has reached its --max-connections",
+				    name, addr);
+	case -ENOBUFS:
+		return kblk_explain(why, err,
+				    "export '%s' at %pISpc is busy: it has reached its --max-memory",
+				    name, addr);
+	case -ECONNREFUSED:
+		return kblk_explain(why, err,
+				    "%pISpc refused the connection; is anything exported there with provider %s?",
+				    addr, path->disk->settings->provider);
+	case -EPROTONOSUPPORT:
+		return kblk_explain(why, err,
+				    "%pISpc does not speak version %d of the block protocol",
+				    addr, KBLK_VERSION);
+	default:
+		return kblk_explain(why, err, "cannot connect to %pISpc: %s", addr,
+				    kfi_strerror(err));
+	}
+}
+
+/* Replies are handled where the queue's requests come from. */
+static int queue_cpu(struct kblk_link *link, unsigned int index)
+{
+	const unsigned int *map = link->disk->tags.map[HCTX_TYPE_DEFAULT].mq_map;
+	int cpu;
+
+	for_each_online_cpu(cpu)
+		if (map[cpu] == index)
+			return cpu;
+	return kfi_domain_cpu(link->domain, index);
+}
+
+static int connect_queue(struct kblk_link *link, unsigned int index)
+{
+	const struct kblk_host_settings *settings = link->disk->settings;
+	struct kblk_queue *queue = &link->queues[index];
+	const struct kblk_connect request = {
+		.magic = cpu_to_le32(KBLK_MAGIC),
+		.min_version = KBLK_VERSION,
+		.max_version = KBLK_VERSION,
+		.path = link->path - link->disk->paths,
+		.name_hash = kblk_name_hash(settings->name),
+		.session = cpu_to_le64(link->disk->session),
+		.generation = cpu_to_le64(link->generation),
+	};
+	const struct kfi_channel_attr attr = {
+		.ops = &kblk_queue_ops,
+		.context = queue,
+		.msg_size = KBLK_MSG_SIZE,
+		.window = settings->window,
+		.send_buffers = KBLK_SEND_BUFFERS,
+		.tx_depth = settings->depth + KBLK_SEND_BUFFERS,
+		.keepalive_ms = settings->keepalive_ms,
+		.flags = KFI_AFFINITY,
+		.cpu = queue_cpu(link, index),
+		.data = &request,
+		.data_len = sizeof(request),
+	};
+	const struct kblk_accept *accept;
+	struct kfi_channel_status status;
+	size_t len;
+	int ret;
+
+	ret = kfi_channel_connect(link->domain, link->path->route.info, &attr,
+				  &queue->chan) ?:
+	      kfi_channel_wait_connected(queue->chan);
+	if (ret)
+		return ret;
+	accept = kfi_channel_peer_data(queue->chan, &len);
+	kfi_channel_query(queue->chan, &status);
+	if (le32_to_cpu(accept->magic) != KBLK_MAGIC ||
+	    accept->max_version != KBLK_VERSION || status.msg_size < KBLK_MSG_SIZE)
+		return -EPROTONOSUPPORT;
+	return 0;
+}
+
+static int greet(struct kblk_queue *queue, struct kblk_welcome *welcome)
+{
+	struct kblk_hello hello = {};
+	struct kblk_call call = {
+		.op = KBLK_OP_HELLO,
+		.payload = &hello,
+		.payload_len = sizeof(hello),
+		.answer = welcome,
+		.answer_len = sizeof(*welcome),
+	};
+
+	memcpy(hello.name, queue->link->disk->settings->name, sizeof(hello.name));
+	return kblk_queue_call(queue, &call, HELLO_TIMEOUT);
+}
+
+static int open_link(struct kblk_link *link, struct kblk_welcome *welcome)
+{
+	const struct kblk_route *route = &link->path->route;
+	struct kblk_disk *disk = link->disk;
+	const struct kfi_limits *limits;
+	__le64 instance = 0;
+	unsigned int i;
+	int ret;
+
+	ret = kfi_domain(route->fabric, route->info, &link->domain, NULL);
+	if (ret)
+		return ret;
+	limits = kfi_domain_limits(link->domain);
+	link->region_pages = min_t(size_t, limits->mr_pages, KBLK_MAX_IO / PAGE_SIZE + 1);
+	if (link->region_pages < 2)
+		return -E2BIG;
+	link->inline_size = limits->software ? KBLK_MAX_INLINE : SZ_4K;
+	if (disk->inline_size >= 0)
+		link->inline_size = disk->inline_size;
+
+	for (i = 0; i < disk->tags.nr_hw_queues; i++) {
+		ret = connect_queue(link, i) ?: greet(&link->queues[i], welcome) ?:
+		      kblk_queue_alloc(&link->queues[i]);
+		if (ret)
+			return ret;
+		if (i && welcome->instance != instance)
+			return -ECONNRESET;
+		instance = welcome->instance;
+	}
+	return 0;
+}
+
+/* Without this, a request that breaks each link would circle for ever. */
+static void drop_hopeless(struct kblk_disk *disk, struct list_head *requests)
+{
+	unsigned long patience = (unsigned long)disk->settings->give_up * HZ;
+	struct kblk_request *req, *next;
+	LIST_HEAD(hopeless);
+
+	list_for_each_entry_safe(req, next, requests, link) {
+		if (!req->losses++)
+			req->first_loss = jiffies;
+		if (READ_ONCE(disk->impatient) ? req->losses > disk->path_count :
+		    req->losses > MAX_LOSSES &&
+		    time_after(jiffies, req->first_loss + patience))
+			list_move_tail(&req->link, &hopeless);
+	}
+	kblk_fail_requests(&hopeless);
+}
+
+static void close_link(struct kblk_path *path)
+{
+	struct kblk_link *link = path->link;
+	struct kblk_disk *disk = path->disk;
+	LIST_HEAD(unfinished);
+	unsigned int i;
+
+	kblk_link_fail(link, -ESHUTDOWN);
+	/* Afterwards nobody adds to its queues. */
+	if (path->admitted)
+		synchronize_rcu();
+	for (i = 0; i < disk->tags.nr_hw_queues; i++)
+		kblk_queue_close(&link->queues[i], &unfinished);
+	if (link->domain)
+		kfi_close(&link->domain->fid);
+	kvfree(link);
+	path->link = NULL;
+
+	spin_lock_irq(&disk->lock);
+	path->admitted = false;
+	spin_unlock_irq(&disk->lock);
+	drop_hopeless(disk, &unfinished);
+	kblk_resubmit(disk, &unfinished);
+}
+
+static int connect(struct kblk_path *path, char *why)
+{
+	unsigned int i, queues = path->disk->tags.nr_hw_queues;
+	struct kblk_welcome welcome;
+	struct kblk_link *link;
+	int ret;
+
+	link = kvzalloc(struct_size(link, queues, queues), GFP_KERNEL);
+	if (!link)
+		return explain_refusal(path, -ENOMEM, why);
+	link->disk = path->disk;
+	link->path = path;
+	link->generation = ++path->generation;
+	for (i = 0; i < queues; i++)
+		kblk_queue_init(&link->queues[i], link);
+	path->link = link;
+
+	ret = open_link(link, &welcome);
+	ret = ret ? explain_refusal(path, ret, why) :
+		    kblk_link_admit(link, &welcome, why);
+	if (ret)
+		close_link(path);
+	return ret;
+}
+
+/* The target answers when its disk has finished, however long that takes. */
+static void send_fences(struct kblk_link *link)
+{
+	struct kblk_fence fence;
+	u64 number;
+	int ret;
+
+	while ((number = kblk_fence_wanted(link->disk, &fence))) {
+		struct kblk_call call = {
+			.op = KBLK_OP_FENCE,
+			.payload = &fence,
+			.payload_len = sizeof(fence),
+		};
+
+		ret = kblk_queue_call(link->queues, &call, MAX_SCHEDULE_TIMEOUT);
+		if (ret) {
+			kblk_link_fail(link, ret);
+			return;
+		}
+		kblk_fence_done(link->disk, number);
+	}
+}
+
+static void retry_later(struct kblk_path *path, const char *why)
+{
+	struct kblk_disk *disk = path->disk;
+
+	spin_lock_irq(&disk->lock);
+	if (why)
+		strscpy(path->error, why, sizeof(path->error));
+	if (!disk->stopping)
+		mod_delayed_work(kblk_control_wq, &path->work, path->backoff);
+	spin_unlock_irq(&disk->lock);
+	path->backoff = min(2 * path->backoff, MAX_BACKOFF);
+}
+
+static void reconnect(struct kblk_path *path)
+{
+	char why[KBLK_ERROR_SIZE] = "out of memory";
+	int ret = kblk_route_refresh(&path->route, why) ?: connect(path, why);
+
+	if (ret == -ESTALE && strcmp(why, path->error))
+		pr_warn_ratelimited("%d: %s\n", path->disk->index, why);
+	if (ret)
+		retry_later(path, why);
+	else
+		pr_info_ratelimited("%d: connected to %pISpc again\n",
+				    path->disk->index, &path->route.addr);
+}
+
+static void tend(struct work_struct *work)
+{
+	struct kblk_path *path = container_of(to_delayed_work(work),
+					      struct kblk_path, work);
+	/* The I/O that would free memory may be this disk's. */
+	unsigned int noio = memalloc_noio_save();
+
+	if (!path->link)
+		reconnect(path);
+	if (path->link && !READ_ONCE(path->link->error))
+		send_fences(path->link);
+	if (path->link && READ_ONCE(path->link->error)) {
+		pr_warn_ratelimited("%d: lost %pISpc: %s\n", path->disk->index,
+				    &path->route.addr, kfi_strerror(path->link->error));
+		close_link(path);
+		path->backoff = MIN_BACKOFF;
+		retry_later(path, NULL);
+	}
+	memalloc_noio_restore(noio);
+}
+
+void kblk_path_init(struct kblk_path *path, struct kblk_disk *disk)
+{
+	path->disk = disk;
+	INIT_DELAYED_WORK(&path->work, tend);
+}
+
+/* The first connection, which is not tried again if it fails. */
+int kblk_path_start(struct kblk_path *path, char *why)
+{
+	int ret = connect(path, why);
+
+	/* Another path may have failed meanwhile, and want a fence. */
+	if (!ret)
+		queue_delayed_work(kblk_control_wq, &path->work, 0);
+	return ret;
+}
+
+/* For a disk that is stopping, and so queues no more work. */
+void kblk_path_stop(struct kblk_path *path)
+{
+	cancel_delayed_work_sync(&path->work);
+	if (path->link)
+		close_link(path);
+	kblk_route_close(&path->route);
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A queue's life, and its commands that are not I/O. */
+#include <linux/slab.h>
+#include <kfi_domain.h>
+#include "host.h"
+
+/* Returns 0 or an errno, after which the link must be closed. */
+int kblk_queue_call(struct kblk_queue *queue, struct kblk_call *call, long timeout)
+{
+	struct kblk_link *link = queue->link;
+
+	spin_lock_irq(&queue->lock);
+	queue->call = call;
+	spin_unlock_irq(&queue->lock);
+	kblk_queue_send(queue);
+	wait_event_idle_timeout(link->disk->wait,
+				READ_ONCE(call->answered) || READ_ONCE(link->error) ||
+				READ_ONCE(link->disk->stopping), timeout);
+	spin_lock_irq(&queue->lock);
+	queue->call = NULL;
+	spin_unlock_irq(&queue->lock);
+
+	if (!call->answered)
+		return READ_ONCE(link->error) ?: -ETIMEDOUT;
+	if (call->status)
+		return call->status == KBLK_NO_EXPORT ? -ENOENT : -EREMOTEIO;
+	return 0;
+}
+
+static void send_later(struct work_struct *work)
+{
+	kblk_queue_send(container_of(work, struct kblk_queue, send_work));
+}
+
+static void on_resume(struct kfi_channel *chan, void *context)
+{
+	kblk_queue_revoke(context);
+	kblk_queue_send(context);
+}
+
+static void on_ended(struct kfi_channel *chan, int cause, void *context)
+{
+	struct kblk_queue *queue = context;
+
+	kblk_link_fail(queue->link, cause);
+}
+
+const struct kfi_channel_ops kblk_queue_ops = {
+	.message = kblk_queue_receive,
+	.resume = on_resume,
+	.ended = on_ended,
+};
+
+/* Whether a request has been on the queue for longer than @age. */
+bool kblk_queue_is_stuck(struct kblk_queue *queue, unsigned long age)
+{
+	struct kblk_request *req;
+	unsigned long irq_flags;
+	unsigned int tag;
+	bool stuck;
+
+	spin_lock_irqsave(&queue->lock, irq_flags);
+	req = list_first_entry_or_null(&queue->unsent, struct kblk_request, link);
+	stuck = req && time_is_before_jiffies(req->queued_at + age);
+	for (tag = 0; !stuck && tag < queue->link->disk->tags.queue_depth; tag++) {
+		req = queue->slots[tag].req;
+		stuck = req && time_is_before_jiffies(req->queued_at + age);
+	}
+	spin_unlock_irqrestore(&queue->lock, irq_flags);
+	return stuck;
+}
+
+void kblk_queue_init(struct kblk_queue *queue, struct kblk_link *link)
+{
+	queue->link = link;
+	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->unsent);
+	INIT_LIST_HEAD(&queue->to_revoke);
+	INIT_WORK(&queue->send_work, send_later);
+}
+
+int kblk_queue_alloc(struct kblk_queue *queue)
+{
+	struct kblk_link *link = queue->link;
+	unsigned int tag, depth = link->disk->tags.queue_depth;
+	int ret = 0;
+
+	queue->bvecs = kcalloc(link->region_pages, sizeof(*queue->bvecs), GFP_KERNEL);
+	queue->slots = kcalloc(depth, sizeof(*queue->slots), GFP_KERNEL);
+	if (!queue->bvecs || !queue->slots)
+		return -ENOMEM;
+	for (tag = 0; !ret && tag < depth; tag++) {
+		queue->slots[tag].id = tag;
+		ret = kfi_mr_alloc(link->domain, link->region_pages,
+				   &queue->slots[tag].mr, queue);
+	}
+	return ret;
+}
+
+/* For a failed link. The peer cannot reach the pages of what is handed back. */
+void kblk_queue_close(struct kblk_queue *queue, struct list_head *unfinished)
+{
+	unsigned int tag, depth = queue->link->disk->tags.queue_depth;
+	struct kblk_slot *slot;
+
+	cancel_work_sync(&queue->send_work);
+	kfi_channel_close(queue->chan);
+	for (tag = 0; queue->slots && tag < depth; tag++) {
+		slot = &queue->slots[tag];
+		if (slot->mr)
+			kfi_close(&slot->mr->fid);
+		if (slot->req)
+			list_add_tail(&slot->req->link, unfinished);
+	}
+	list_splice_tail(&queue->unsent, unfinished);
+	kfree(queue->slots);
+	kfree(queue->bvecs);
+}

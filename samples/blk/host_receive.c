@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Replies into completions. No request ends while the peer can reach its pages. */
+#include <linux/nospec.h>
+#include <kfi_domain.h>
+#include "host.h"
+
+/* This and the next return NULL, or what is wrong with the reply. */
+static const char *take_answer(struct kblk_queue *queue,
+			       const struct kblk_reply *reply)
+{
+	const char *fault = NULL;
+	unsigned long irq_flags;
+	struct kblk_call *call;
+
+	spin_lock_irqsave(&queue->lock, irq_flags);
+	call = queue->call;
+	if (!call || !call->sent || call->answered) {
+		fault = "an answer to no question";
+	} else if (le32_to_cpu(reply->payload) != (reply->status ? 0 : call->answer_len)) {
+		fault = "an answer of the wrong length";
+	} else {
+		if (reply->payload)
+			memcpy(call->answer, reply + 1, call->answer_len);
+		call->status = reply->status;
+		WRITE_ONCE(call->answered, true);
+	}
+	spin_unlock_irqrestore(&queue->lock, irq_flags);
+	wake_up_all(&queue->link->disk->wait);
+	return fault;
+}
+
+static const char *check_reply(const struct kblk_slot *slot,
+			       const struct kblk_reply *reply)
+{
+	struct request *rq;
+	u32 payload = 0;
+
+	if (!slot || !slot->req || slot->answered || slot->id != le32_to_cpu(reply->id))
+		return "a reply to no command";
+	rq = blk_mq_rq_from_pdu(slot->req);
+	if (req_op(rq) == REQ_OP_READ && !slot->keyed && !reply->status)
+		payload = blk_rq_bytes(rq);
+	return le32_to_cpu(reply->payload) == payload ? NULL : "a reply of the wrong length";
+}
+
+static struct kblk_request *vacate(struct kblk_queue *queue, struct kblk_slot *slot)
+{
+	struct kblk_request *req = slot->req;
+
+	lockdep_assert_held(&queue->lock);
+	if (slot->keyed)
+		kfi_mr_unmap(slot->mr);
+	slot->req = NULL;
+	queue->in_flight--;
+	return req;
+}
+
+/* After a failure the request stays in its slot, and is sent again. */
+static void revoked(struct kfi_channel_op *op, int err)
+{
+	struct kblk_slot *slot = container_of(op, struct kblk_slot, revoke);
+	struct kblk_queue *queue = slot->mr->fid.context;
+	blk_status_t status = slot->status;
+	struct kblk_request *req;
+	unsigned long irq_flags;
+
+	if (err)
+		return;
+	spin_lock_irqsave(&queue->lock, irq_flags);
+	req = vacate(queue, slot);
+	spin_unlock_irqrestore(&queue->lock, irq_flags);
+	kblk_complete(queue->link->disk, req, status);
+}
+
+/* Closes the regions that a reply did not, or not in a way that the device proves. */
+void kblk_queue_revoke(struct kblk_queue *queue)
+{
+	struct kblk_slot *slot;
+	int ret = 0;
+
+	while (!ret && (slot = list_first_entry_or_null(&queue->to_revoke,
+							struct kblk_slot, link))) {
+		slot->revoke.done = revoked;
+		ret = kfi_channel_post_inv(queue->chan, slot->mr, KFI_MORE, &slot->revoke);
+		if (!ret)
+			list_del(&slot->link);
+	}
+	if (unlikely(ret && ret != -EAGAIN && ret != -ENOTCONN))
+		kblk_link_fail(queue->link, ret);
+}
+
+static const char *take_reply(struct kblk_queue *queue, struct kblk_reply *reply,
+			      const struct kfi_channel_msg *msg)
+{
+	blk_status_t status = kblk_status_from_wire(reply->status);
+	u32 tag = le32_to_cpu(reply->id) & KBLK_TAG_MASK;
+	struct kblk_disk *disk = queue->link->disk;
+	struct kblk_request *req = NULL;
+	struct kblk_slot *slot = NULL;
+	unsigned long irq_flags;
+	const char *fault;
+
+	if (unlikely(tag == KBLK_CALL_ID))
+		return take_answer(queue, reply);
+
+	spin_lock_irqsave(&queue->lock, irq_flags);
+	if (queue->in_flight && tag < disk->tags.queue_depth)
+		slot = &queue->slots[array_index_nospec(tag, disk->tags.queue_depth)];
+	fault = check_reply(slot, reply);
+	if (!fault && (!slot->keyed ||
+		       (msg->invalidated && kfi_mr_invalidated(slot->mr, msg->key)))) {
+		req = vacate(queue, slot);
+	} else if (!fault) {
+		slot->answered = true;
+		slot->status = status;
+		list_add_tail(&slot->link, &queue->to_revoke);
+	}
+	spin_unlock_irqrestore(&queue->lock, irq_flags);
+	if (!req)
+		return fault;
+
+	if (reply->payload)
+		kblk_copy_data(blk_mq_rq_from_pdu(req), reply + 1);
+	kblk_complete(disk, req, status);
+	return NULL;
+}
+
+bool kblk_queue_receive(struct kfi_channel *chan, struct kfi_channel_msg *msg,
+			void *context)
+{
+	struct kblk_reply *reply;
+	const char *fault = NULL;
+	size_t at = 0, left;
+
+	while (!fault && (left = msg->len - at)) {
+		reply = msg->data + at;
+		if (left < sizeof(*reply) ||
+		    le32_to_cpu(reply->payload) > left - sizeof(*reply)) {
+			fault = "a reply that is cut short";
+			break;
+		}
+		at += sizeof(*reply) + le32_to_cpu(reply->payload);
+		fault = take_reply(context, reply, msg);
+	}
+	if (unlikely(fault))
+		kfi_channel_cut_off(chan, fault);
+	else
+		kblk_queue_revoke(context);
+	return false;
+}

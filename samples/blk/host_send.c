@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Requests into commands, and as many commands as are ready into a message. */
+#include <linux/highmem.h>
+#include <kfi_domain.h>
+#include "host.h"
+
+/* A message that is being filled. */
+struct outgoing {
+	struct kfi_channel_buf *buf;
+	size_t len;
+	struct list_head failed;
+};
+
+static bool moves_data(struct request *rq)
+{
+	return req_op(rq) == REQ_OP_READ || req_op(rq) == REQ_OP_WRITE;
+}
+
+/* Returns NULL if the message is too full. */
+static struct kblk_command *next_command(struct outgoing *out, u32 payload)
+{
+	struct kblk_command *command = out->buf->data + out->len;
+
+	if (sizeof(*command) + payload > out->buf->size - out->len)
+		return NULL;
+	*command = (struct kblk_command){ .payload = cpu_to_le32(payload) };
+	return command;
+}
+
+static int describe(struct kblk_command *command, struct request *rq)
+{
+	switch (req_op(rq)) {
+	case REQ_OP_READ:
+		command->op = KBLK_OP_READ;
+		break;
+	case REQ_OP_WRITE:
+		command->op = KBLK_OP_WRITE;
+		command->flags = rq->cmd_flags & REQ_FUA ? KBLK_FUA : 0;
+		break;
+	case REQ_OP_DISCARD:
+		command->op = KBLK_OP_DISCARD;
+		break;
+	case REQ_OP_WRITE_ZEROES:
+		command->op = KBLK_OP_WRITE_ZEROES;
+		command->flags = (rq->cmd_flags & REQ_NOUNMAP ? KBLK_NO_UNMAP : 0) |
+				 (rq->cmd_flags & REQ_FUA ? KBLK_FUA : 0);
+		break;
+	case REQ_OP_FLUSH:
+		command->op = KBLK_OP_FLUSH;
+		return 0;
+	default:
+		return -EINVAL;
+	}
+	command->sector = cpu_to_le64(blk_rq_pos(rq));
+	command->length = cpu_to_le32(blk_rq_bytes(rq));
+	return 0;
+}
+
+/* Returns -EINVAL for pages that no region could ever express. */
+static int open_region(struct kblk_queue *queue, struct kfid_mr *mr,
+		       struct request *rq, struct kblk_command *command)
+{
+	struct kfi_mr_attr attr = {
+		.type = KFI_BVEC,
+		.mr_biov = queue->bvecs,
+		.access = rq_data_dir(rq) == READ ? KFI_REMOTE_WRITE : KFI_REMOTE_READ,
+	};
+	struct req_iterator iter;
+	struct bio_vec bvec;
+	ssize_t ret;
+
+	rq_for_each_bvec(bvec, rq, iter) {
+		if (attr.iov_count == queue->link->region_pages)
+			return -EINVAL;
+		queue->bvecs[attr.iov_count++] = bvec;
+	}
+	ret = kfi_mr_map(mr, &attr);
+	if (ret < 0)
+		return ret == -EMSGSIZE ? -EINVAL : ret;
+	command->flags |= KBLK_KEYED;
+	command->addr = cpu_to_le64(mr->iova);
+	command->key = cpu_to_le64(mr->key);
+
+	ret = ret == attr.iov_count ? kfi_channel_post_reg(queue->chan, &mr, 1) : -EINVAL;
+	if (ret == -EAGAIN || ret == -EINVAL)
+		kfi_mr_unmap(mr);
+	return ret;
+}
+
+/* Copies in the direction of the request. */
+void kblk_copy_data(struct request *rq, void *data)
+{
+	struct req_iterator iter;
+	struct bio_vec bvec;
+
+	rq_for_each_segment(bvec, rq, iter) {
+		if (rq_data_dir(rq) == READ)
+			memcpy_to_bvec(&bvec, data);
+		else
+			memcpy_from_bvec(data, &bvec);
+		data += bvec.bv_len;
+	}
+}
+
+/* Returns -ENOSPC if the request has to go in the next message. */
+static int pack_request(struct kblk_queue *queue, struct outgoing *out,
+			struct kblk_request *req)
+{
+	struct request *rq = blk_mq_rq_from_pdu(req);
+	struct kblk_slot *slot = &queue->slots[rq->tag];
+	bool keyed = moves_data(rq) && blk_rq_bytes(rq) > queue->link->inline_size;
+	u32 payload = req_op(rq) == REQ_OP_WRITE && !keyed ? blk_rq_bytes(rq) : 0;
+	struct kblk_command *command = next_command(out, payload);
+	int ret;
+
+	if (!command)
+		return -ENOSPC;
+	ret = describe(command, rq);
+	if (!ret && keyed)
+		ret = open_region(queue, slot->mr, rq, command);
+	if (unlikely(ret == -EINVAL)) {
+		list_move_tail(&req->link, &out->failed);
+		return 0;
+	}
+	if (ret)
+		return ret;
+	if (payload)
+		kblk_copy_data(rq, command + 1);
+
+	list_del(&req->link);
+	slot->req = req;
+	slot->keyed = keyed;
+	slot->answered = false;
+	slot->id += KBLK_TAG_MASK + 1;
+	command->id = cpu_to_le32(slot->id);
+	out->len += sizeof(*command) + payload;
+	queue->in_flight++;
+	WRITE_ONCE(queue->commands, queue->commands + 1);
+	return 0;
+}
+
+static void pack_call(struct outgoing *out, struct kblk_call *call)
+{
+	struct kblk_command *command = next_command(out, call->payload_len);
+
+	command->op = call->op;
+	command->id = cpu_to_le32(KBLK_CALL_ID);
+	memcpy(command + 1, call->payload, call->payload_len);
+	out->len += sizeof(*command) + call->payload_len;
+	call->sent = true;
+}
+
+/* Returns -ENOSPC if there is more to send, and 0 if not. */
+static int send_message(struct kblk_queue *queue, struct outgoing *out)
+{
+	bool calling = queue->call && !queue->call->sent;
+	struct kfi_channel_send send = {};
+	int ret = 0;
+
+	lockdep_assert_held(&queue->lock);
+	if ((!calling && list_empty(&queue->unsent)) || READ_ONCE(queue->link->error))
+		return 0;
+	out->buf = kfi_channel_get_buffer(queue->chan);
+	if (IS_ERR(out->buf))
+		return PTR_ERR(out->buf);
+	out->len = 0;
+
+	if (calling)
+		pack_call(out, queue->call);
+	while (!ret && !list_empty(&queue->unsent))
+		ret = pack_request(queue, out, list_first_entry(&queue->unsent,
+								struct kblk_request, link));
+	if (!out->len) {
+		kfi_channel_put_buffer(queue->chan, out->buf);
+		return ret;
+	}
+	send.len = out->len;
+	return kfi_channel_post(queue->chan, out->buf, &send) ?: ret;
+}
+
+void kblk_queue_send(struct kblk_queue *queue)
+{
+	struct outgoing out = { .failed = LIST_HEAD_INIT(out.failed) };
+	unsigned long irq_flags;
+	int ret;
+
+	do {
+		spin_lock_irqsave(&queue->lock, irq_flags);
+		ret = send_message(queue, &out);
+		spin_unlock_irqrestore(&queue->lock, irq_flags);
+	} while (ret == -ENOSPC);
+
+	/* After these two the channel calls back. */
+	if (unlikely(ret && ret != -EAGAIN && ret != -ENOTCONN))
+		kblk_link_fail(queue->link, ret);
+	if (unlikely(!list_empty(&out.failed)))
+		kblk_fail_requests(&out.failed);
+}
+
+void kblk_queue_add(struct kblk_queue *queue, struct kblk_request *req)
+{
+	unsigned long irq_flags;
+
+	req->queued_at = jiffies;
+	spin_lock_irqsave(&queue->lock, irq_flags);
+	list_add_tail(&req->link, &queue->unsent);
+	spin_unlock_irqrestore(&queue->lock, irq_flags);
+}
+
+/*
+ * An idle queue sends at once. A busy one leaves it to a worker, so that what
+ * the submitter adds before it yields the CPU shares a message.
+ */
+void kblk_queue_kick(struct kblk_queue *queue)
+{
+	if (list_empty(&queue->unsent))
+		return;
+	/* Either way it is sent, so a stale count does no harm. */
+	if (data_race(queue->in_flight))
+		queue_work(kblk_io_wq, &queue->send_work);
+	else
+		kblk_queue_send(queue);
+}

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Whether a disk serves, waits or has given up, and which targets it trusts. */
+#define pr_fmt(fmt) "kfiblk" fmt
+
+#include <linux/log2.h>
+#include "host.h"
+
+#define IMPATIENT_SECONDS 2U
+
+static unsigned long deadline(const struct kblk_disk *disk)
+{
+	u32 seconds = disk->settings->give_up;
+
+	if (disk->impatient)
+		seconds = min(seconds, IMPATIENT_SECONDS);
+	return disk->paused_at + (unsigned long)seconds * HZ;
+}
+
+static void arm_give_up(struct kblk_disk *disk)
+{
+	if (!disk->serving && !disk->stopping)
+		mod_delayed_work(kblk_control_wq, &disk->give_up_work,
+				 max_t(long, deadline(disk) - jiffies, 0));
+}
+
+static void give_up(struct work_struct *work)
+{
+	struct kblk_disk *disk = container_of(to_delayed_work(work),
+					      struct kblk_disk, give_up_work);
+	LIST_HEAD(failed);
+
+	spin_lock_irq(&disk->lock);
+	if (!disk->serving && time_after_eq(jiffies, deadline(disk))) {
+		disk->gave_up = true;
+		list_splice_init(&disk->held, &failed);
+	} else {
+		arm_give_up(disk);
+	}
+	spin_unlock_irq(&disk->lock);
+	kblk_fail_requests(&failed);
+}
+
+void kblk_state_init(struct kblk_disk *disk)
+{
+	spin_lock_init(&disk->lock);
+	INIT_LIST_HEAD(&disk->held);
+	init_waitqueue_head(&disk->wait);
+	INIT_DELAYED_WORK(&disk->give_up_work, give_up);
+	disk->max_io = KBLK_MAX_IO;
+	disk->impatient = true;
+}
+
+void kblk_set_impatient(struct kblk_disk *disk, bool impatient)
+{
+	spin_lock_irq(&disk->lock);
+	disk->impatient = impatient;
+	arm_give_up(disk);
+	spin_unlock_irq(&disk->lock);
+}
+
+/* Follows each change of a link or a fence, and unlocks. */
+static void update(struct kblk_disk *disk, unsigned long irq_flags)
+	__releases(&disk->lock)
+{
+	bool was_serving = disk->serving, serving = false;
+	struct kblk_path *path;
+	LIST_HEAD(released);
+
+	kblk_for_each_path(path, disk)
+		if (kblk_live_link(path))
+			serving = disk->fences_done == disk->fences_wanted;
+	/* Pairs with dispatch(). */
+	smp_store_release(&disk->serving, serving);
+	if (serving) {
+		disk->gave_up = false;
+		list_splice_init(&disk->held, &released);
+	} else if (was_serving) {
+		disk->paused_at = jiffies;
+		arm_give_up(disk);
+	}
+	spin_unlock_irqrestore(&disk->lock, irq_flags);
+	if (!list_empty(&released))
+		kblk_resubmit(disk, &released);
+}
+
+static bool is_block_size(u32 size, u32 most)
+{
+	return is_power_of_2(size) && size >= SECTOR_SIZE && size <= most;
+}
+
+static bool makes_sense(const struct kblk_welcome *target)
+{
+	u32 block = le32_to_cpu(target->block_size);
+	u32 discard = le32_to_cpu(target->max_discard);
+	u32 zeroes = le32_to_cpu(target->max_write_zeroes);
+	u32 granularity = le32_to_cpu(target->discard_granularity);
+	u64 sectors = le64_to_cpu(target->sectors);
+
+	return is_block_size(block, PAGE_SIZE) && !target->features &&
+	       is_block_size(le32_to_cpu(target->physical_block_size), SZ_1G) &&
+	       sectors <= S64_MAX >> SECTOR_SHIFT &&
+	       le32_to_cpu(target->max_io) >= PAGE_SIZE &&
+	       max3(discard, zeroes, granularity) <= KBLK_MAX_RANGE &&
+	       IS_ALIGNED(discard | zeroes | granularity, block) &&
+	       (!discard || granularity);
+}
+
+static bool kept_power(const struct kblk_welcome *was, const struct kblk_welcome *now)
+{
+	return uuid_equal(&was->boot_id, &now->boot_id) && was->diskseq == now->diskseq;
+}
+
+static bool is_same_disk(const struct kblk_welcome *was, const struct kblk_welcome *now)
+{
+	if (was->start != now->start)
+		return false;
+	if (was->serial[0] && now->serial[0])
+		return !memcmp(was->serial, now->serial, sizeof(was->serial));
+	return kept_power(was, now);
+}
+
+/* Whether all that the block layer may send is still valid. */
+static bool has_same_terms(const struct kblk_welcome *was, const struct kblk_welcome *now)
+{
+	return was->flags == now->flags && was->block_size == now->block_size &&
+	       le64_to_cpu(was->sectors) <= le64_to_cpu(now->sectors) &&
+	       le32_to_cpu(was->max_discard) <= le32_to_cpu(now->max_discard) &&
+	       le32_to_cpu(was->max_write_zeroes) <= le32_to_cpu(now->max_write_zeroes);
+}
+
+static const char *find_objection(struct kblk_disk *disk,
+				  const struct kblk_welcome *now, u32 max_io)
+{
+	const struct kblk_welcome *was = &disk->target;
+	struct kblk_path *path;
+
+	if (!makes_sense(now))
+		return "describes a disk that this machine cannot use";
+	if (!was->block_size)
+		return NULL;
+	if (!is_same_disk(was, now))
+		return "exports a different disk under this name";
+	if (!has_same_terms(was, now))
+		return "exports the disk smaller than before, or with other features";
+	if (disk->limits_fixed && max_io < disk->max_io)
+		return "is reached through a device with lower limits than before";
+	/* One export cannot fence the connections of another. */
+	kblk_for_each_path(path, disk)
+		if (path->admitted && was->instance != now->instance)
+			return "is not the target that the other addresses lead to";
+	return NULL;
+}
+
+static void adopt(struct kblk_disk *disk, const struct kblk_welcome *now)
+{
+	struct kblk_welcome *was = &disk->target;
+
+	if (!was->block_size)
+		*was = *now;
+	if (!kept_power(was, now) && (le32_to_cpu(was->flags) & KBLK_WRITE_CACHE) &&
+	    disk->flush_needed > disk->flushes_done && !disk->cache_lost) {
+		WRITE_ONCE(disk->cache_lost, true);
+		pr_err("%d: the target restarted with writes in its cache; writes fail until the disk is attached again\n",
+		       disk->index);
+	}
+	was->instance = now->instance;
+	was->boot_id = now->boot_id;
+	was->diskseq = now->diskseq;
+}
+
+/* Makes a connected link live, if it leads to the right disk. */
+int kblk_link_admit(struct kblk_link *link, const struct kblk_welcome *welcome,
+		    char *why)
+{
+	/* A request that starts inside a page touches one more. */
+	u32 max_io = min_t(u32, (link->region_pages - 1) * PAGE_SIZE,
+			   le32_to_cpu(welcome->max_io) & PAGE_MASK);
+	struct kblk_path *path = link->path;
+	struct kblk_disk *disk = link->disk;
+	unsigned long irq_flags;
+	const char *objection;
+
+	spin_lock_irqsave(&disk->lock, irq_flags);
+	objection = link->error ? "closed the connection" :
+				  find_objection(disk, welcome, max_io);
+	if (objection) {
+		spin_unlock_irqrestore(&disk->lock, irq_flags);
+		return kblk_explain(why, -ESTALE, "%pISpc %s", &path->route.addr,
+				    objection);
+	}
+	adopt(disk, welcome);
+	disk->max_io = min(disk->max_io, max_io);
+	path->admitted = true;
+	path->connects++;
+	path->error[0] = '\0';
+	strscpy(path->nic, path->route.info->domain_attr->name, sizeof(path->nic));
+	rcu_assign_pointer(path->live, link);
+	update(disk, irq_flags);
+	return 0;
+}
+
+/* Takes a link out of service, in any context. Its path's work closes it. */
+void kblk_link_fail(struct kblk_link *link, int cause)
+{
+	struct kblk_path *path = link->path, *other;
+	struct kblk_disk *disk = link->disk;
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&disk->lock, irq_flags);
+	if (!link->error)
+		WRITE_ONCE(link->error, cause);
+	wake_up_all(&disk->wait);
+	if (kblk_live_link(path) != link) {
+		spin_unlock_irqrestore(&disk->lock, irq_flags);
+		return;
+	}
+	/* The other live paths have a fence to send. */
+	kblk_for_each_path(other, disk)
+		if (kblk_live_link(other) && !disk->stopping)
+			mod_delayed_work(kblk_control_wq, &other->work, 0);
+	RCU_INIT_POINTER(path->live, NULL);
+	path->failed_generation = link->generation;
+	kblk_explain(path->error, 0, "%s", kfi_strerror(cause));
+	disk->fences_wanted++;
+	update(disk, irq_flags);
+}
+
+/* Returns 0 if no fence is needed, or else a number for kblk_fence_done(). */
+u64 kblk_fence_wanted(struct kblk_disk *disk, struct kblk_fence *fence)
+{
+	u64 number = 0;
+	int i;
+
+	spin_lock_irq(&disk->lock);
+	if (disk->fences_done != disk->fences_wanted)
+		number = disk->fences_wanted;
+	for (i = 0; i < KBLK_MAX_PATHS; i++)
+		fence->generation[i] = cpu_to_le64(disk->paths[i].failed_generation);
+	spin_unlock_irq(&disk->lock);
+	return number;
+}
+
+void kblk_fence_done(struct kblk_disk *disk, u64 number)
+{
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&disk->lock, irq_flags);
+	disk->fences_done = max(disk->fences_done, number);
+	update(disk, irq_flags);
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A remote disk over kfi. The target exports block devices, and the host
+ * attaches them as /dev/kfiblkN. Start reading at wire.h, host.h and target.h.
+ */
+#include <linux/module.h>
+#include "config.h"
+
+struct workqueue_struct *kblk_io_wq;
+struct workqueue_struct *kblk_control_wq;
+
+static struct config_group exports, attachments;
+
+static const struct config_item_type root_type = {
+	.ct_owner = THIS_MODULE,
+};
+
+static struct configfs_subsystem subsystem;
+
+static int __init register_folders(void)
+{
+	mutex_init(&subsystem.su_mutex);
+	config_group_init_type_name(&subsystem.su_group, "kfi_blk", &root_type);
+	config_group_init_type_name(&exports, "exports", &kblk_exports_type);
+	configfs_add_default_group(&exports, &subsystem.su_group);
+	config_group_init_type_name(&attachments, "attachments",
+				    &kblk_attachments_type);
+	configfs_add_default_group(&attachments, &subsystem.su_group);
+	return configfs_register_subsystem(&subsystem);
+}
+
+static int __init kblk_init(void)
+{
+	int ret = -ENOMEM;
+
+	kblk_io_wq = alloc_workqueue("kfi_blk_io", WQ_MEM_RECLAIM, 0);
+	if (!kblk_io_wq)
+		return ret;
+	kblk_control_wq = alloc_workqueue("kfi_blk_control",
+					  WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
+	if (!kblk_control_wq)
+		goto destroy_io;
+	ret = register_folders();
+	if (!ret)
+		return 0;
+
+	destroy_workqueue(kblk_control_wq);
+destroy_io:
+	destroy_workqueue(kblk_io_wq);
+	return ret;
+}
+module_init(kblk_init);
+
+/* Each export and attachment pins the module, so none is left. */
+static void __exit kblk_exit(void)
+{
+	configfs_unregister_subsystem(&subsystem);
+	destroy_workqueue(kblk_control_wq);
+	destroy_workqueue(kblk_io_wq);
+}
+module_exit(kblk_exit);
+
+MODULE_DESCRIPTION("A remote disk over kfi: host and target");
+MODULE_LICENSE("Dual BSD/GPL");

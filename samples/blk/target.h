@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The target.
+ *
+ * A port listens at one address, for any number of exports. An export has a
+ * realm, which is a domain, for each NIC that clients come through; with
+ * isolation, for each client. A realm has a lane for each CPU: a pool of message
+ * buffers and a stock of mapped data buffers, which its connections share.
+ *
+ * Callbacks only take note. Each connection's work does the rest, and alone
+ * touches its commands, so they need no lock.
+ *
+ * Lock order: the list of ports, a port, an export's setup_lock, then either an
+ * export's lock or a lane's, and last a connection's.
+ */
+#ifndef _KBLK_TARGET_H
+#define _KBLK_TARGET_H
+
+#include <linux/in6.h>
+#include <kfi_compat.h>
+#include "blk.h"
+
+/* Data buffers are as large as the page allocator readily gives. */
+#define KBLK_BUFFER_SIZE	PAGE_ALIGN((size_t)SZ_32K)
+#define KBLK_IO_BUFFERS		DIV_ROUND_UP(KBLK_MAX_IO, KBLK_BUFFER_SIZE)
+#define KBLK_LANE_BUFFERS	(8 * KBLK_IO_BUFFERS)
+/* One connection that stalls leaves half for the others. */
+#define KBLK_CONN_BUFFERS	(KBLK_LANE_BUFFERS / 2)
+#define KBLK_MAX_SEGMENTS	8
+#define KBLK_MIN_WINDOW		2U
+#define KBLK_MAX_ALLOWED	32
+
+struct kblk_target_settings {
+	char device[256];
+	char listen[KBLK_LIST_SIZE];
+	char allow[KBLK_LIST_SIZE];
+	char provider[KFI_NAME_MAX];
+	char serial[KBLK_SERIAL_SIZE];
+	char boot_id[UUID_STRING_LEN + 1];
+	u32 read_only;
+	u32 isolate;
+	u32 max_connections;
+	u32 max_memory;
+	u32 window;
+	u32 keepalive_ms;
+};
+
+/* An export's place on a port. */
+struct kblk_binding {
+	struct list_head link;
+	struct kblk_port *port;
+	struct kblk_export *export;
+};
+
+struct kblk_subnet {
+	struct sockaddr_storage addr;
+	u8 bits;
+};
+
+struct kblk_export {
+	const struct kblk_target_settings *settings;
+	char name[KBLK_NAME_SIZE];
+	__le64 name_hash;
+	struct kfi_bdev backing;
+	struct kfi_affinity near;
+	struct kblk_welcome welcome;
+	unsigned int allowed_count;
+	struct kblk_subnet allowed[KBLK_MAX_ALLOWED];
+	struct kblk_binding bindings[KBLK_MAX_PATHS];
+
+	/* Guards the next two, and the realms' lanes and counts of users. */
+	struct mutex setup_lock;
+	struct list_head realms;
+	u64 memory;
+
+	/* Guards the list of connections that may still do I/O, and the count of all. */
+	spinlock_t lock;
+	struct list_head conns;
+	unsigned int conn_count;
+	wait_queue_head_t conn_gone;
+};
+
+struct kblk_lane {
+	struct kblk_realm *realm;
+	struct kfi_pool *pool;
+	struct kblk_io *ios;
+	unsigned int users;
+	int cpu;
+	/* Guards the rest, and the connections' starved_link. */
+	spinlock_t lock;
+	struct list_head free;
+	unsigned int free_count;
+	/* Connections that wait for buffers, which they get in this order. */
+	struct list_head starved;
+};
+
+struct kblk_realm {
+	struct list_head link;
+	struct kfid_fabric *fabric;
+	struct kfid_domain *domain;
+	char nic[KFI_NAME_MAX];
+	__le64 session;
+	unsigned int users;
+	unsigned int lane_count;
+	struct kblk_lane lanes[];
+};
+
+struct kblk_buffer {
+	struct list_head link;
+	void *data;
+	struct kfid_mr *mr;
+	struct kfi_channel_op op;
+};
+
+/* A command in progress. There is one for each buffer, used if that is its first. */
+struct kblk_io {
+	struct kblk_buffer buffer;
+	struct list_head link;
+	struct kblk_conn *conn;
+	struct kblk_command command;
+	enum {
+		KBLK_IO_FETCHING,
+		KBLK_IO_ON_DISK,
+		KBLK_IO_REPLYING,
+	} stage;
+	u8 status;
+	u32 reply_payload;
+	/* Its buffers, and how many of them have an RDMA operation posted. */
+	unsigned int count;
+	unsigned int moved;
+	struct kblk_buffer *buffers[KBLK_IO_BUFFERS];
+	struct bio bio;
+	struct bio_vec bvecs[KBLK_IO_BUFFERS];
+};
+
+struct kblk_conn {
+	struct kblk_export *export;
+	struct kblk_lane *lane;
+	struct kfi_channel *chan;
+	struct kblk_connect peer;
+	unsigned int segments;
+	struct list_head link;
+	struct list_head starved_link;
+	struct work_struct work;
+	struct work_struct free_work;
+	struct delayed_work watchdog;
+	unsigned int strikes;
+	unsigned long finished_before;
+
+	/* Guards what callbacks leave for the work, up to the next blank line. */
+	spinlock_t lock;
+	struct list_head arrived;
+	struct list_head done;
+	bool news;
+	bool ended;
+	bool scheduled;
+
+	/* The work's own. The watchdog reads some. */
+	struct list_head messages;
+	size_t parsed;
+	struct list_head to_fetch;
+	struct list_head to_answer;
+	struct kblk_io *fence;
+	unsigned int buffers;
+	unsigned int buffers_on_disk;
+	unsigned long finished;
+	bool greeted;
+	bool broken;
+};
+
+/* target_export.c */
+struct kblk_export *kblk_export(const char *name,
+				const struct kblk_target_settings *settings, char *why);
+void kblk_unexport(struct kblk_export *export);
+bool kblk_export_allows(const struct kblk_export *export,
+			const struct sockaddr_storage *peer);
+
+/* target_port.c */
+int kblk_bind(struct kblk_binding *binding, const struct sockaddr_storage *addr,
+	      char *why);
+void kblk_unbind(struct kblk_binding *binding);
+void kblk_port_put(struct kblk_port *port);
+
+/* target_lane.c */
+struct kblk_lane *kblk_lane_get(struct kblk_export *export, struct kfid_fabric *fabric,
+				struct kfi_info *info, __le64 session);
+void kblk_lane_put(struct kblk_export *export, struct kblk_lane *lane);
+struct kblk_io *kblk_io_get(struct kblk_conn *conn, unsigned int count);
+void kblk_io_put(struct kblk_io *io);
+void kblk_lane_stop_waiting(struct kblk_conn *conn);
+
+/* target_conn.c */
+int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
+		     struct kfi_channel_request *req);
+void kblk_conn_wake(struct kblk_conn *conn);
+void kblk_conn_io_done(struct kblk_io *io);
+void kblk_conn_cut_off(struct kblk_conn *conn, const char *why);
+
+/* target_command.c */
+void kblk_take_commands(struct kblk_conn *conn);
+
+/* target_io.c */
+void kblk_io_submit(struct kblk_io *io);
+void kblk_io_continue(struct kblk_io *io);
+void kblk_transmit(struct kblk_conn *conn);
+
+#endif /* _KBLK_TARGET_H */

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Checks what a host sends, and starts each command. Nothing else trusts the peer. */
+#include "target.h"
+
+/* Each of the checks returns NULL, or what is wrong. */
+static const char *check_range(const struct kblk_welcome *disk,
+			       const struct kblk_command *command, __le32 most)
+{
+	u32 length = le32_to_cpu(command->length);
+	u32 block = le32_to_cpu(disk->block_size);
+	u64 sectors = le64_to_cpu(disk->sectors);
+	u64 sector = le64_to_cpu(command->sector);
+
+	if (command->op != KBLK_OP_READ && (le32_to_cpu(disk->flags) & KBLK_READ_ONLY))
+		return "a write to a read-only export";
+	if (!length || length > le32_to_cpu(most))
+		return "a length out of range";
+	if (sector > sectors || length >> SECTOR_SHIFT > sectors - sector)
+		return "a range beyond the end of the disk";
+	if (!IS_ALIGNED((sector << SECTOR_SHIFT) | length, block))
+		return "a range that is not of whole blocks";
+	return NULL;
+}
+
+static const char *check_form(const struct kblk_command *command, u8 flags,
+			      u32 payload)
+{
+	if (command->flags & ~flags)
+		return "a flag that the command does not take";
+	if (le32_to_cpu(command->payload) != payload)
+		return "a payload of the wrong length";
+	return NULL;
+}
+
+static const char *check_command(const struct kblk_conn *conn,
+				 const struct kblk_command *command, size_t left)
+{
+	const struct kblk_welcome *disk = &conn->export->welcome;
+	u32 carried;
+
+	if (left < sizeof(*command) ||
+	    le32_to_cpu(command->payload) > left - sizeof(*command))
+		return "a command that is cut short";
+	if (command->op == KBLK_OP_HELLO ? conn->greeted : !conn->greeted)
+		return "a hello that is missing or repeated";
+	carried = command->flags & KBLK_KEYED ? 0 : le32_to_cpu(command->length);
+
+	switch (command->op) {
+	case KBLK_OP_HELLO:
+		return check_form(command, 0, sizeof(struct kblk_hello));
+	case KBLK_OP_FENCE:
+		return conn->fence ? "a second fence" :
+		       check_form(command, 0, sizeof(struct kblk_fence));
+	case KBLK_OP_READ:
+		if (carried > KBLK_MSG_SIZE - sizeof(struct kblk_reply))
+			return "a read too long for a message";
+		return check_form(command, KBLK_KEYED, 0) ?:
+		       check_range(disk, command, disk->max_io);
+	case KBLK_OP_WRITE:
+		return check_form(command, KBLK_KEYED | KBLK_FUA, carried) ?:
+		       check_range(disk, command, disk->max_io);
+	case KBLK_OP_FLUSH:
+		return check_form(command, 0, 0);
+	case KBLK_OP_DISCARD:
+		return check_form(command, 0, 0) ?:
+		       check_range(disk, command, disk->max_discard);
+	case KBLK_OP_WRITE_ZEROES:
+		return check_form(command, KBLK_NO_UNMAP | KBLK_FUA, 0) ?:
+		       check_range(disk, command, disk->max_write_zeroes);
+	default:
+		return "an unknown command";
+	}
+}
+
+static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
+{
+	struct kblk_conn *conn = io->conn;
+	struct kblk_export *export = conn->export;
+	struct kfi_channel_status status;
+
+	kfi_channel_query(conn->chan, &status);
+	if (status.msg_size < KBLK_MSG_SIZE) {
+		kblk_conn_cut_off(conn, "a message size that is too small");
+	} else if (memcmp(hello->name, export->name, sizeof(hello->name))) {
+		/* The hashes met by chance. Its next command is its last. */
+		io->status = KBLK_NO_EXPORT;
+	} else {
+		memcpy(io->buffer.data, &export->welcome, sizeof(export->welcome));
+		io->reply_payload = sizeof(export->welcome);
+		WRITE_ONCE(conn->greeted, true);
+	}
+	list_add_tail(&io->link, &conn->to_answer);
+}
+
+static void start(struct kblk_io *io, const struct kblk_command *command)
+{
+	struct kblk_conn *conn = io->conn;
+
+	io->command = *command;
+	if (unlikely(command->op == KBLK_OP_HELLO)) {
+		answer_hello(io, (const void *)(command + 1));
+		return;
+	}
+	/* Copied, so that the message goes back to the pool at once. */
+	memcpy(io->buffer.data, command + 1, le32_to_cpu(command->payload));
+	if (unlikely(command->op == KBLK_OP_FENCE))
+		WRITE_ONCE(conn->fence, io);
+	else if (command->op == KBLK_OP_WRITE && (command->flags & KBLK_KEYED))
+		list_add_tail(&io->link, &conn->to_fetch);
+	else
+		kblk_io_submit(io);
+}
+
+/* Returns false if the rest of the message has to wait. */
+static bool take_message(struct kblk_conn *conn, const struct kfi_channel_msg *msg)
+{
+	const struct kblk_command *command;
+	unsigned int buffers;
+	const char *fault;
+	struct kblk_io *io;
+
+	while (conn->parsed < msg->len && !conn->broken) {
+		command = msg->data + conn->parsed;
+		fault = check_command(conn, command, msg->len - conn->parsed);
+		if (unlikely(fault)) {
+			kblk_conn_cut_off(conn, fault);
+			break;
+		}
+		buffers = command->flags & KBLK_KEYED ?
+			  DIV_ROUND_UP(le32_to_cpu(command->length), KBLK_BUFFER_SIZE) : 1;
+		io = kblk_io_get(conn, buffers);
+		if (!io)
+			break;
+		conn->parsed += sizeof(*command) + le32_to_cpu(command->payload);
+		start(io, command);
+	}
+	return conn->parsed == msg->len;
+}
+
+void kblk_take_commands(struct kblk_conn *conn)
+{
+	struct kfi_channel_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, &conn->messages, link) {
+		if (!take_message(conn, msg))
+			return;
+		conn->parsed = 0;
+		list_del(&msg->link);
+		kfi_channel_release(msg);
+	}
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The exports folder in configfs. */
+#include <linux/module.h>
+#include <linux/slab.h>
+#include "config.h"
+#include "target.h"
+
+struct export_item {
+	struct kblk_item item;
+	struct kblk_target_settings settings;
+};
+
+static struct kblk_target_settings *settings(struct config_item *item)
+{
+	return &container_of(item, struct export_item, item.item)->settings;
+}
+
+KBLK_TEXT_SETTING(device, settings(item)->device);
+KBLK_TEXT_SETTING(listen, settings(item)->listen);
+KBLK_TEXT_SETTING(allow, settings(item)->allow);
+KBLK_TEXT_SETTING(provider, settings(item)->provider);
+KBLK_TEXT_SETTING(serial, settings(item)->serial);
+KBLK_TEXT_SETTING(boot_id, settings(item)->boot_id);
+KBLK_NUMBER_SETTING(read_only, settings(item)->read_only, 0, 1);
+KBLK_NUMBER_SETTING(isolate, settings(item)->isolate, 0, 1);
+KBLK_NUMBER_SETTING(max_connections, settings(item)->max_connections, 1, 65536);
+KBLK_NUMBER_SETTING(max_memory, settings(item)->max_memory, 16, SZ_1M);
+KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
+KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms, 100, 3600000);
+
+static int print_size(void *running, char *page)
+{
+	struct kblk_export *export = running;
+
+	return sprintf(page, "%llu\n",
+		       le64_to_cpu(export->welcome.sectors) << SECTOR_SHIFT);
+}
+
+KBLK_STATUS(size);
+
+static int print_connections(void *running, char *page)
+{
+	struct kblk_export *export = running;
+
+	return sprintf(page, "%u\n", READ_ONCE(export->conn_count));
+}
+
+KBLK_STATUS(connections);
+
+static int print_domains(void *running, char *page)
+{
+	struct kblk_export *export = running;
+	struct list_head *realm;
+	unsigned int count = 0;
+
+	mutex_lock(&export->setup_lock);
+	list_for_each(realm, &export->realms)
+		count++;
+	mutex_unlock(&export->setup_lock);
+	return sprintf(page, "%u\n", count);
+}
+
+KBLK_STATUS(domains);
+
+static struct configfs_attribute *attributes[] = {
+	&attr_device, &attr_listen, &attr_allow, &attr_provider, &attr_serial,
+	&attr_boot_id, &attr_read_only, &attr_isolate, &attr_max_connections,
+	&attr_max_memory, &attr_window, &attr_keepalive_ms, &kblk_attr_enable,
+	&kblk_attr_error, &attr_size, &attr_connections, &attr_domains, NULL
+};
+
+static const struct config_item_type export_type = {
+	.ct_item_ops = &kblk_item_ops,
+	.ct_attrs = attributes,
+	.ct_owner = THIS_MODULE,
+};
+
+static void *start(struct kblk_item *item)
+{
+	return kblk_export(config_item_name(&item->item), settings(&item->item),
+			   item->error);
+}
+
+static void stop(void *running)
+{
+	kblk_unexport(running);
+}
+
+static struct config_item *make_export(struct config_group *group, const char *name)
+{
+	struct export_item *new;
+
+	if (!kblk_name_is_valid(name))
+		return ERR_PTR(-EINVAL);
+	new = kzalloc(sizeof(*new), GFP_KERNEL);
+	if (!new)
+		return ERR_PTR(-ENOMEM);
+	new->item.start = start;
+	new->item.stop = stop;
+	strscpy(new->settings.provider, KBLK_DEFAULT_PROVIDER, KFI_NAME_MAX);
+	new->settings.max_connections = 512;
+	new->settings.max_memory = 2048;
+	new->settings.window = KBLK_DEFAULT_WINDOW;
+	new->settings.keepalive_ms = KBLK_KEEPALIVE_MS;
+	return kblk_item_init(&new->item, name, &export_type);
+}
+
+static struct configfs_group_operations exports_ops = {
+	.make_item = make_export,
+	.drop_item = kblk_item_drop,
+};
+
+const struct config_item_type kblk_exports_type = {
+	.ct_group_ops = &exports_ops,
+	.ct_owner = THIS_MODULE,
+};

@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A connection's life on the target, and the work that serves it. */
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include "target.h"
+
+#define TX_DEPTH	128
+#define READ_DEPTH	16
+#define WATCHDOG_PERIOD	(10 * HZ)
+#define MAX_STRIKES	3
+
+static void schedule_conn(struct kblk_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	if (!conn->scheduled)
+		queue_work_on(conn->lane->cpu, kblk_io_wq, &conn->work);
+	conn->scheduled = true;
+}
+
+void kblk_conn_wake(struct kblk_conn *conn)
+{
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&conn->lock, irq_flags);
+	conn->news = true;
+	schedule_conn(conn);
+	spin_unlock_irqrestore(&conn->lock, irq_flags);
+}
+
+/* The disk or the network has finished a stage of @io. Any context. */
+void kblk_conn_io_done(struct kblk_io *io)
+{
+	struct kblk_conn *conn = io->conn;
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&conn->lock, irq_flags);
+	list_add_tail(&io->link, &conn->done);
+	schedule_conn(conn);
+	spin_unlock_irqrestore(&conn->lock, irq_flags);
+}
+
+void kblk_conn_cut_off(struct kblk_conn *conn, const char *why)
+{
+	conn->broken = true;
+	kfi_channel_cut_off(conn->chan, why);
+}
+
+static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg,
+		       void *context)
+{
+	struct kblk_conn *conn = context;
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&conn->lock, irq_flags);
+	list_add_tail(&msg->link, &conn->arrived);
+	conn->news = true;
+	schedule_conn(conn);
+	spin_unlock_irqrestore(&conn->lock, irq_flags);
+	return true;
+}
+
+static void on_resume(struct kfi_channel *chan, void *context)
+{
+	kblk_conn_wake(context);
+}
+
+static void on_ended(struct kfi_channel *chan, int cause, void *context)
+{
+	struct kblk_conn *conn = context;
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&conn->lock, irq_flags);
+	conn->ended = true;
+	conn->news = true;
+	schedule_conn(conn);
+	spin_unlock_irqrestore(&conn->lock, irq_flags);
+}
+
+static const struct kfi_channel_ops channel_ops = {
+	.message = on_message,
+	.resume = on_resume,
+	.ended = on_ended,
+};
+
+static void continue_ios(struct kblk_conn *conn)
+{
+	struct kblk_io *io, *next;
+	LIST_HEAD(done);
+
+	spin_lock_irq(&conn->lock);
+	list_splice_init(&conn->done, &done);
+	spin_unlock_irq(&conn->lock);
+	list_for_each_entry_safe(io, next, &done, link)
+		kblk_io_continue(io);
+}
+
+/* Ends the connections that the fence names, and answers once they are gone. */
+static void pursue_fence(struct kblk_conn *conn)
+{
+	const struct kblk_fence *fence = conn->fence->buffer.data;
+	struct kblk_export *export = conn->export;
+	struct kblk_conn *old;
+	bool clear = true;
+
+	spin_lock(&export->lock);
+	list_for_each_entry(old, &export->conns, link) {
+		if (old->peer.session != conn->peer.session ||
+		    le64_to_cpu(old->peer.generation) >
+		    le64_to_cpu(fence->generation[old->peer.path]))
+			continue;
+		kfi_channel_shutdown(old->chan);
+		clear = false;
+	}
+	spin_unlock(&export->lock);
+	if (clear) {
+		list_add_tail(&conn->fence->link, &conn->to_answer);
+		WRITE_ONCE(conn->fence, NULL);
+	}
+}
+
+/* Drops all that the backing device does not have. */
+static void abandon(struct kblk_conn *conn)
+{
+	struct kfi_channel_msg *msg, *next_msg;
+	struct kblk_io *io, *next;
+
+	conn->broken = true;
+	kblk_lane_stop_waiting(conn);
+	list_for_each_entry_safe(msg, next_msg, &conn->messages, link)
+		kfi_channel_release(msg);
+	INIT_LIST_HEAD(&conn->messages);
+
+	continue_ios(conn);
+	list_splice_init(&conn->to_fetch, &conn->to_answer);
+	if (conn->fence)
+		list_add(&conn->fence->link, &conn->to_answer);
+	WRITE_ONCE(conn->fence, NULL);
+	list_for_each_entry_safe(io, next, &conn->to_answer, link)
+		kblk_io_put(io);
+	INIT_LIST_HEAD(&conn->to_answer);
+}
+
+static void serve(struct kblk_conn *conn)
+{
+	struct blk_plug plug;
+
+	blk_start_plug(&plug);
+	continue_ios(conn);
+	kblk_take_commands(conn);
+	blk_finish_plug(&plug);
+	/* A fast device has finished by now. */
+	continue_ios(conn);
+	if (unlikely(conn->fence))
+		pursue_fence(conn);
+	kblk_transmit(conn);
+}
+
+static void run(struct work_struct *work)
+{
+	struct kblk_conn *conn = container_of(work, struct kblk_conn, work);
+	unsigned int noio = memalloc_noio_save();
+	bool ended;
+
+	spin_lock_irq(&conn->lock);
+	list_splice_tail_init(&conn->arrived, &conn->messages);
+	conn->news = false;
+	ended = conn->ended;
+	spin_unlock_irq(&conn->lock);
+
+	if (unlikely(ended))
+		abandon(conn);
+	else
+		serve(conn);
+	memalloc_noio_restore(noio);
+
+	/* It stays marked as scheduled, so this was its last run. */
+	if (unlikely(ended) && !conn->buffers) {
+		queue_work(kblk_control_wq, &conn->free_work);
+		return;
+	}
+	spin_lock_irq(&conn->lock);
+	conn->scheduled = false;
+	if (conn->news || !list_empty(&conn->done))
+		schedule_conn(conn);
+	spin_unlock_irq(&conn->lock);
+}
+
+/* Keep-alive finds a dead peer. This finds a live one that only holds on. */
+static void watch(struct work_struct *work)
+{
+	struct kblk_conn *conn = container_of(to_delayed_work(work),
+					      struct kblk_conn, watchdog);
+	unsigned int excused = READ_ONCE(conn->buffers_on_disk) + !!READ_ONCE(conn->fence);
+	unsigned long finished = READ_ONCE(conn->finished);
+	bool owes = !READ_ONCE(conn->greeted) || READ_ONCE(conn->buffers) > excused;
+
+	conn->strikes = owes && finished == conn->finished_before ? conn->strikes + 1 : 0;
+	conn->finished_before = finished;
+	if (conn->strikes == MAX_STRIKES)
+		kfi_channel_cut_off(conn->chan, "a peer that makes no progress");
+	else
+		queue_delayed_work(kblk_control_wq, &conn->watchdog, WATCHDOG_PERIOD);
+}
+
+static void free_conn(struct work_struct *work)
+{
+	struct kblk_conn *conn = container_of(work, struct kblk_conn, free_work);
+	struct kblk_export *export = conn->export;
+	struct kblk_conn *other;
+
+	spin_lock(&export->lock);
+	list_del(&conn->link);
+	/* One of them may be waiting to confirm a fence. */
+	list_for_each_entry(other, &export->conns, link)
+		if (other->peer.session == conn->peer.session)
+			kblk_conn_wake(other);
+	spin_unlock(&export->lock);
+
+	cancel_delayed_work_sync(&conn->watchdog);
+	kfi_channel_close(conn->chan);
+	mutex_lock(&export->setup_lock);
+	kblk_lane_put(export, conn->lane);
+	mutex_unlock(&export->setup_lock);
+	kfree(conn);
+
+	spin_lock(&export->lock);
+	WRITE_ONCE(export->conn_count, export->conn_count - 1);
+	wake_up(&export->conn_gone);
+	spin_unlock(&export->lock);
+}
+
+static struct kblk_conn *new_conn(struct kblk_export *export,
+				  const struct kblk_connect *peer)
+{
+	struct kblk_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+
+	if (!conn)
+		return NULL;
+	conn->export = export;
+	conn->peer = *peer;
+	spin_lock_init(&conn->lock);
+	INIT_LIST_HEAD(&conn->starved_link);
+	INIT_LIST_HEAD(&conn->arrived);
+	INIT_LIST_HEAD(&conn->done);
+	INIT_LIST_HEAD(&conn->messages);
+	INIT_LIST_HEAD(&conn->to_fetch);
+	INIT_LIST_HEAD(&conn->to_answer);
+	INIT_WORK(&conn->work, run);
+	INIT_WORK(&conn->free_work, free_conn);
+	INIT_DELAYED_WORK(&conn->watchdog, watch);
+	/* It must not run before a fence can find it. */
+	conn->scheduled = true;
+	return conn;
+}
+
+static int open_channel(struct kblk_conn *conn, struct kfi_channel_request *req)
+{
+	const struct kblk_target_settings *settings = conn->export->settings;
+	struct kfid_domain *domain = conn->lane->realm->domain;
+	const struct kfi_limits *limits = kfi_domain_limits(domain);
+	const struct kfi_channel_attr attr = {
+		.ops = &channel_ops,
+		.context = conn,
+		.pool = conn->lane->pool,
+		.window = settings->window,
+		.min_window = min(settings->window, KBLK_MIN_WINDOW),
+		.send_buffers = KBLK_SEND_BUFFERS,
+		.tx_depth = TX_DEPTH,
+		.iov_limit = min_t(size_t, limits->tx_iov_limit, KBLK_MAX_SEGMENTS),
+		.read_depth = READ_DEPTH,
+		.keepalive_ms = settings->keepalive_ms,
+		.data = &kblk_versions,
+		.data_len = sizeof(kblk_versions),
+	};
+
+	conn->segments = attr.iov_limit;
+	return kfi_channel_accept(req, domain, &attr, &conn->chan);
+}
+
+int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
+		     struct kfi_channel_request *req)
+{
+	struct kblk_conn *conn = new_conn(export, req->data);
+	int ret = -EUSERS;
+
+	if (!conn)
+		return -ENOMEM;
+	mutex_lock(&export->setup_lock);
+	if (READ_ONCE(export->conn_count) >= export->settings->max_connections)
+		goto unlock;
+	conn->lane = kblk_lane_get(export, fabric, req->info, conn->peer.session);
+	ret = PTR_ERR_OR_ZERO(conn->lane);
+	if (ret)
+		goto unlock;
+	ret = open_channel(conn, req);
+	if (ret)
+		goto put_lane;
+
+	spin_lock(&export->lock);
+	list_add_tail(&conn->link, &export->conns);
+	WRITE_ONCE(export->conn_count, export->conn_count + 1);
+	spin_unlock(&export->lock);
+	mutex_unlock(&export->setup_lock);
+	queue_delayed_work(kblk_control_wq, &conn->watchdog, WATCHDOG_PERIOD);
+	queue_work_on(conn->lane->cpu, kblk_io_wq, &conn->work);
+	return 0;
+
+put_lane:
+	kblk_lane_put(export, conn->lane);
+unlock:
+	mutex_unlock(&export->setup_lock);
+	kfree(conn);
+	return ret;
+}

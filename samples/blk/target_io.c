@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The stages of a command: fetch the data of a large write, go to the disk, push
+ * the data of a large read, reply.
+ */
+#include <kfi_domain.h>
+#include "target.h"
+
+/* A message that is being filled with replies. */
+struct outgoing {
+	struct kfi_channel_buf *buf;
+	struct kfi_channel_send send;
+};
+
+static u32 bytes_in_buffer(const struct kblk_io *io, unsigned int i)
+{
+	return min_t(u32, le32_to_cpu(io->command.length) - i * KBLK_BUFFER_SIZE,
+		     KBLK_BUFFER_SIZE);
+}
+
+static blk_opf_t bio_opf(const struct kblk_command *command)
+{
+	blk_opf_t fua = command->flags & KBLK_FUA ? REQ_FUA : 0;
+
+	switch (command->op) {
+	case KBLK_OP_READ:
+		return REQ_OP_READ;
+	case KBLK_OP_WRITE:
+		/* As direct I/O is marked, which writeback throttling spares. */
+		return REQ_OP_WRITE | REQ_SYNC | REQ_IDLE | fua;
+	case KBLK_OP_DISCARD:
+		return REQ_OP_DISCARD;
+	case KBLK_OP_WRITE_ZEROES:
+		return REQ_OP_WRITE_ZEROES | fua |
+		       (command->flags & KBLK_NO_UNMAP ? REQ_NOUNMAP : 0);
+	default:
+		return REQ_OP_WRITE | REQ_PREFLUSH;
+	}
+}
+
+static void bio_done(struct bio *bio)
+{
+	kblk_conn_io_done(container_of(bio, struct kblk_io, bio));
+}
+
+void kblk_io_submit(struct kblk_io *io)
+{
+	const struct kblk_command *command = &io->command;
+	bool has_data = command->op == KBLK_OP_READ || command->op == KBLK_OP_WRITE;
+	struct kblk_conn *conn = io->conn;
+	struct bio *bio = &io->bio;
+	unsigned int i;
+
+	bio_init(bio, conn->export->backing.bdev, has_data ? io->bvecs : NULL,
+		 has_data ? io->count : 0, bio_opf(command));
+	bio->bi_end_io = bio_done;
+	for (i = 0; has_data && i < io->count; i++)
+		__bio_add_page(bio, virt_to_page(io->buffers[i]->data),
+			       bytes_in_buffer(io, i), 0);
+	if (command->op != KBLK_OP_FLUSH) {
+		bio->bi_iter.bi_sector = le64_to_cpu(command->sector);
+		bio->bi_iter.bi_size = le32_to_cpu(command->length);
+	}
+	io->stage = KBLK_IO_ON_DISK;
+	WRITE_ONCE(conn->buffers_on_disk, conn->buffers_on_disk + io->count);
+	submit_bio(bio);
+}
+
+/* Takes a command on from the stage that has just ended. */
+void kblk_io_continue(struct kblk_io *io)
+{
+	const struct kblk_command *command = &io->command;
+	struct kblk_conn *conn = io->conn;
+
+	if (io->stage == KBLK_IO_FETCHING && !io->status && !conn->broken) {
+		kblk_io_submit(io);
+	} else if (io->stage == KBLK_IO_ON_DISK) {
+		WRITE_ONCE(conn->buffers_on_disk, conn->buffers_on_disk - io->count);
+		io->status = kblk_status_to_wire(io->bio.bi_status);
+		bio_uninit(&io->bio);
+		if (command->op == KBLK_OP_READ && !(command->flags & KBLK_KEYED) &&
+		    !io->status)
+			io->reply_payload = le32_to_cpu(command->length);
+		list_add_tail(&io->link, &conn->to_answer);
+	} else {
+		kblk_io_put(io);
+	}
+}
+
+/* A failed operation ends the connection, so no reply is owed for it. */
+static void last_op_done(struct kfi_channel_op *op, int err)
+{
+	struct kblk_io *io = container_of(op, struct kblk_io, buffer.op);
+
+	if (err)
+		io->status = KBLK_IO_ERROR;
+	kblk_conn_io_done(io);
+}
+
+/* Operations end in order, and all after a failed one fail. */
+static void earlier_op_done(struct kfi_channel_op *op, int err)
+{
+}
+
+/*
+ * Posts the RDMA reads or writes that are still missing. After the last read
+ * the command may move on at any moment, though not out of this work's hands.
+ */
+static int move_data(struct kblk_io *io)
+{
+	struct kblk_conn *conn = io->conn;
+	struct kvec iov[KBLK_MAX_SEGMENTS];
+	void *desc[KBLK_MAX_SEGMENTS];
+	struct kfi_rma_iov remote = { .key = le64_to_cpu(io->command.key) };
+	struct kfi_msg_rma msg = {
+		.type = KFI_KVEC,
+		.msg_iov = iov,
+		.desc = desc,
+		.rma_iov = &remote,
+		.rma_iov_count = 1,
+	};
+	struct kfi_channel_op *op;
+	unsigned int i, end;
+	int ret;
+
+	for (; io->moved < io->count; io->moved = end) {
+		end = min(io->moved + conn->segments, io->count);
+		msg.iov_count = end - io->moved;
+		remote.addr = le64_to_cpu(io->command.addr) + io->moved * KBLK_BUFFER_SIZE;
+		remote.len = 0;
+		for (i = 0; i < msg.iov_count; i++) {
+			iov[i].iov_base = io->buffers[io->moved + i]->data;
+			iov[i].iov_len = bytes_in_buffer(io, io->moved + i);
+			desc[i] = kfi_mr_desc(io->buffers[io->moved + i]->mr);
+			remote.len += iov[i].iov_len;
+		}
+		if (io->command.op == KBLK_OP_READ) {
+			ret = kfi_channel_write(conn->chan, &msg, KFI_MORE, NULL);
+		} else {
+			op = end == io->count ? &io->buffer.op : &io->buffers[end]->op;
+			op->done = end == io->count ? last_op_done : earlier_op_done;
+			ret = kfi_channel_read(conn->chan, &msg, KFI_MORE, op);
+		}
+		if (ret)
+			return ret;
+	}
+	return 0;
+}
+
+static int post(struct kblk_conn *conn, struct outgoing *out)
+{
+	int ret;
+
+	out->send.flags |= KFI_MORE;
+	ret = kfi_channel_post(conn->chan, out->buf, &out->send);
+	*out = (struct outgoing){};
+	return ret;
+}
+
+static int append_reply(struct outgoing *out, const struct kblk_io *io)
+{
+	size_t size = sizeof(struct kblk_reply) + io->reply_payload;
+	struct kfi_channel_buf *buf;
+	struct kblk_reply *reply;
+	int ret;
+
+	if (out->buf && size > out->buf->size - out->send.len) {
+		ret = post(io->conn, out);
+		if (ret)
+			return ret;
+	}
+	if (!out->buf) {
+		buf = kfi_channel_get_buffer(io->conn->chan);
+		if (IS_ERR(buf))
+			return PTR_ERR(buf);
+		out->buf = buf;
+	}
+	reply = out->buf->data + out->send.len;
+	*reply = (struct kblk_reply){
+		.status = io->status,
+		.id = io->command.id,
+		.payload = cpu_to_le32(io->reply_payload),
+	};
+	memcpy(reply + 1, io->buffer.data, io->reply_payload);
+	out->send.len += size;
+	return 0;
+}
+
+static int answer(struct outgoing *out, struct kblk_io *io)
+{
+	bool keyed = io->command.flags & KBLK_KEYED;
+	bool pushes = keyed && io->command.op == KBLK_OP_READ && !io->status;
+	int ret = (pushes ? move_data(io) : 0) ?: append_reply(out, io);
+
+	if (ret)
+		return ret;
+	/* A message revokes one key, so this reply is its last. */
+	if (keyed) {
+		out->send.flags = KFI_REMOTE_INVALIDATE;
+		out->send.key = le64_to_cpu(io->command.key);
+		io->stage = KBLK_IO_REPLYING;
+		io->buffer.op.done = last_op_done;
+		out->send.op = pushes ? &io->buffer.op : NULL;
+		ret = post(io->conn, out);
+	}
+	if (!ret && !pushes)
+		kblk_io_put(io);
+	return ret;
+}
+
+static int fetch(struct outgoing *out, struct kblk_io *io)
+{
+	io->stage = KBLK_IO_FETCHING;
+	return move_data(io);
+}
+
+/* A command that fails @step stays first on its list. */
+static int drain(struct list_head *list, struct outgoing *out,
+		 int (*step)(struct outgoing *out, struct kblk_io *io))
+{
+	struct kblk_io *io;
+	int ret;
+
+	while ((io = list_first_entry_or_null(list, struct kblk_io, link))) {
+		list_del(&io->link);
+		ret = step(out, io);
+		if (ret) {
+			list_add(&io->link, list);
+			/* The channel calls back when it has room. */
+			return ret == -EAGAIN ? 0 : ret;
+		}
+	}
+	return 0;
+}
+
+/* Sends all that is ready, in as few messages as will hold it, with one doorbell. */
+void kblk_transmit(struct kblk_conn *conn)
+{
+	struct outgoing out = {};
+	int ret;
+
+	if (conn->broken || (list_empty(&conn->to_answer) && list_empty(&conn->to_fetch)))
+		return;
+	ret = drain(&conn->to_answer, &out, answer);
+	if (out.buf)
+		ret = post(conn, &out) ?: ret;
+	ret = ret ?: drain(&conn->to_fetch, &out, fetch);
+	kfi_channel_flush(conn->chan);
+
+	if (ret == -ENOTCONN)
+		conn->broken = true;
+	else if (ret)
+		kblk_conn_cut_off(conn, "a transfer that the device refused");
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Listeners, and the choice of an export for each peer that connects. */
+#include <linux/nsproxy.h>
+#include <linux/slab.h>
+#include "target.h"
+
+struct kblk_port {
+	struct list_head link;
+	unsigned int users;
+	struct kblk_route route;
+	struct kfi_channel_listener *listener;
+	/* Guards the bindings, and is held while one of their exports accepts. */
+	struct mutex lock;
+	struct list_head bindings;
+};
+
+/* Guards the list, and each port's count of users. */
+static DEFINE_MUTEX(ports_lock);
+static LIST_HEAD(ports);
+
+static int admit(struct kblk_port *port, struct kfi_channel_request *req)
+{
+	const struct kblk_connect *peer = req->data;
+	struct kblk_binding *binding;
+	int refusal = -EACCES;
+
+	if (req->data_len < offsetof(struct kblk_connect, path) ||
+	    le32_to_cpu(peer->magic) != KBLK_MAGIC)
+		return -EPROTO;
+	if (peer->min_version > KBLK_VERSION || peer->max_version < KBLK_VERSION)
+		return -EPROTONOSUPPORT;
+	if (req->data_len != sizeof(*peer) || peer->path >= KBLK_MAX_PATHS ||
+	    !peer->generation)
+		return -EPROTO;
+
+	/* A stranger to every export here does not learn which names exist. */
+	list_for_each_entry(binding, &port->bindings, link) {
+		bool allowed = kblk_export_allows(binding->export, req->peer);
+
+		if (binding->export->name_hash == peer->name_hash)
+			return allowed ? kblk_conn_accept(binding->export,
+							  port->route.fabric, req) :
+					 -EACCES;
+		if (allowed)
+			refusal = -ENOENT;
+	}
+	return list_empty(&port->bindings) ? -ECONNREFUSED : refusal;
+}
+
+static void on_request(struct kfi_channel_request *req, void *context)
+{
+	struct kblk_port *port = context;
+	int ret;
+
+	mutex_lock(&port->lock);
+	ret = admit(port, req);
+	mutex_unlock(&port->lock);
+	/* This does nothing if it was the accept that failed. */
+	if (ret)
+		kfi_channel_reject(req, ret, &kblk_versions, sizeof(kblk_versions));
+}
+
+static struct kblk_port *open_port(const struct kblk_export *export,
+				   const struct sockaddr_storage *addr, char *why)
+{
+	struct kblk_port *port = kzalloc(sizeof(*port), GFP_KERNEL);
+	int ret;
+
+	if (!port)
+		return ERR_PTR(-ENOMEM);
+	mutex_init(&port->lock);
+	INIT_LIST_HEAD(&port->bindings);
+	port->route.addr = *addr;
+	ret = kblk_route_open(&port->route, export->settings->provider,
+			      &export->near, true, why);
+	if (ret)
+		goto free_port;
+	ret = kfi_channel_listen(port->route.fabric, port->route.info, on_request,
+				 port, &port->listener);
+	if (ret) {
+		kblk_explain(why, 0, "cannot listen at %pISpc: %s", addr,
+			     kfi_strerror(ret));
+		goto free_port;
+	}
+	list_add(&port->link, &ports);
+	return port;
+
+free_port:
+	kblk_route_close(&port->route);
+	kfree(port);
+	return ERR_PTR(ret);
+}
+
+static struct kblk_port *find_port(const char *provider,
+				   const struct sockaddr_storage *addr)
+{
+	struct kblk_port *port;
+
+	list_for_each_entry(port, &ports, link)
+		if (port->route.net == current->nsproxy->net_ns &&
+		    !memcmp(&port->route.addr, addr, sizeof(*addr)) &&
+		    !strcasecmp(port->route.hints->fabric_attr->prov_name, provider))
+			return port;
+	return NULL;
+}
+
+/* Undone by kblk_unbind() and then kblk_port_put(). */
+int kblk_bind(struct kblk_binding *binding, const struct sockaddr_storage *addr,
+	      char *why)
+{
+	struct kblk_port *port;
+
+	mutex_lock(&ports_lock);
+	port = find_port(binding->export->settings->provider, addr) ?:
+	       open_port(binding->export, addr, why);
+	if (!IS_ERR(port))
+		port->users++;
+	mutex_unlock(&ports_lock);
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+
+	binding->port = port;
+	mutex_lock(&port->lock);
+	list_add_tail(&binding->link, &port->bindings);
+	mutex_unlock(&port->lock);
+	return 0;
+}
+
+/* Afterwards the port gives the export no more connections. */
+void kblk_unbind(struct kblk_binding *binding)
+{
+	mutex_lock(&binding->port->lock);
+	list_del(&binding->link);
+	mutex_unlock(&binding->port->lock);
+}
+
+void kblk_port_put(struct kblk_port *port)
+{
+	mutex_lock(&ports_lock);
+	if (!--port->users) {
+		list_del(&port->link);
+		kfi_channel_unlisten(port->listener);
+		kblk_route_close(&port->route);
+		kfree(port);
+	}
+	mutex_unlock(&ports_lock);
+}

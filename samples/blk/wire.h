@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What host and target say to each other. Documentation/blk.rst draws it. */
+#ifndef _KBLK_WIRE_H
+#define _KBLK_WIRE_H
+
+#include <linux/blk_types.h>
+#include <linux/sizes.h>
+#include <linux/uuid.h>
+#include <kfi_channel.h>
+
+#define KBLK_MAGIC		0x6b6c626b	/* "kblk" */
+#define KBLK_VERSION		1
+#define KBLK_PORT		7420
+
+#define KBLK_NAME_SIZE		64
+#define KBLK_SERIAL_SIZE	256
+#define KBLK_MAX_PATHS		8
+#define KBLK_MAX_IO		SZ_1M
+/* The longest discard or write of zeroes. */
+#define KBLK_MAX_RANGE		SZ_1G
+#define KBLK_MSG_SIZE		(SZ_32K - KFI_CHANNEL_HEADER_SIZE)
+
+/* The host's connection data. */
+struct kblk_connect {
+	__le32 magic;
+	u8 min_version;
+	u8 max_version;
+	u8 path;
+	u8 reserved;
+	__le64 name_hash;
+	__le64 session;
+	__le64 generation;
+};
+
+/* The target's: the version that it chose, or in a refusal those that it has. */
+struct kblk_accept {
+	__le32 magic;
+	u8 min_version;
+	u8 max_version;
+	u8 reserved[2];
+};
+
+enum kblk_op {
+	KBLK_OP_HELLO = 1,
+	KBLK_OP_FENCE,
+	KBLK_OP_READ,
+	KBLK_OP_WRITE,
+	KBLK_OP_FLUSH,
+	KBLK_OP_DISCARD,
+	KBLK_OP_WRITE_ZEROES,
+};
+
+/* The data is in the host's region, and not in a message. */
+#define KBLK_KEYED		BIT(0)
+#define KBLK_FUA		BIT(1)
+#define KBLK_NO_UNMAP		BIT(2)
+
+/* A message from the host is a row of these, each followed by its payload. */
+struct kblk_command {
+	u8 op;
+	u8 flags;
+	u8 reserved[2];
+	__le32 id;
+	__le32 payload;
+	__le32 length;
+	__le64 sector;
+	__le64 addr;
+	__le64 key;
+};
+
+enum kblk_status {
+	KBLK_OK,
+	KBLK_IO_ERROR,
+	KBLK_UNSUPPORTED,
+	KBLK_NO_SPACE,
+	KBLK_MEDIUM_ERROR,
+	KBLK_TARGET_ERROR,
+	KBLK_PROTECTION_ERROR,
+	KBLK_TIMEOUT,
+	KBLK_NO_EXPORT,
+};
+
+/* A message from the target is a row of these, each followed by its payload. */
+struct kblk_reply {
+	u8 status;
+	u8 reserved[3];
+	__le32 id;
+	__le32 payload;
+	u8 reserved2[4];
+};
+
+/* The payload of KBLK_OP_HELLO. No feature is defined yet. */
+struct kblk_hello {
+	__le64 features;
+	char name[KBLK_NAME_SIZE];
+};
+
+#define KBLK_READ_ONLY		BIT(0)
+#define KBLK_WRITE_CACHE	BIT(1)
+
+/* The payload of its reply. */
+struct kblk_welcome {
+	__le64 features;
+	__le64 sectors;
+	__le32 flags;
+	__le32 block_size;
+	__le32 physical_block_size;
+	__le32 max_io;
+	__le32 max_discard;
+	__le32 discard_granularity;
+	__le32 max_write_zeroes;
+	u8 reserved[4];
+	/* New each time that the disk is exported. */
+	__le64 instance;
+	/* While these two stay, the medium is the same and has kept its cache. */
+	uuid_t boot_id;
+	__le64 diskseq;
+	/* Where a partition begins. */
+	__le64 start;
+	/* Names the medium across restarts; may be empty. */
+	char serial[KBLK_SERIAL_SIZE];
+};
+
+/* The payload of KBLK_OP_FENCE: for each path, the last generation to end. */
+struct kblk_fence {
+	__le64 generation[KBLK_MAX_PATHS];
+};
+
+static_assert(sizeof(struct kblk_connect) == KFI_CHANNEL_DATA_MAX);
+static_assert(sizeof(struct kblk_command) == 40);
+static_assert(sizeof(struct kblk_reply) == 16);
+static_assert(sizeof(struct kblk_hello) == 72);
+static_assert(sizeof(struct kblk_welcome) == 344);
+
+extern const struct kblk_accept kblk_versions;
+
+bool kblk_name_is_valid(const char *name);
+__le64 kblk_name_hash(const char *name);
+u8 kblk_status_to_wire(blk_status_t status);
+blk_status_t kblk_status_from_wire(u8 status);
+
+#endif /* _KBLK_WIRE_H */
