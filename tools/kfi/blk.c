@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* kfi blk: each option is the configfs attribute of the same name, which the kernel checks. */
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "blk.h"
+#include "blk_config.h"
+#include "blk_list.h"
+#include "cli.h"
+#include "jsonout.h"
+#include "record.h"
+
+static const struct option export_options[] = {
+	{ .name = "listen", .has_arg = required_argument, .val = ',' },
+	{ .name = "allow", .has_arg = required_argument, .val = ',' },
+	{ .name = "read-only" },
+	{ .name = "isolate" },
+	{ .name = "provider", .has_arg = required_argument },
+	{ .name = "serial", .has_arg = required_argument },
+	{ .name = "max-connections", .has_arg = required_argument },
+	{ .name = "max-memory", .has_arg = required_argument },
+	{ .name = "window", .has_arg = required_argument },
+	{ .name = "keepalive-ms", .has_arg = required_argument },
+	{}
+};
+
+static const struct option attach_options[] = {
+	{ .name = "provider", .has_arg = required_argument },
+	{ .name = "give-up", .has_arg = required_argument },
+	{ .name = "near", .has_arg = required_argument },
+	{ .name = "queues", .has_arg = required_argument },
+	{ .name = "depth", .has_arg = required_argument },
+	{ .name = "window", .has_arg = required_argument },
+	{ .name = "inline-size", .has_arg = required_argument },
+	{ .name = "keepalive-ms", .has_arg = required_argument },
+	{}
+};
+
+/* Not json_text(): a path must reach the kernel byte for byte. */
+static void set(struct json_object *settings, const char *name, const char *value, bool append)
+{
+	const char *before = append ? record_text(settings, name, NULL) : NULL;
+	char *text = before ? format_text("%s,%s", before, value) : format_text("%s", value);
+
+	json_object_object_add(settings, name, must(json_object_new_string(text)));
+	free(text);
+}
+
+/* An option whose val is ',' may be repeated, and makes a list. */
+static int take_options(int argc, char **argv, const struct option *options,
+			struct json_object *settings)
+{
+	int result, index;
+
+	while ((result = getopt_long(argc, argv, ":", options, &index)) != -1) {
+		char *name;
+
+		if (result == '?' || result == ':')
+			return fail_option(result, argv);
+		name = must(strdup(options[index].name));
+		for (char *dash = name; (dash = strchr(dash, '-'));)
+			*dash = '_';
+		set(settings, name, options[index].has_arg ? optarg : "1", result == ',');
+		free(name);
+	}
+	return 0;
+}
+
+static int with_options(int argc, char **argv, const struct option *options,
+			int (*run)(int count, char **words, struct json_object *settings))
+{
+	struct json_object *settings = record_new();
+	int status = take_options(argc, argv, options, settings);
+	sigset_t all;
+
+	/* Each step ends in bounded time, and a signal would leave half a folder. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	status = status ?: run(argc - optind, argv + optind, settings);
+	json_object_put(settings);
+	return status;
+}
+
+/* Fills in a new folder and enables it, or else removes it. */
+static int enable(const char *folder, struct json_object *settings)
+{
+	int status = 0;
+
+	json_object_object_foreach(settings, name, value)
+		status = status ?: blk_write(folder, name, json_object_get_string(value));
+	status = status ?: blk_write(folder, "enable", "1");
+	if (status)
+		rmdir(folder);
+	return status;
+}
+
+/* What names the medium across restarts. A partition's is that of its disk. */
+static void find_serial(const char *device, struct json_object *settings)
+{
+	static const char *const places[] = {
+		"wwid", "device/wwid", "serial", "dm/uuid", "md/uuid",
+		"../wwid", "../device/wwid", "../serial", "../md/uuid",
+	};
+	struct stat status;
+	char *folder;
+
+	if (stat(device, &status) || !S_ISBLK(status.st_mode))
+		return;
+	folder = format_text("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
+	for (size_t i = 0; i < ARRAY_SIZE(places) && !record_get(settings, "serial"); i++) {
+		char *serial = blk_read(folder, places[i]);
+
+		if (*serial)
+			set(settings, "serial", serial, false);
+		free(serial);
+	}
+	free(folder);
+}
+
+/* Returns NULL for a name that would lead out of the folder of exports. */
+static char *export_folder(const char *name)
+{
+	if (!*name || *name == '.' || strchr(name, '/'))
+		return NULL;
+	return format_text(BLK_EXPORTS "/%s", name);
+}
+
+static int run_export(int count, char **words, struct json_object *settings)
+{
+	char *name, *folder, *boot_id;
+	int status;
+
+	if (count != 2)
+		return fail_usage("export needs a name and a device");
+	if (!record_get(settings, "listen") || !record_get(settings, "allow"))
+		return fail_usage("export needs --listen ADDR and --allow CIDR");
+	if (blk_prepare())
+		return EXIT_FAILURE;
+
+	set(settings, "device", blk_trim(words[1]), false);
+	find_serial(record_text(settings, "device", ""), settings);
+	boot_id = blk_read("/proc/sys/kernel/random", "boot_id");
+	set(settings, "boot_id", boot_id, false);
+	free(boot_id);
+
+	name = blk_trim(words[0]);
+	folder = export_folder(name);
+	if (folder && !mkdir(folder, 0755))
+		status = enable(folder, settings);
+	else if (!folder || errno == EINVAL || errno == ENAMETOOLONG)
+		status = fail("a name is 1 to 63 letters, digits and . _ - : %s",
+			      "and begins with a letter or digit");
+	else if (errno == EEXIST)
+		status = fail("export '%s' exists already; unexport it, or choose another name",
+			      name);
+	else
+		status = fail("cannot make %s: %m", folder);
+	if (!status && json_wanted)
+		json_print(blk_export_record(folder));
+	free(folder);
+	return status;
+}
+
+static char *new_attachment_folder(void)
+{
+	for (unsigned int number = 0;; number++) {
+		char *folder = format_text(BLK_ATTACHMENTS "/%u", number);
+		int err = mkdir(folder, 0755) ? errno : 0;
+
+		if (!err)
+			return folder;
+		if (err != EEXIST)
+			fail("cannot make %s: %s", folder, strerror(err));
+		free(folder);
+		if (err != EEXIST)
+			return NULL;
+	}
+}
+
+static int run_attach(int count, char **words, struct json_object *settings)
+{
+	struct json_object *record;
+	char *folder;
+	int status;
+
+	if (count < 2)
+		return fail_usage("attach needs a name and an address");
+	set(settings, "name", words[0], false);
+	for (int i = 1; i < count; i++)
+		set(settings, "addresses", words[i], true);
+	folder = blk_prepare() ? NULL : new_attachment_folder();
+	if (!folder)
+		return EXIT_FAILURE;
+
+	status = enable(folder, settings);
+	if (!status) {
+		record = blk_attachment_record(folder);
+		if (json_wanted)
+			json_print(json_object_get(record));
+		else
+			puts(record_text(record, "disk", ""));
+		json_object_put(record);
+	}
+	free(folder);
+	return status;
+}
+
+static int remove_and_report(const char *folder, const char *key, const char *value)
+{
+	int status = blk_prepare() ?: blk_remove(folder);
+	struct json_object *record;
+
+	if (!status && json_wanted) {
+		record = record_new();
+		json_object_object_add(record, key, json_text(value));
+		json_print(record);
+	}
+	return status;
+}
+
+static int run_unexport(int count, char **words, struct json_object *settings)
+{
+	char *name, *folder;
+	int status;
+
+	if (count != 1)
+		return fail_usage("unexport needs one name");
+	name = blk_trim(words[0]);
+	folder = export_folder(name);
+	if (!folder || access(folder, F_OK))
+		status = fail("there is no export '%s'; see 'kfi blk list'", name);
+	else
+		status = remove_and_report(folder, "name", name);
+	free(folder);
+	return status;
+}
+
+static char *find_attachment(const char *device)
+{
+	glob_t folders = blk_folders(BLK_ATTACHMENTS);
+	char *found = NULL;
+
+	for (size_t i = 0; i < folders.gl_pathc && !found; i++) {
+		char *disk = blk_read(folders.gl_pathv[i], "disk");
+
+		if (*disk && !strncmp(device, "/dev/", 5) && !strcmp(device + 5, disk))
+			found = must(strdup(folders.gl_pathv[i]));
+		free(disk);
+	}
+	globfree(&folders);
+	return found;
+}
+
+/* A file system or a volume manager holds its device exclusively. */
+static bool is_held(const char *device)
+{
+	int fd = open(device, O_RDONLY | O_EXCL | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == EBUSY;
+	close(fd);
+	return false;
+}
+
+static int run_detach(int count, char **words, struct json_object *settings)
+{
+	char *given, *device, *folder;
+	int status;
+
+	if (count != 1)
+		return fail_usage("detach needs one disk");
+	given = blk_trim(words[0]);
+	device = strchr(given, '/') ? realpath(given, NULL) : format_text("/dev/%s", given);
+	folder = find_attachment(device ?: given);
+	if (!folder)
+		status = fail("'%s' is not an attached disk; see 'kfi blk list'", given);
+	else if (!record_get(settings, "force") && is_held(device ?: given))
+		status = fail("%s is mounted or otherwise in use; release it, or add --force",
+			      given);
+	else
+		status = remove_and_report(folder, "disk", device ?: given);
+	free(folder);
+	free(device);
+	return status;
+}
+
+static int export_main(int argc, char **argv)
+{
+	return with_options(argc, argv, export_options, run_export);
+}
+
+static int attach_main(int argc, char **argv)
+{
+	return with_options(argc, argv, attach_options, run_attach);
+}
+
+static int unexport_main(int argc, char **argv)
+{
+	return with_options(argc, argv, (const struct option[]){ {} }, run_unexport);
+}
+
+static int detach_main(int argc, char **argv)
+{
+	static const struct option options[] = { { .name = "force" }, {} };
+
+	return with_options(argc, argv, options, run_detach);
+}
+
+int blk_main(int argc, char **argv)
+{
+	static const struct command commands[] = {
+		{ "export", export_main },
+		{ "attach", attach_main },
+		{ "list", blk_list_main },
+		{ "detach", detach_main },
+		{ "unexport", unexport_main },
+		{}
+	};
+
+	return run_command(commands, argc, argv);
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "blk_config.h"
+#include "cli.h"
+#include "module.h"
+
+#define ATTRIBUTE_MAX 4096
+
+int blk_prepare(void)
+{
+	if (geteuid())
+		return fail("only root can export, attach, detach and unexport");
+	if (module_load("kfi_blk"))
+		return EXIT_FAILURE;
+	if (access(BLK_ROOT, F_OK) && mount("configfs", "/sys/kernel/config", "configfs", 0, NULL))
+		return fail("cannot mount configfs on /sys/kernel/config: %m");
+	return 0;
+}
+
+char *blk_trim(char *text)
+{
+	size_t len;
+
+	while (isspace((unsigned char)*text))
+		text++;
+	for (len = strlen(text); len && isspace((unsigned char)text[len - 1]); len--)
+		text[len - 1] = '\0';
+	return text;
+}
+
+static int open_in(const char *folder, const char *name, int flags)
+{
+	char *path = format_text("%s/%s", folder, name);
+	int fd = open(path, flags | O_CLOEXEC);
+
+	free(path);
+	return fd;
+}
+
+char *blk_read(const char *folder, const char *name)
+{
+	int fd = open_in(folder, name, O_RDONLY);
+	char text[ATTRIBUTE_MAX + 1];
+	ssize_t len = 0;
+
+	if (fd >= 0) {
+		len = read(fd, text, ATTRIBUTE_MAX);
+		close(fd);
+	}
+	text[len > 0 ? len : 0] = '\0';
+	return must(strdup(blk_trim(text)));
+}
+
+int blk_write(const char *folder, const char *name, const char *value)
+{
+	int fd, err = 0;
+	char *text;
+
+	/* configfs would cut it short without a word. */
+	if (strlen(value) >= ATTRIBUTE_MAX - 1)
+		return fail("%s is too long", name);
+	fd = open_in(folder, name, O_WRONLY);
+	if (fd < 0)
+		return fail("cannot open %s/%s: %m", folder, name);
+	/* The newline lets an empty value arrive. */
+	text = format_text("%s\n", value);
+	if (write(fd, text, strlen(text)) < 0)
+		err = errno;
+	free(text);
+	close(fd);
+	if (!err)
+		return 0;
+
+	text = blk_read(folder, "error");
+	fail("%s", *text ? text : strerror(err));
+	free(text);
+	return EXIT_FAILURE;
+}
+
+glob_t blk_folders(const char *parent)
+{
+	char *pattern = format_text("%s/*", parent);
+	glob_t found = {};
+
+	if (glob(pattern, 0, NULL, &found) == GLOB_NOSPACE)
+		must(NULL);
+	free(pattern);
+	return found;
+}
+
+int blk_remove(const char *folder)
+{
+	/* rmdir would disable it too, but keep all others waiting meanwhile. */
+	if (blk_write(folder, "enable", "0"))
+		return EXIT_FAILURE;
+	return rmdir(folder) ? fail("cannot remove %s: %m", folder) : 0;
+}

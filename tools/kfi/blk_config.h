@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The block sample's folders in configfs. */
+#ifndef KFI_TOOL_BLK_CONFIG_H
+#define KFI_TOOL_BLK_CONFIG_H
+
+#include <glob.h>
+#include <stdbool.h>
+
+#define BLK_ROOT	"/sys/kernel/config/kfi_blk"
+#define BLK_EXPORTS	BLK_ROOT "/exports"
+#define BLK_ATTACHMENTS	BLK_ROOT "/attachments"
+
+/* Those that return an int give 0, or EXIT_FAILURE after one line with the cause. */
+
+/* Loads the module, and mounts configfs if nobody has. */
+int blk_prepare(void);
+
+/* A small file without its surrounding white space, as a new string; empty if unreadable. */
+char *blk_read(const char *folder, const char *name);
+
+int blk_write(const char *folder, const char *name, const char *value);
+
+/* The folders in @parent, for globfree(). */
+glob_t blk_folders(const char *parent);
+
+/* Disables an export or attachment, and removes its folder. */
+int blk_remove(const char *folder);
+
+/* Cuts the white space around @text, in place. */
+char *blk_trim(char *text);
+
+#endif
