@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# Bash completion for kfi(8). It never runs kfi, which would load modules.
+
+# _kfi_offer WORD...: those that continue $cur. Not compgen -W, which expands its words.
+_kfi_offer() {
+	local word
+
+	for word; do
+		[[ $word != "$cur"* ]] || COMPREPLY+=("$word")
+	done
+}
+
+# _kfi_offer_files PREFIX PATH...: the last part of each path that exists, after PREFIX.
+_kfi_offer_files() {
+	local path
+
+	for path in "${@:2}"; do
+		[[ ! -e $path ]] || _kfi_offer "$1${path##*/}"
+	done
+}
+
+_kfi_offer_addresses() {
+	local address
+
+	while read -r _ _ _ address _; do
+		[[ $address == fe80:* ]] || _kfi_offer "${address%/*}"
+	done < <(ip -oneline address show 2>/dev/null)
+}
+
+# _kfi_offer_value OPTION
+_kfi_offer_value() {
+	case $1 in
+	--provider) _kfi_offer kverbs tcp ;;
+	--listen) _kfi_offer_addresses ;;
+	--inline-size) _kfi_offer auto ;;
+	--near)
+		_kfi_offer_files '' /sys/bus/pci/devices/* /sys/devices/system/node/node[0-9]*
+		;;
+	esac
+}
+
+# Offers what may follow $words, the arguments so far that are not options.
+_kfi_offer_argument() {
+	case ${words[*]} in
+	'') _kfi_offer info stat addresses blk help ;;
+	stat | 'stat '*) _kfi_offer devices peers mr connections ;;
+	addresses) _kfi_offer set clear ;;
+	'addresses set'*) _kfi_offer_addresses ;;
+	blk) _kfi_offer export attach list detach unexport ;;
+	'blk detach') _kfi_offer_files /dev/ /sys/block/kfiblk* ;;
+	'blk unexport') _kfi_offer_files '' /sys/kernel/config/kfi_blk/exports/* ;;
+	'blk export '*)
+		((${#words[@]} == 3)) || return 0
+		compopt -o filenames 2>/dev/null || true
+		mapfile -t COMPREPLY < <(compgen -f -- "${cur:-/dev/}")
+		;;
+	esac
+}
+
+_kfi_offer_option() {
+	_kfi_offer --json --help
+	case ${words[*]:0:2} in
+	stat | 'stat '*) _kfi_offer --interval --count --near --prometheus ;;
+	'blk export')
+		_kfi_offer --listen --allow --read-only --isolate --provider --serial \
+			--max-connections --max-memory --window --keepalive-ms
+		;;
+	'blk attach')
+		_kfi_offer --provider --give-up --near --queues --depth --window --inline-size \
+			--keepalive-ms
+		;;
+	'blk detach') _kfi_offer --force ;;
+	esac
+}
+
+_kfi() {
+	local line=${COMP_LINE:0:COMP_POINT} cur typed word option='' words=() head
+
+	# Not COMP_WORDS, which has addresses in pieces.
+	cur=${line##*[[:space:]]}
+	read -ra typed <<<"${line%"$cur"}"
+	for word in "${typed[@]:1}"; do
+		if [[ $option ]]; then
+			option=
+			continue
+		fi
+		case $word in
+		-[jh] | --json | --help | --prometheus | --read-only | --isolate | --force) ;;
+		--*=* | -[ic]?*) ;;
+		-*) option=$word ;;
+		*) words+=("$word") ;;
+		esac
+	done
+	if [[ ! $option && $cur == --*=* ]]; then
+		option=${cur%%=*} cur=${cur#*=}
+	fi
+
+	COMPREPLY=()
+	if [[ $option ]]; then
+		_kfi_offer_value "$option"
+	elif [[ $cur == -* ]]; then
+		_kfi_offer_option
+	else
+		_kfi_offer_argument
+	fi
+
+	# Bash replaces only what follows the last colon.
+	if [[ $cur == *:* && $COMP_WORDBREAKS == *:* ]]; then
+		head=${cur%"${cur##*:}"}
+		COMPREPLY=("${COMPREPLY[@]#"$head"}")
+	fi
+}
+
+complete -F _kfi kfi
