@@ -11,21 +11,24 @@
 #define MIN_INLINE		32
 #define MAX_REGION_PAGES	4096
 
-/* These let a software device stand in for a modest adapter. */
+/*
+ * These let a software device stand in for a modest adapter. A change holds for
+ * the devices that appear after it.
+ */
 static unsigned int max_segments = KVERBS_MAX_SGE;
-module_param(max_segments, uint, 0444);
+module_param(max_segments, uint, 0644);
 MODULE_PARM_DESC(max_segments, "Use at most this many segments in a request");
 
 static unsigned int max_region_pages = MAX_REGION_PAGES;
-module_param(max_region_pages, uint, 0444);
+module_param(max_region_pages, uint, 0644);
 MODULE_PARM_DESC(max_region_pages, "Use at most this many pages in a region");
 
 static bool no_srq;
-module_param(no_srq, bool, 0444);
+module_param(no_srq, bool, 0644);
 MODULE_PARM_DESC(no_srq, "Offer no shared receive contexts");
 
 static bool no_immediate;
-module_param(no_immediate, bool, 0444);
+module_param(no_immediate, bool, 0644);
 MODULE_PARM_DESC(no_immediate, "Offer no remote CQ data");
 
 static void describe_queues(const struct kverbs_device *device,
