@@ -15,6 +15,14 @@ make_initramfs() {
 	(cd initramfs && find . | cpio --quiet -o -H newc -R 0:0) >initramfs.cpio
 }
 
+# make_profiler: QEMU's plugin, and the guest's profile command.
+make_profiler() {
+	local source=$KFI_ROOT/tests/vm/profile
+
+	gcc -O2 -Wall -Werror -shared -fPIC -o profile.so "$source/plugin.c"
+	gcc -O2 -Wall -Werror -o bin/profile "$source/profile.c"
+}
+
 # cable NAME GUEST: prints this guest's end of a link to the other.
 cable() {
 	echo "dgram,id=$1,local.type=unix,local.path=$1.$2,remote.type=unix,remote.path=$1.$((3 - $2))"
@@ -45,6 +53,7 @@ machine() {
 	# shellcheck disable=SC2054
 	if ((counting)); then
 		machine+=(-accel tcg -cpu "$emulated_cpu" -smp 1 -icount shift=0,sleep=off)
+		((guest > 1)) || machine+=(-plugin ./profile.so)
 	# /dev/kvm can open on a CPU that cannot run guests, which then hang.
 	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		machine+=(-accel kvm -cpu host -smp 2)
