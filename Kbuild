@@ -2,16 +2,44 @@
 
 subdir-ccflags-y += -I$(src)/include -I$(src)/compat -I$(obj)/compat
 
+# Outside a kernel's source there is no Kconfig: build all that the kernel allows.
+ifdef KBUILD_EXTMOD
+CONFIG_KFI := m
+CONFIG_KFI_KVERBS := $(if $(CONFIG_INFINIBAND_ADDR_TRANS)$(RDMA_DIR),m)
+CONFIG_KFI_TCP := m
+CONFIG_KFI_RDM := m
+CONFIG_KFI_BLK := $(if $(CONFIG_CONFIGFS_FS),m)
+CONFIG_KFI_SAMPLES := m
+endif
+
+# Another RDMA stack. These flags come before the kernel's own include path, for the
+# probes too, and modpost takes the last version that it reads of a symbol.
+ifneq ($(RDMA_DIR),)
+$(foreach file,include/rdma/ib_verbs.h Module.symvers, \
+	$(if $(wildcard $(abspath /$(RDMA_DIR))/$(file)),, \
+		$(error RDMA_DIR must be the absolute path of a built RDMA tree, \
+			and there is no /$(RDMA_DIR:/%=%)/$(file))))
+NOSTDINC_FLAGS += -I$(RDMA_DIR)/include -I$(RDMA_DIR)/include/uapi
+KBUILD_EXTRA_SYMBOLS += $(RDMA_DIR)/Module.symvers
+# The headers of a backported stack expect its shim to have been read.
+subdir-ccflags-y += $(addprefix -include ,$(wildcard $(RDMA_DIR)/include/linux/compat-2.6.h))
+endif
+
 # The folders that match a pattern and have a Kbuild file.
 kfi-folders = $(patsubst $(src)/%/Kbuild,%/,$(wildcard $(src)/$(1)/Kbuild))
 
-obj-m += kfi/
-obj-$(if $(CONFIG_INFINIBAND_ADDR_TRANS),m) += prov/kverbs/
-obj-m += $(call kfi-folders,prov/tcp) $(call kfi-folders,prov/rdm)
-obj-m += $(call kfi-folders,samples/*)
+obj-$(CONFIG_KFI) += kfi/
+obj-$(CONFIG_KFI_KVERBS) += prov/kverbs/
+obj-$(CONFIG_KFI_TCP) += prov/tcp/
+obj-$(CONFIG_KFI_RDM) += $(call kfi-folders,prov/rdm)
+obj-$(CONFIG_KFI_BLK) += samples/blk/
+obj-$(CONFIG_KFI_SAMPLES) += samples/hello/ samples/perf/ samples/ping/
+
+ifdef KFI_TEST_MODULES
 obj-$(if $(CONFIG_KUNIT),m) += $(call kfi-folders,tests/kunit/*)
-obj-$(KFI_TEST_MODULES) += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/bench/*)
-obj-$(KFI_TEST_MODULES) += $(call kfi-folders,tests/modules/*)
+obj-m += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/bench/*)
+obj-m += $(call kfi-folders,tests/modules/*)
+endif
 
 include $(src)/compat/Kbuild.probes
 

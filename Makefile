@@ -3,16 +3,29 @@
 # Entry points. Kbuild lists the modules; Documentation/testing.rst explains the rest.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+
+# Not kernel.release, which Debian's headers may set to another name than uname's.
+release = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	$(KDIR)/include/generated/utsrelease.h),$(error no kernel headers in $(KDIR); \
+	install them or set KDIR))
+module_dir = $(DESTDIR)/lib/modules/$(release)/updates/kfi
+devel_dir = $(DESTDIR)/usr/src/kfi/$(release)
+command_file = $(DESTDIR)$(PREFIX)/bin/kfi
+man_file = $(DESTDIR)$(PREFIX)/share/man/man8/kfi.8
+completion_file = $(DESTDIR)$(PREFIX)/share/bash-completion/completions/kfi
+# A staged tree is indexed where it is unpacked.
+depmod = $(if $(DESTDIR),,PATH=$$PATH:/usr/sbin:/sbin depmod $(release))
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tools clean demo test soak bench lint docs
+.PHONY: all modules tools clean install install-modules install-tools uninstall deb
+.PHONY: demo test test-install soak bench lint docs
 
 all: modules tools
 
 modules:
-	$(if $(wildcard $(KDIR)/Makefile),,$(error no kernel headers in $(KDIR); \
-		install them or set KDIR))
+	@echo "Building the modules for Linux $(release)"
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
 tools:
@@ -25,11 +38,39 @@ clean:
 		-o -name modules.order \) -exec rm {} +
 	rm -f compat/kfi_probes.h compat/probes/*.probe compat/probes/*.log tools/kfi/kfi
 
+install: install-modules install-tools
+
+# kfi_hello is the tutorial's to build.
+install-modules: modules
+	rm -rf $(module_dir) $(devel_dir)
+	install -Dm 644 -t $(module_dir) $$(sed '/kfi_hello/d; s/\.o$$/.ko/' modules.order)
+	install -Dm 644 -t $(devel_dir) Module.symvers
+	install -Dm 644 -t $(devel_dir)/include include/*.h
+	install -Dm 644 -t $(devel_dir)/include/uapi include/uapi/*.h
+	$(depmod)
+
+install-tools: tools
+	install -D tools/kfi/kfi $(command_file)
+	install -Dm 644 tools/kfi/kfi.8 $(man_file)
+	install -Dm 644 tools/kfi/kfi.bash $(completion_file)
+
+uninstall:
+	rm -rf $(module_dir) $(devel_dir) $(command_file) $(man_file) $(completion_file)
+	for folder in $(dir $(module_dir) $(devel_dir)); do \
+		test ! -d $$folder || rmdir --ignore-fail-on-non-empty $$folder; done
+	$(depmod)
+
+deb:
+	@scripts/deb
+
 demo:
 	@tests/vm/run --kernel stock-6.12 -- scripts/demo
 
 test:
 	@tests/run $(SUITE)
+
+test-install:
+	@tests/run --install $(SUITE)
 
 soak:
 	@tests/run --soak $(SUITE)
