@@ -66,7 +66,8 @@ void ktcp_buf_copy(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
 		struct iov_iter from;
 
 		iov_iter_bvec(&from, ITER_SOURCE, &bvec, 1, piece.len);
-		WARN_ON_ONCE(!copy_from_iter_full(to, piece.len, &from));
+		/* Unchecked: checking vmalloc memory takes a lock that no softirq may. */
+		WARN_ON_ONCE(_copy_from_iter(to, piece.len, &from) != piece.len);
 	}
 }
 

@@ -24,6 +24,7 @@ static void agree_on_depths(struct ktcp_ep *ep, const struct ktcp_hello *peer)
 static void establish(struct ktcp_ep *ep, const void *data, size_t len)
 {
 	ktcp_socket_prepare(ep->sock);
+	ep->tx.may_lend = ktcp_tx_may_lend_to(&ep->base.peer);
 	ep->established = true;
 	kfi_ep_connected(&ep->base, data, len);
 }
@@ -59,6 +60,7 @@ int ktcp_connect(struct kfi_ep *base, const void *data, size_t len)
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
 	ep->sock = sock;
+	ktcp_socket_serve_reclaim(sock);
 	ret = kernel_connect(sock, (void *)&peer, sizeof(peer), O_NONBLOCK);
 	if (ret && ret != -EINPROGRESS)
 		return ret;
@@ -132,6 +134,7 @@ int ktcp_accept(struct kfi_ep *base, void *handle, const void *data, size_t len)
 	int ret = -ECONNRESET;
 
 	ep->sock = request->sock;
+	ktcp_socket_serve_reclaim(ep->sock);
 	agree_on_depths(ep, hello);
 	prepare_hello(ep, hello, KTCP_ACCEPT, data, len);
 	if (READ_ONCE(ep->sock->sk->sk_state) == TCP_ESTABLISHED)

@@ -110,8 +110,9 @@ static void close_socket(struct ktcp_ep *ep)
 		ktcp_tx_turn(ep);
 	/* Only a reset keeps TCP from sending pages that go back to their owner. */
 	if (ktcp_tx_still_lent(ep, ep->tx.lent_until))
-		sock_no_linger(ep->sock->sk);
-	sock_release(ep->sock);
+		ktcp_socket_reset_and_drain(ep->sock);
+	else
+		sock_release(ep->sock);
 }
 
 static void stop(struct kfi_ep *base)

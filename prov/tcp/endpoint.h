@@ -64,6 +64,8 @@ struct ktcp_sq {
 
 /* The frame on its way into the socket. */
 struct ktcp_tx {
+	/* The socket may borrow pages instead of copying them. */
+	bool may_lend;
 	struct ktcp_frame frame;
 	u32 header_left;
 	u32 payload_left;
@@ -175,11 +177,13 @@ bool ktcp_sq_asks_for_ack(struct ktcp_sq *sq);
 bool ktcp_sq_acknowledge(struct ktcp_ep *ep, u32 ack);
 struct ktcp_op *ktcp_sq_answered_read(struct ktcp_sq *sq, u32 seq);
 void ktcp_sq_end_read(struct ktcp_ep *ep);
+u32 ktcp_sq_oldest_seq(const struct ktcp_sq *sq);
 void ktcp_sq_fail(struct ktcp_ep *ep, u32 seq, int err, enum ktcp_reason reason);
 void ktcp_sq_flush(struct ktcp_ep *ep);
 
 /* tx.c */
 void ktcp_tx_turn(struct ktcp_ep *ep);
+bool ktcp_tx_may_lend_to(const struct sockaddr_storage *peer);
 bool ktcp_tx_still_lent(const struct ktcp_ep *ep, u64 until);
 
 /* rx.c */

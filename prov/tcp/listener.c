@@ -60,13 +60,6 @@ static void reject(void *request, const void *data, size_t len)
 	refuse(request, KTCP_BY_CONSUMER, data, len);
 }
 
-/* With a reset, so that TCP keeps nothing of it either. */
-static void reset(struct socket *sock)
-{
-	sock_no_linger(sock->sk);
-	sock_release(sock);
-}
-
 static void unlist(struct ktcp_pep *pep, struct ktcp_request *request)
 {
 	ktcp_unwatch(&request->watch, request->sock);
@@ -78,7 +71,7 @@ static void drop(struct ktcp_pep *pep, struct ktcp_request *request)
 {
 	unlist(pep, request);
 	kfi_device_put(request->device);
-	reset(request->sock);
+	ktcp_socket_reset(request->sock);
 	kfree(request);
 }
 
@@ -139,7 +132,7 @@ static void admit(struct ktcp_pep *pep, struct socket *sock)
 		request->device = ktcp_device_of(pep->base.fabric->net,
 						 &request->local);
 	if (!request || !request->device) {
-		reset(sock);
+		ktcp_socket_reset(sock);
 		kfree(request);
 		return;
 	}

@@ -250,6 +250,7 @@ static int make_reachable(struct ktcp_domain *domain, struct ktcp_mr *mr,
 {
 	struct xa_limit limit = XA_LIMIT(1, domain->base.device->limits.mr_count);
 	struct extent_table *table = &mr->table;
+	u32 index;
 
 	table->bvecs = kvmalloc_array(extents,
 				      sizeof(*table->bvecs) + sizeof(*table->ends),
@@ -259,8 +260,12 @@ static int make_reachable(struct ktcp_domain *domain, struct ktcp_mr *mr,
 	table->ends = (u32 *)(table->bvecs + extents);
 	mr->generation = get_random_u32();
 	/* Cyclic, so that the key of a closed region is long in coming back. */
-	return xa_alloc_cyclic(&domain->regions, &mr->index, mr, limit,
-			       &domain->next_index, GFP_KERNEL) < 0 ? -ENOMEM : 0;
+	if (xa_alloc_cyclic(&domain->regions, &index, mr, limit,
+			    &domain->next_index, GFP_KERNEL) < 0)
+		return -ENOMEM;
+	/* Only now: a failure may leave an index that another region then takes. */
+	mr->index = index;
+	return 0;
 }
 
 static struct kfi_mr *new_mr(struct kfi_domain *domain, u32 extents,

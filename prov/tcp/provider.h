@@ -30,6 +30,7 @@ int ktcp_devices_init(void);
 void ktcp_devices_exit(void);
 struct kfi_device *ktcp_device_of(struct net *net,
 				  const struct sockaddr_storage *addr);
+bool ktcp_is_this_machine(const struct sockaddr_storage *addr);
 bool ktcp_link_up(struct kfi_device *device);
 void ktcp_count(struct kfi_device *device, enum ktcp_counter counter);
 int ktcp_hw_counters(struct kfi_device *device,

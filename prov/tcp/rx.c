@@ -296,7 +296,8 @@ static void check_socket(struct ktcp_ep *ep, struct sock *sk)
 		ktcp_ep_refuse(ep, ep->rx.expected, KTCP_MALFORMED);
 	/* TCP gives the latest ICMP error, if any, for a peer that fell silent. */
 	else if (err == ETIMEDOUT || err == EHOSTUNREACH || err == ENETUNREACH)
-		ktcp_sq_fail(ep, ep->sq.acked, ETIMEDOUT, KTCP_NO_REASON);
+		ktcp_sq_fail(ep, ktcp_sq_oldest_seq(&ep->sq), ETIMEDOUT,
+			     KTCP_NO_REASON);
 	else if (err || sk->sk_state != TCP_ESTABLISHED)
 		ktcp_ep_fail(ep, ECONNRESET, KTCP_NO_REASON);
 }

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/delay.h>
 #include <net/ipv6.h>
+#include <kfi_compat.h>
 #include "socket.h"
+
+/* How long packets get to leave a NIC's queue. */
+#define DRAIN_TIMEOUT (HZ / 2)
 
 static unsigned int peer_timeout_ms = 15000;
 module_param(peer_timeout_ms, uint, 0644);
@@ -91,6 +96,11 @@ struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 			       &sock);
 	if (ret)
 		return ERR_PTR(ret);
+	/*
+	 * Closing a socket that does not hold its namespace stops TCP's timers: a
+	 * lost last frame is not repeated, and a silent peer keeps it for ever.
+	 */
+	sk_net_refcnt_upgrade(sock->sk);
 	sock_set_reuseaddr(sock->sk);
 	if (local->ss_family == AF_INET6)
 		ret = ip6_sock_set_v6only(sock->sk);
@@ -103,19 +113,45 @@ struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 	return ERR_PTR(ret);
 }
 
-/* Readies an established socket to carry writeback, and to notice a dead peer. */
-void ktcp_socket_prepare(struct socket *sock)
+/* Writeback may wait for this socket, so it may draw on the memory reserves. */
+void ktcp_socket_serve_reclaim(struct socket *sock)
 {
-	unsigned int timeout = clamp(READ_ONCE(peer_timeout_ms), 1000U, 3600000U);
 	struct sock *sk = sock->sk;
 
 	sk->sk_allocation = GFP_NOIO;
 	sk->sk_use_task_frag = false;
 	sk_set_memalloc(sk);
+}
+
+/* Readies an established socket to send at once, and to notice a dead peer. */
+void ktcp_socket_prepare(struct socket *sock)
+{
+	unsigned int timeout = clamp(READ_ONCE(peer_timeout_ms), 1000U, 3600000U);
+	struct sock *sk = sock->sk;
 
 	tcp_sock_set_nodelay(sk);
 	tcp_sock_set_user_timeout(sk, timeout);
 	tcp_sock_set_keepidle(sk, DIV_ROUND_UP(timeout, 3 * MSEC_PER_SEC));
 	tcp_sock_set_keepintvl(sk, DIV_ROUND_UP(timeout, 8 * MSEC_PER_SEC));
 	sock_set_keepalive(sk);
+}
+
+/* Releases @sock with a reset, so that TCP keeps nothing of it. */
+void ktcp_socket_reset(struct socket *sock)
+{
+	sock_no_linger(sock->sk);
+	sock_release(sock);
+}
+
+/* Also waits for the packets on their way to the NIC, which refer to our pages. */
+void ktcp_socket_reset_and_drain(struct socket *sock)
+{
+	unsigned long deadline = jiffies + DRAIN_TIMEOUT;
+	struct sock *sk = sock->sk;
+
+	sock_hold(sk);
+	ktcp_socket_reset(sock);
+	while (sk_wmem_alloc_get(sk) && time_before(jiffies, deadline))
+		usleep_range(500, 1000);
+	sock_put(sk);
 }

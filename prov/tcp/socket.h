@@ -31,7 +31,10 @@ void ktcp_unwatch(struct ktcp_watch *watch, struct socket *sock);
 struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 				int tos);
 int ktcp_socket_set_tos(struct socket *sock, int tos);
+void ktcp_socket_serve_reclaim(struct socket *sock);
 void ktcp_socket_prepare(struct socket *sock);
+void ktcp_socket_reset(struct socket *sock);
+void ktcp_socket_reset_and_drain(struct socket *sock);
 
 /* Without the socket's lock: whatever this misses wakes the watch. */
 static inline bool ktcp_socket_has_news(const struct socket *sock)

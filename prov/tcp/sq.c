@@ -269,6 +269,12 @@ bool ktcp_sq_asks_for_ack(struct ktcp_sq *sq)
 	return needed;
 }
 
+/* The number of the oldest request that has not ended, or else of the next. */
+u32 ktcp_sq_oldest_seq(const struct ktcp_sq *sq)
+{
+	return sq->ring.tail != sq->cursor ? oldest(sq)->seq : sq->acked;
+}
+
 /* Ends the connection, and the request @seq with the same error. */
 void ktcp_sq_fail(struct ktcp_ep *ep, u32 seq, int err, enum ktcp_reason reason)
 {

@@ -3,6 +3,26 @@
 #include "buf.h"
 #include "endpoint.h"
 
+enum { LEND_NEVER, LEND_TO_OTHER_MACHINES, LEND_ALWAYS };
+
+static unsigned int zero_copy = LEND_TO_OTHER_MACHINES;
+module_param(zero_copy, uint, 0644);
+MODULE_PARM_DESC(zero_copy,
+		 "Send pages without a copy: 0 never, 1 to other machines (default), 2 always");
+
+/*
+ * On this machine the pages themselves wait in the peer's socket. Not even a
+ * reset takes them back, so the peer could read what they hold next.
+ */
+bool ktcp_tx_may_lend_to(const struct sockaddr_storage *peer)
+{
+	unsigned int policy = READ_ONCE(zero_copy);
+
+	if (policy == LEND_TO_OTHER_MACHINES)
+		return !ktcp_is_this_machine(peer);
+	return policy == LEND_ALWAYS;
+}
+
 /* Whether TCP may yet send borrowed pages that were written up to @until. */
 bool ktcp_tx_still_lent(const struct ktcp_ep *ep, u64 until)
 {
@@ -58,7 +78,7 @@ static void begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
 	if (frame->type == KTCP_READ)
 		return;
 	tx->payload_left = op->buf.len;
-	tx->splice = ktcp_buf_can_splice(&op->buf);
+	tx->splice = tx->may_lend && ktcp_buf_can_splice(&op->buf);
 	ktcp_buf_iter(&op->buf, ITER_SOURCE, &tx->payload);
 }
 
