@@ -636,6 +636,38 @@ void kfi_device_put(struct kfi_device *device);
 void kfi_device_notify(struct kfi_device *device, int err, int prov_errno);
 
 /**
+ * kfi_ep_check_remote() - check a transmit against the terms of a connection
+ * @ep: a connected endpoint
+ * @xfer: the operation
+ *
+ * Context: Any context.
+ * Return: 0, -EINVAL for a key beyond 32 bits, or -EOPNOTSUPP for a read or
+ * atomic where the agreed read depth is 0.
+ */
+static inline int kfi_ep_check_remote(const struct kfi_ep *ep,
+				      const struct kfi_xfer *xfer)
+{
+	if (unlikely(xfer->key > U32_MAX))
+		return -EINVAL;
+	if ((xfer->op.flags & (KFI_READ | KFI_ATOMIC)) &&
+	    !ep->options.read_depth_out)
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+/**
+ * kfi_srx_flush_error() - what the receives of a stopping context end with
+ * @srx: a shared receive context, in its stop operation
+ *
+ * Context: Any context.
+ * Return: a positive errno.
+ */
+static inline int kfi_srx_flush_error(const struct kfi_ep *srx)
+{
+	return srx->cause == -ENODEV ? ENODEV : ECANCELED;
+}
+
+/**
  * kfi_ep_complete() - end an operation
  * @ep: its endpoint. For a shared receive, the endpoint that the message came
  *	to, or the shared context itself when that stops.

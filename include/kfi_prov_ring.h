@@ -65,6 +65,19 @@ static inline void kfi_ring_push(struct kfi_ring *ring,
 		WRITE_ONCE(queue->high_water, used);
 }
 
+/* After a push: whether %KFI_MORE lets the operation wait for the next one. */
+static inline bool kfi_ring_may_hold(const struct kfi_ring *ring, u64 op_flags)
+{
+	return (op_flags & (KFI_MORE | KFI_INJECT)) == KFI_MORE &&
+	       kfi_ring_next(ring);
+}
+
+/* After this many operations that nobody awaits, end them to free their slots. */
+static inline u32 kfi_ring_quiet_limit(const struct kfi_ring *ring)
+{
+	return min(ring->size / 2, 64U);
+}
+
 /* For the side that moves the tail. */
 static inline u32 kfi_ring_head(const struct kfi_ring *ring)
 {

@@ -13,8 +13,6 @@
 #include "hw.h"
 #include "mr.h"
 
-#define MAX_UNSIGNALLED 64
-
 struct sq_slot {
 	struct kfi_pending op;
 	struct kverbs_payload payload;
@@ -302,10 +300,11 @@ static void build_region_op(struct kverbs_sq *sq, struct sq_slot *slot,
 static int build(struct kverbs_ep *ep, struct sq_slot *slot,
 		 const struct kfi_xfer *xfer)
 {
+	int ret = kfi_ep_check_remote(&ep->base, xfer);
 	u64 flags = xfer->op.flags;
 
-	if (unlikely(xfer->key > U32_MAX))
-		return -EINVAL;
+	if (unlikely(ret))
+		return ret;
 	if (xfer->op.mr) {
 		build_region_op(&ep->sq, slot, &xfer->op);
 		return 0;
@@ -313,8 +312,6 @@ static int build(struct kverbs_ep *ep, struct sq_slot *slot,
 	if (!(flags & (KFI_READ | KFI_ATOMIC)))
 		return build_send_or_write(ep, slot, xfer);
 
-	if (!ep->base.options.read_depth_out)
-		return -EOPNOTSUPP;
 	/* siw completes later requests first, so they prove nothing of these. */
 	slot->signalled = true;
 	return flags & KFI_ATOMIC ? build_atomic(ep, slot, xfer) :
@@ -349,12 +346,10 @@ static void commit(struct kverbs_ep *ep, struct sq_slot *slot)
 	/* Local regions are few, and come back only when the operation ends. */
 	if ((flags & KFI_OP_PROMPT) || slot->payload.locals)
 		sq->prompt = true;
-	if (slot->signalled ||
-	    ++sq->unsignalled >= min_t(u32, sq->ring.size / 2, MAX_UNSIGNALLED))
+	if (slot->signalled || ++sq->unsignalled >= kfi_ring_quiet_limit(&sq->ring))
 		signal_last(sq);
 	/* The driver copies inline data at the doorbell, and not before. */
-	if ((flags & (KFI_MORE | KFI_INJECT)) != KFI_MORE ||
-	    !kfi_ring_next(&sq->ring))
+	if (!kfi_ring_may_hold(&sq->ring, flags))
 		ring_doorbell(ep);
 }
 

@@ -423,9 +423,7 @@ static void stop(struct kfi_ep *srx)
 	kverbs_domain_unlock(srq->domain, noio);
 
 	list_for_each_entry_safe(slot, next, &srq->posted, link) {
-		slot->result = (struct kfi_result){
-			.err = srx->cause == -ENODEV ? ENODEV : ECANCELED,
-		};
+		slot->result = (struct kfi_result){ .err = kfi_srx_flush_error(srx) };
 		end_receive(srq, slot, srx);
 	}
 }

@@ -155,8 +155,7 @@ static int srx_enable(struct kfi_ep *srx)
 
 static void srx_stop(struct kfi_ep *srx)
 {
-	ktcp_rq_flush(ktcp_srx_queue(srx), srx,
-		      srx->cause == -ENODEV ? ENODEV : ECANCELED);
+	ktcp_rq_flush(ktcp_srx_queue(srx), srx, kfi_srx_flush_error(srx));
 }
 
 static void srx_status(struct kfi_ep *srx, struct kfi_ep_status *status)

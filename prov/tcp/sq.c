@@ -10,8 +10,6 @@
 #include "buf.h"
 #include "endpoint.h"
 
-#define MAX_UNASKED 64
-
 int ktcp_sq_enable(struct ktcp_ep *ep)
 {
 	const struct kfi_ep *base = &ep->base;
@@ -64,8 +62,7 @@ static int add_op(struct ktcp_ep *ep, const struct kfi_xfer *xfer)
 		ktcp_buf_keep(&op->buf, op->room, &xfer->buf);
 	kfi_ring_push(&sq->ring, &ep->base.tx);
 
-	if ((flags & (KFI_MORE | KFI_INJECT)) == KFI_MORE &&
-	    kfi_ring_next(&sq->ring))
+	if (kfi_ring_may_hold(&sq->ring, flags))
 		sq->held = true;
 	else
 		kick(ep);
@@ -78,11 +75,7 @@ int ktcp_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	unsigned long irq_flags;
 	int ret;
 
-	if (unlikely(xfer->key > U32_MAX))
-		return -EINVAL;
-	if ((xfer->op.flags & KFI_READ) && !base->options.read_depth_out)
-		return -EOPNOTSUPP;
-	ret = ktcp_buf_check(&xfer->buf);
+	ret = kfi_ep_check_remote(base, xfer) ?: ktcp_buf_check(&xfer->buf);
 	if (unlikely(ret))
 		return ret;
 
@@ -224,7 +217,7 @@ static void pass(struct ktcp_sq *sq, const struct ktcp_op *op)
 	u64 flags = op->op.flags;
 
 	sq->cursor++;
-	if (++sq->unasked >= min_t(u32, sq->ring.size / 2, MAX_UNASKED) ||
+	if (++sq->unasked >= kfi_ring_quiet_limit(&sq->ring) ||
 	    ((flags & KFI_OP_PROMPT) && !(flags & (KFI_REGISTER | KFI_READ))))
 		sq->wants_ack = true;
 }
