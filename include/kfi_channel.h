@@ -239,6 +239,8 @@ typedef void (*kfi_channel_request_fn)(struct kfi_channel_request *req,
  * @context: passed to it
  * @listener: set to the listener
  *
+ * If its device leaves, it listens again once the address is back.
+ *
  * Context: Process context. May sleep.
  * Return: 0, -EADDRINUSE, -EINVAL, -ENOMEM or an error from the provider.
  */
@@ -252,7 +254,7 @@ int kfi_channel_listen(struct kfid_fabric *fabric, struct kfi_info *info,
  * @addr: set to its address, with the port that was chosen for service "0"
  *
  * Context: Process context. May sleep.
- * Return: 0, or an error as from kfi_getname().
+ * Return: 0.
  */
 int kfi_channel_listener_addr(struct kfi_channel_listener *listener,
 			      struct sockaddr_storage *addr);

@@ -6,13 +6,20 @@
 #include <linux/slab.h>
 #include "channel.h"
 
+/* How often a listener whose device has left looks for its address. */
+#define RETURN_PERIOD (HZ / 2)
+
 struct kfi_channel_listener {
+	struct kfid_fabric *fabric;
+	struct kfi_info *info;
+	struct sockaddr_storage addr;
+	/* The work's own, once it listens. NULL while its device is away. */
 	struct kfid_pep *pep;
 	struct kfid_eq *eq;
 	kfi_channel_request_fn request;
 	void *context;
-	struct work_struct work;
-	bool closing;
+	struct delayed_work work;
+	bool serving;
 };
 
 struct incoming {
@@ -108,24 +115,54 @@ static void take_request(struct kfi_channel_listener *listener,
 	kfi_freeinfo(info);
 }
 
+static void close_pep(struct kfi_channel_listener *listener)
+{
+	if (listener->pep)
+		kfi_close(&listener->pep->fid);
+	listener->pep = NULL;
+}
+
+static int open_pep(struct kfi_channel_listener *listener)
+{
+	size_t len = sizeof(listener->addr);
+	int ret;
+
+	ret = kfi_passive_ep(listener->fabric, listener->info, &listener->pep,
+			     listener) ?:
+	      kfi_pep_bind(listener->pep, &listener->eq->fid, 0);
+	/* After the first time, the port that was chosen then. */
+	if (!ret && listener->addr.ss_family)
+		ret = kfi_setname(&listener->pep->fid, &listener->addr, len);
+	ret = ret ?: kfi_listen(listener->pep);
+	if (ret)
+		close_pep(listener);
+	return ret;
+}
+
 static void listener_work(struct work_struct *work)
 {
 	struct kfi_channel_listener *listener =
-		container_of(work, struct kfi_channel_listener, work);
+		container_of(work, struct kfi_channel_listener, work.work);
 	u8 space[KFI_HELLO_EVENT_SIZE] __aligned(8);
 	struct kfi_eq_cm_entry *entry = (void *)space;
 	struct kfi_eq_err_entry error;
 	ssize_t len;
 	u32 type;
 
-	while (!READ_ONCE(listener->closing)) {
+	/* Pairs with kfi_channel_listen(). */
+	while (smp_load_acquire(&listener->serving)) {
 		len = kfi_eq_read(listener->eq, &type, entry, sizeof(space), 0);
-		if (len == -EAGAIN)
+		if (len == -EAGAIN) {
+			if (!listener->pep && open_pep(listener))
+				queue_delayed_work(kfi_accept_wq, &listener->work,
+						   RETURN_PERIOD);
 			break;
-		if (len < 0)
-			kfi_eq_readerr(listener->eq, &error, 0);
-		else if (type == KFI_CONNREQ)
+		}
+		if (len >= 0 && type == KFI_CONNREQ)
 			take_request(listener, entry, len - sizeof(*entry));
+		else if (len < 0 && kfi_eq_readerr(listener->eq, &error, 0) > 0 &&
+			 error.err == ENODEV)
+			close_pep(listener);
 		cond_resched();
 	}
 }
@@ -134,13 +171,14 @@ static void listener_events(struct kfid_eq *eq, void *context)
 {
 	struct kfi_channel_listener *listener = context;
 
-	queue_work(kfi_accept_wq, &listener->work);
+	mod_delayed_work(kfi_accept_wq, &listener->work, 0);
 }
 
 int kfi_channel_listen(struct kfid_fabric *fabric, struct kfi_info *info,
 		       kfi_channel_request_fn request, void *context,
 		       struct kfi_channel_listener **listenerp)
 {
+	size_t len = sizeof(struct sockaddr_storage);
 	struct kfi_channel_listener *listener;
 	int ret;
 
@@ -151,27 +189,31 @@ int kfi_channel_listen(struct kfid_fabric *fabric, struct kfi_info *info,
 		return -ENOMEM;
 	listener->request = request;
 	listener->context = context;
-	INIT_WORK(&listener->work, listener_work);
+	listener->fabric = fabric;
+	listener->info = kfi_dupinfo(info);
+	INIT_DELAYED_WORK(&listener->work, listener_work);
 
-	ret = kfi_eq_open(fabric, NULL, &listener->eq, listener_events, listener) ?:
-	      kfi_passive_ep(fabric, info, &listener->pep, listener) ?:
-	      kfi_pep_bind(listener->pep, &listener->eq->fid, 0) ?:
-	      kfi_listen(listener->pep);
-	if (ret)
+	ret = !listener->info ? -ENOMEM :
+	      kfi_eq_open(fabric, NULL, &listener->eq, listener_events, listener) ?:
+	      open_pep(listener) ?:
+	      kfi_getname(&listener->pep->fid, &listener->addr, &len);
+	if (ret) {
 		kfi_channel_unlisten(listener);
-	else
-		*listenerp = listener;
-	return ret;
+		return ret;
+	}
+	/* Pairs with listener_work(). */
+	smp_store_release(&listener->serving, true);
+	listener_events(listener->eq, listener);
+	*listenerp = listener;
+	return 0;
 }
 EXPORT_SYMBOL(kfi_channel_listen);
 
 int kfi_channel_listener_addr(struct kfi_channel_listener *listener,
 			      struct sockaddr_storage *addr)
 {
-	size_t len = sizeof(*addr);
-
-	memset(addr, 0, len);
-	return kfi_getname(&listener->pep->fid, addr, &len);
+	*addr = listener->addr;
+	return 0;
 }
 EXPORT_SYMBOL(kfi_channel_listener_addr);
 
@@ -179,14 +221,14 @@ void kfi_channel_unlisten(struct kfi_channel_listener *listener)
 {
 	if (!listener)
 		return;
-	WRITE_ONCE(listener->closing, true);
-	cancel_work_sync(&listener->work);
-	if (listener->pep)
-		kfi_close(&listener->pep->fid);
+	WRITE_ONCE(listener->serving, false);
+	cancel_delayed_work_sync(&listener->work);
+	close_pep(listener);
 	if (listener->eq)
 		kfi_close(&listener->eq->fid);
 	/* The queue's handler may have queued it again, to do nothing. */
-	cancel_work_sync(&listener->work);
+	cancel_delayed_work_sync(&listener->work);
+	kfi_freeinfo(listener->info);
 	kfree(listener);
 }
 EXPORT_SYMBOL(kfi_channel_unlisten);
