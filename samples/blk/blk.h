@@ -18,10 +18,13 @@
 #define KBLK_BAD_NAME \
 	"a name is 1 to 63 letters, digits and . _ - : and begins with a letter or digit"
 
-/* The data path, on the CPU that it is queued for. */
+/*
+ * Writeback may be waiting for any of these, and without memory each has just one
+ * thread. The host's connecting waits for the target's closing, so they are apart.
+ */
+extern struct workqueue_struct *kblk_host_wq, *kblk_target_wq;
+/* What waits for no peer, on the CPU that it is queued for. */
 extern struct workqueue_struct *kblk_io_wq;
-/* Connecting and closing. Writeback may be waiting for either queue. */
-extern struct workqueue_struct *kblk_control_wq;
 
 /* Writes a line for the operator to @why, of KBLK_ERROR_SIZE, and returns @err. */
 __printf(3, 4) int kblk_explain(char *why, int err, const char *format, ...);

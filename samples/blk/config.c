@@ -4,26 +4,6 @@
 #include <linux/slab.h>
 #include "config.h"
 
-int kblk_explain(char *why, int err, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vscnprintf(why, KBLK_ERROR_SIZE, format, args);
-	va_end(args);
-	return err;
-}
-
-char *kblk_next_word(char **list)
-{
-	char *word;
-
-	do {
-		word = strsep(list, ", ");
-	} while (word && !*word);
-	return word;
-}
-
 ssize_t kblk_show_text(struct config_item *item, const char *text, char *page)
 {
 	struct mutex *lock = &to_kblk_item(item)->lock;

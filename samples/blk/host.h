@@ -66,6 +66,7 @@ struct kblk_queue {
 	struct kblk_link *link;
 	struct kfi_channel *chan;
 	struct work_struct send_work;
+	bool connected;
 	/* Slots; only the channel's callbacks touch this. */
 	struct list_head to_revoke;
 	/* Guards what follows, and keeps the building of messages apart. */
@@ -121,6 +122,8 @@ struct kblk_disk {
 	/* Counts requests, which take the paths in turn. */
 	unsigned int __percpu *turn;
 	struct delayed_work give_up_work;
+	/* Ends an attach or a detach that the target keeps waiting. */
+	struct delayed_work stop_work;
 	wait_queue_head_t wait;
 
 	/* Guards what follows. The data path reads some of it without. */
@@ -132,8 +135,6 @@ struct kblk_disk {
 	bool serving;
 	bool gave_up;
 	bool cache_lost;
-	/* Somebody waits in attach or detach, so it gives up soon. */
-	bool impatient;
 	bool stopping;
 	unsigned long paused_at;
 	struct list_head held;
@@ -172,7 +173,7 @@ void kblk_complete(struct kblk_disk *disk, struct kblk_request *req,
 
 /* host_state.c */
 void kblk_state_init(struct kblk_disk *disk);
-void kblk_set_impatient(struct kblk_disk *disk, bool impatient);
+void kblk_state_stop(struct kblk_disk *disk);
 int kblk_link_admit(struct kblk_link *link, const struct kblk_welcome *welcome,
 		    char *why);
 void kblk_link_fail(struct kblk_link *link, int cause);
@@ -187,6 +188,7 @@ void kblk_path_stop(struct kblk_path *path);
 /* host_queue.c */
 extern const struct kfi_channel_ops kblk_queue_ops;
 void kblk_queue_init(struct kblk_queue *queue, struct kblk_link *link);
+int kblk_queue_wait_connected(struct kblk_queue *queue);
 int kblk_queue_alloc(struct kblk_queue *queue);
 void kblk_queue_close(struct kblk_queue *queue, struct list_head *unfinished);
 bool kblk_queue_is_stuck(struct kblk_queue *queue, unsigned long age);

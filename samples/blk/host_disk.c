@@ -6,7 +6,9 @@
 #include <kfi_compat.h>
 #include "host.h"
 
-#define REQUEST_TIMEOUT (60 * HZ)
+#define REQUEST_TIMEOUT	(60 * HZ)
+/* How long attach and detach wait for their I/O. */
+#define PATIENCE	(8 * HZ)
 
 static DEFINE_IDA(indexes);
 
@@ -163,7 +165,7 @@ static enum blk_eh_timer_return time_out(struct request *rq)
 	kblk_for_each_path(path, disk) {
 		link = kblk_live_link(path);
 		if (link && kblk_queue_is_stuck(&link->queues[rq->mq_hctx->queue_num],
-						REQUEST_TIMEOUT / 2))
+						READ_ONCE(rq->q->rq_timeout) / 2))
 			kblk_link_fail(link, -ETIMEDOUT);
 	}
 	rcu_read_unlock();
@@ -276,7 +278,8 @@ static int open_paths(struct kblk_disk *disk, const struct kfi_affinity *near,
 	return ret;
 }
 
-static void close_paths(struct kblk_disk *disk)
+/* Ends every link for good, and fails what is unfinished. May be repeated. */
+static void stop_paths(struct kblk_disk *disk)
 {
 	struct kblk_path *path;
 
@@ -286,7 +289,36 @@ static void close_paths(struct kblk_disk *disk)
 	wake_up_all(&disk->wait);
 	kblk_for_each_path(path, disk)
 		kblk_path_stop(path);
-	cancel_delayed_work_sync(&disk->give_up_work);
+	kblk_state_stop(disk);
+}
+
+static void lose_patience(struct work_struct *work)
+{
+	stop_paths(container_of(work, struct kblk_disk, stop_work.work));
+}
+
+static void close_paths(struct kblk_disk *disk)
+{
+	struct kblk_path *path;
+
+	stop_paths(disk);
+	kblk_for_each_path(path, disk)
+		kblk_route_close(&path->route);
+}
+
+/* Adding a disk reads its partition table. */
+static int publish(struct kblk_disk *disk, char *why)
+{
+	int ret;
+
+	queue_delayed_work(kblk_host_wq, &disk->stop_work, PATIENCE);
+	ret = add_disk(disk->gendisk);
+	cancel_delayed_work_sync(&disk->stop_work);
+	if (ret || !disk->stopping)
+		return ret;
+	del_gendisk(disk->gendisk);
+	return kblk_explain(why, -ETIMEDOUT, "export '%s' did not answer a read within %d s",
+			    disk->settings->name, PATIENCE / HZ);
 }
 
 struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *why)
@@ -300,6 +332,7 @@ struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *w
 	disk->settings = settings;
 	disk->session = get_random_u64();
 	kblk_state_init(disk);
+	INIT_DELAYED_WORK(&disk->stop_work, lose_patience);
 	disk->turn = alloc_percpu(unsigned int);
 	if (disk->turn)
 		ret = parse_settings(disk, &near, why) ?: alloc_tags(disk);
@@ -317,13 +350,10 @@ struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *w
 	ret = PTR_ERR_OR_ZERO(disk->gendisk);
 	if (ret)
 		goto close_paths;
-	ret = add_disk(disk->gendisk);
-	if (ret)
-		goto put_gendisk;
-	kblk_set_impatient(disk, false);
-	return disk;
+	ret = publish(disk, why);
+	if (!ret)
+		return disk;
 
-put_gendisk:
 	put_disk(disk->gendisk);
 close_paths:
 	close_paths(disk);
@@ -338,9 +368,9 @@ free_disk:
 
 void kblk_detach(struct kblk_disk *disk)
 {
-	/* What is in flight may finish, but nothing waits for a lost target. */
-	kblk_set_impatient(disk, true);
+	queue_delayed_work(kblk_host_wq, &disk->stop_work, PATIENCE);
 	del_gendisk(disk->gendisk);
+	cancel_delayed_work_sync(&disk->stop_work);
 	close_paths(disk);
 	put_disk(disk->gendisk);
 	ida_free(&indexes, disk->index);

@@ -91,7 +91,7 @@ static int connect_queue(struct kblk_link *link, unsigned int index)
 
 	ret = kfi_channel_connect(link->domain, link->path->route.info, &attr,
 				  &queue->chan) ?:
-	      kfi_channel_wait_connected(queue->chan);
+	      kblk_queue_wait_connected(queue);
 	if (ret)
 		return ret;
 	accept = kfi_channel_peer_data(queue->chan, &len);
@@ -159,9 +159,7 @@ static void drop_hopeless(struct kblk_disk *disk, struct list_head *requests)
 	list_for_each_entry_safe(req, next, requests, link) {
 		if (!req->losses++)
 			req->first_loss = jiffies;
-		if (READ_ONCE(disk->impatient) ? req->losses > disk->path_count :
-		    req->losses > MAX_LOSSES &&
-		    time_after(jiffies, req->first_loss + patience))
+		if (req->losses > MAX_LOSSES && time_after(jiffies, req->first_loss + patience))
 			list_move_tail(&req->link, &hopeless);
 	}
 	kblk_fail_requests(&hopeless);
@@ -248,7 +246,7 @@ static void retry_later(struct kblk_path *path, const char *why)
 	if (why)
 		strscpy(path->error, why, sizeof(path->error));
 	if (!disk->stopping)
-		mod_delayed_work(kblk_control_wq, &path->work, path->backoff);
+		mod_delayed_work(kblk_host_wq, &path->work, path->backoff);
 	spin_unlock_irq(&disk->lock);
 	path->backoff = min(2 * path->backoff, MAX_BACKOFF);
 }
@@ -301,15 +299,14 @@ int kblk_path_start(struct kblk_path *path, char *why)
 
 	/* Another path may have failed meanwhile, and want a fence. */
 	if (!ret)
-		queue_delayed_work(kblk_control_wq, &path->work, 0);
+		queue_delayed_work(kblk_host_wq, &path->work, 0);
 	return ret;
 }
 
-/* For a disk that is stopping, and so queues no more work. */
+/* For a disk that is stopping, and so queues no more work. May be repeated. */
 void kblk_path_stop(struct kblk_path *path)
 {
 	cancel_delayed_work_sync(&path->work);
 	if (path->link)
 		close_link(path);
-	kblk_route_close(&path->route);
 }

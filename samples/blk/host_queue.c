@@ -4,6 +4,21 @@
 #include <kfi_domain.h>
 #include "host.h"
 
+static bool is_over(const struct kblk_link *link)
+{
+	return READ_ONCE(link->error) || READ_ONCE(link->disk->stopping);
+}
+
+/* Unlike kfi_channel_wait_connected(), it does not keep a detach waiting. */
+int kblk_queue_wait_connected(struct kblk_queue *queue)
+{
+	struct kblk_link *link = queue->link;
+
+	/* Pairs with on_connected(). */
+	wait_event_idle(link->disk->wait, smp_load_acquire(&queue->connected) || is_over(link));
+	return is_over(link) ? READ_ONCE(link->error) ?: -ESHUTDOWN : 0;
+}
+
 /* Returns 0 or an errno, after which the link must be closed. */
 int kblk_queue_call(struct kblk_queue *queue, struct kblk_call *call, long timeout)
 {
@@ -14,8 +29,7 @@ int kblk_queue_call(struct kblk_queue *queue, struct kblk_call *call, long timeo
 	spin_unlock_irq(&queue->lock);
 	kblk_queue_send(queue);
 	wait_event_idle_timeout(link->disk->wait,
-				READ_ONCE(call->answered) || READ_ONCE(link->error) ||
-				READ_ONCE(link->disk->stopping), timeout);
+				READ_ONCE(call->answered) || is_over(link), timeout);
 	spin_lock_irq(&queue->lock);
 	queue->call = NULL;
 	spin_unlock_irq(&queue->lock);
@@ -32,6 +46,15 @@ static void send_later(struct work_struct *work)
 	kblk_queue_send(container_of(work, struct kblk_queue, send_work));
 }
 
+static void on_connected(struct kfi_channel *chan, void *context)
+{
+	struct kblk_queue *queue = context;
+
+	/* The waiter goes on to read the peer's connection data. */
+	smp_store_release(&queue->connected, true);
+	wake_up_all(&queue->link->disk->wait);
+}
+
 static void on_resume(struct kfi_channel *chan, void *context)
 {
 	kblk_queue_revoke(context);
@@ -46,6 +69,7 @@ static void on_ended(struct kfi_channel *chan, int cause, void *context)
 }
 
 const struct kfi_channel_ops kblk_queue_ops = {
+	.connected = on_connected,
 	.message = kblk_queue_receive,
 	.resume = on_resume,
 	.ended = on_ended,

@@ -5,21 +5,15 @@
 #include <linux/log2.h>
 #include "host.h"
 
-#define IMPATIENT_SECONDS 2U
-
 static unsigned long deadline(const struct kblk_disk *disk)
 {
-	u32 seconds = disk->settings->give_up;
-
-	if (disk->impatient)
-		seconds = min(seconds, IMPATIENT_SECONDS);
-	return disk->paused_at + (unsigned long)seconds * HZ;
+	return disk->paused_at + (unsigned long)disk->settings->give_up * HZ;
 }
 
 static void arm_give_up(struct kblk_disk *disk)
 {
 	if (!disk->serving && !disk->stopping)
-		mod_delayed_work(kblk_control_wq, &disk->give_up_work,
+		mod_delayed_work(kblk_io_wq, &disk->give_up_work,
 				 max_t(long, deadline(disk) - jiffies, 0));
 }
 
@@ -31,6 +25,8 @@ static void give_up(struct work_struct *work)
 
 	spin_lock_irq(&disk->lock);
 	if (!disk->serving && time_after_eq(jiffies, deadline(disk))) {
+		pr_err_ratelimited("%d: no path for %u s; I/O fails until one is back\n",
+				   disk->index, disk->settings->give_up);
 		disk->gave_up = true;
 		list_splice_init(&disk->held, &failed);
 	} else {
@@ -47,15 +43,19 @@ void kblk_state_init(struct kblk_disk *disk)
 	init_waitqueue_head(&disk->wait);
 	INIT_DELAYED_WORK(&disk->give_up_work, give_up);
 	disk->max_io = KBLK_MAX_IO;
-	disk->impatient = true;
 }
 
-void kblk_set_impatient(struct kblk_disk *disk, bool impatient)
+/* For a disk that is stopping and has no link: fails requests, now and later. */
+void kblk_state_stop(struct kblk_disk *disk)
 {
+	LIST_HEAD(failed);
+
+	cancel_delayed_work_sync(&disk->give_up_work);
 	spin_lock_irq(&disk->lock);
-	disk->impatient = impatient;
-	arm_give_up(disk);
+	disk->gave_up = true;
+	list_splice_init(&disk->held, &failed);
 	spin_unlock_irq(&disk->lock);
+	kblk_fail_requests(&failed);
 }
 
 /* Follows each change of a link or a fence, and unlocks. */
@@ -217,7 +217,7 @@ void kblk_link_fail(struct kblk_link *link, int cause)
 	/* The other live paths have a fence to send. */
 	kblk_for_each_path(other, disk)
 		if (kblk_live_link(other) && !disk->stopping)
-			mod_delayed_work(kblk_control_wq, &other->work, 0);
+			mod_delayed_work(kblk_host_wq, &other->work, 0);
 	RCU_INIT_POINTER(path->live, NULL);
 	path->failed_generation = link->generation;
 	kblk_explain(path->error, 0, "%s", kfi_strerror(cause));

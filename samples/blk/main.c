@@ -6,8 +6,7 @@
 #include <linux/module.h>
 #include "config.h"
 
-struct workqueue_struct *kblk_io_wq;
-struct workqueue_struct *kblk_control_wq;
+struct workqueue_struct *kblk_io_wq, *kblk_host_wq, *kblk_target_wq;
 
 static struct config_group exports, attachments;
 
@@ -36,15 +35,19 @@ static int __init kblk_init(void)
 	kblk_io_wq = alloc_workqueue("kfi_blk_io", WQ_MEM_RECLAIM, 0);
 	if (!kblk_io_wq)
 		return ret;
-	kblk_control_wq = alloc_workqueue("kfi_blk_control",
-					  WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
-	if (!kblk_control_wq)
+	kblk_host_wq = alloc_workqueue("kfi_blk_host", WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
+	if (!kblk_host_wq)
 		goto destroy_io;
+	kblk_target_wq = alloc_workqueue("kfi_blk_target", WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
+	if (!kblk_target_wq)
+		goto destroy_host;
 	ret = register_folders();
 	if (!ret)
 		return 0;
 
-	destroy_workqueue(kblk_control_wq);
+	destroy_workqueue(kblk_target_wq);
+destroy_host:
+	destroy_workqueue(kblk_host_wq);
 destroy_io:
 	destroy_workqueue(kblk_io_wq);
 	return ret;
@@ -55,7 +58,8 @@ module_init(kblk_init);
 static void __exit kblk_exit(void)
 {
 	configfs_unregister_subsystem(&subsystem);
-	destroy_workqueue(kblk_control_wq);
+	destroy_workqueue(kblk_target_wq);
+	destroy_workqueue(kblk_host_wq);
 	destroy_workqueue(kblk_io_wq);
 }
 module_exit(kblk_exit);

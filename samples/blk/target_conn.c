@@ -6,8 +6,8 @@
 
 #define TX_DEPTH	128
 #define READ_DEPTH	16
-#define WATCHDOG_PERIOD	(10 * HZ)
-#define MAX_STRIKES	3
+/* Keep-alive times at whose end a peer has been found owing, and no further on. */
+#define MAX_STRIKES	2
 
 static void schedule_conn(struct kblk_conn *conn)
 {
@@ -175,7 +175,7 @@ static void run(struct work_struct *work)
 
 	/* It stays marked as scheduled, so this was its last run. */
 	if (unlikely(ended) && !conn->buffers) {
-		queue_work(kblk_control_wq, &conn->free_work);
+		queue_work(kblk_target_wq, &conn->free_work);
 		return;
 	}
 	spin_lock_irq(&conn->lock);
@@ -183,6 +183,12 @@ static void run(struct work_struct *work)
 	if (conn->news || !list_empty(&conn->done))
 		schedule_conn(conn);
 	spin_unlock_irq(&conn->lock);
+}
+
+static void arm_watchdog(struct kblk_conn *conn)
+{
+	queue_delayed_work(kblk_target_wq, &conn->watchdog,
+			   msecs_to_jiffies(conn->export->settings->keepalive_ms));
 }
 
 /* Keep-alive finds a dead peer. This finds a live one that only holds on. */
@@ -199,7 +205,7 @@ static void watch(struct work_struct *work)
 	if (conn->strikes == MAX_STRIKES)
 		kfi_channel_cut_off(conn->chan, "a peer that makes no progress");
 	else
-		queue_delayed_work(kblk_control_wq, &conn->watchdog, WATCHDOG_PERIOD);
+		arm_watchdog(conn);
 }
 
 static void free_conn(struct work_struct *work)
@@ -301,7 +307,7 @@ int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
 	WRITE_ONCE(export->conn_count, export->conn_count + 1);
 	spin_unlock(&export->lock);
 	mutex_unlock(&export->setup_lock);
-	queue_delayed_work(kblk_control_wq, &conn->watchdog, WATCHDOG_PERIOD);
+	arm_watchdog(conn);
 	queue_work_on(conn->lane->cpu, kblk_io_wq, &conn->work);
 	return 0;
 
