@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# kernels: debug stock-6.12
+# timeout: 1200
+#
+# Devices, exports and disks go away during I/O.
+
+# shellcheck source=tests/system/lib/blk.sh
+. tests/system/lib/blk.sh
+
+SECOND=203.0.113.1
+
+# A second interface, with a device of the same kind as the first.
+add_second_link() {
+	ip -batch - <<-END
+		link add net-two mtu 9000 up type veth peer name net-two-end mtu 9000
+		link set net-two-end up
+		address add $SECOND/24 dev net-two
+	END
+	[[ $PROVIDER == tcp ]] || rdma link add two0 type "${DEV%0}" netdev net-two
+}
+
+remove_second_link() {
+	[[ ! -e /sys/class/infiniband/two0 ]] || rdma link delete two0
+	[[ ! -e /sys/class/net/net-two ]] || ip link delete net-two
+}
+
+uses_both_paths() {
+	(($(path_field 0 4) && $(path_field 1 4)))
+}
+
+device_test_io_survives_a_lost_path_and_a_new_export() {
+	local LISTEN=$ADDR,$SECOND ALLOW=$NET,$SECOND
+
+	defer remove_second_link
+	add_second_link
+	make_loop 2
+	export_disk disk
+	attach_disk disk "$ADDR" $SECOND --queues "$(scaled 1 2)" --depth 32
+	start_load "$DISK"
+	uses_both_paths
+
+	remove_second_link
+	await_progress
+	expect_eq down "$(path_field 1 1)"
+	add_second_link
+	wait_for "$PATIENCE" uses_both_paths
+
+	kfi blk unexport disk
+	wait_for "$PATIENCE" has "$ATTACHMENT/state" reconnecting
+	export_disk disk
+	stop_load
+}
+
+start_reader() {
+	while read_disk bs=1M of=/dev/null; do :; done &
+	reader=$!
+	wait_for "$PATIENCE" has_commands
+}
+
+has_commands() {
+	(($(path_field 0 4) > 4))
+}
+
+device_test_closing_during_io_in_each_order() {
+	make_loop 4
+	export_disk disk
+	attach_disk disk "$ADDR" --queues 1 --depth 8
+	start_reader
+	kfi blk detach --force "$DISK"
+	wait "$reader"
+
+	attach_disk disk "$ADDR" --queues 1 --depth 8 --give-up 1
+	start_reader
+	kfi blk unexport disk
+	kfi blk detach --force "$DISK"
+	wait "$reader"
+	unload-modules
+}
+
+is_accepting() {
+	has $BLK/exports/disk/connections '^[1-9]' || ! kill -0 "$attacher"
+}
+
+device_test_unexport_just_after_accept() {
+	local attacher
+
+	make_loop 1
+	export_disk disk
+	defer remove_folders attachments
+	kfi blk attach disk "$ADDR" --provider "$PROVIDER" --give-up 1 &
+	attacher=$!
+	until is_accepting; do :; done
+	rmdir $BLK/exports/disk
+	# Either may have come first.
+	wait "$attacher" || expect_eq "$BLK/attachments/*" "$(echo $BLK/attachments/*)"
+	remove_folders attachments
+	unload-modules
+}
