@@ -106,6 +106,8 @@ static inline void kfi_stall_end(struct kfi_stall *stall)
  * @send_credits: messages that this end may send now
  * @peer_credits: messages that the peer may send now
  * @credit_stall: sends refused for want of credits
+ * @queue_stall: operations refused for want of a place in the transmit queue
+ * @buffer_stall: sends refused for want of a pool buffer
  * @pool_stall: grants put off for want of pool buffers
  */
 struct kfi_flow_stats {
@@ -113,7 +115,16 @@ struct kfi_flow_stats {
 	u32 send_credits;
 	u32 peer_credits;
 	struct kfi_stall credit_stall;
+	struct kfi_stall queue_stall;
+	struct kfi_stall buffer_stall;
 	struct kfi_stall pool_stall;
 };
+
+/* The consumer may go on, or never will. */
+static inline void kfi_flow_end_local_stalls(struct kfi_flow_stats *flow)
+{
+	kfi_stall_end(&flow->queue_stall);
+	kfi_stall_end(&flow->buffer_stall);
+}
 
 #endif /* _KFI_PROV_STATS_H */

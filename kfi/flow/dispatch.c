@@ -87,6 +87,7 @@ static void end_batch(struct kfi_channel *chan)
 	if (resume) {
 		chan->tx.message_waits = false;
 		chan->tx.op_waits = false;
+		kfi_flow_end_local_stalls(&chan->ep->flow);
 	}
 	if (resume || (chan->called && ops->batch_end)) {
 		spin_unlock_irq(&pool->lock);
@@ -215,8 +216,10 @@ bool kfi_channel_finish(struct kfi_channel *chan, bool quietly)
 		WRITE_ONCE(chan->state, KFI_CHANNEL_ENDED);
 		list_del_init(&chan->active_link);
 		kfi_window_close(chan);
-		if (chan->ep)
+		if (chan->ep) {
 			kfi_stall_end(&chan->ep->flow.credit_stall);
+			kfi_flow_end_local_stalls(&chan->ep->flow);
+		}
 		wake_up_all(&pool->waiters);
 	}
 	spin_unlock_irq(&pool->lock);

@@ -53,6 +53,11 @@ static void stall(struct kfi_channel *chan)
 	if (!kfi_channel_credits(chan)) {
 		kfi_stall_begin(&chan->ep->flow.credit_stall);
 		trace_kfi_credit_stall(chan, false);
+	} else if (!kfi_tx_room(chan) ||
+		   chan->tx.buffers >= chan->attr.send_buffers) {
+		kfi_stall_begin(&chan->ep->flow.queue_stall);
+	} else {
+		kfi_stall_begin(&chan->ep->flow.buffer_stall);
 	}
 	kfi_send_hasten(chan);
 	if (!has_buffer(chan) && chan->tx.buffers < chan->attr.send_buffers &&

@@ -126,6 +126,7 @@ static int refused(struct kfi_channel *chan, int err)
 	if (!kfi_channel_usable(chan))
 		return -ENOTCONN;
 	if (err == -EAGAIN) {
+		kfi_stall_begin(&chan->ep->flow.queue_stall);
 		tx->op_waits = true;
 		tx->progress = tx->head == tx->tail && !tx->filling_count;
 		if (tx->progress)

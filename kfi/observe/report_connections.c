@@ -16,31 +16,40 @@ static const char *const state_names[] = {
 };
 
 /* A wait that has not ended counts too: that is the one an operator is looking for. */
-static void record_stall(struct kfi_record *record, struct kfi_stall *stall, bool live)
+static u64 time_waited(struct kfi_stall *stall, bool live)
 {
 	u64 total = atomic64_read_acquire(&stall->total_ns);
 	u64 since = atomic64_read(&stall->since);
 
-	if (since && live)
-		total += max_t(s64, ktime_get_ns() - since, 0);
-	kfi_record_entry(record, "waits", atomic64_read(&stall->count));
-	kfi_record_entry(record, "wait_ns", total);
+	return since && live ? total + max_t(s64, ktime_get_ns() - since, 0) : total;
+}
+
+static void record_waits(struct kfi_record *record, u64 count, u64 time)
+{
+	kfi_record_entry(record, "waits", count);
+	kfi_record_entry(record, "wait_ns", time);
+}
+
+static void record_stall(struct kfi_record *record, struct kfi_stall *stall, bool live)
+{
+	record_waits(record, atomic64_read(&stall->count), time_waited(stall, live));
 }
 
 static void record_queue(struct kfi_record *record, int type, struct kfi_ep_queue *queue, u32 used,
-			 bool live)
+			 struct kfi_stall *stall, bool live)
 {
 	struct nlattr *set = kfi_record_begin_set(record, type);
 
 	kfi_record_entry(record, "size", queue->size);
 	kfi_record_entry(record, "used", used);
 	kfi_record_entry(record, "high_water", READ_ONCE(queue->high_water));
-	record_stall(record, &queue->stall, live);
+	record_stall(record, stall, live);
 	kfi_record_end_set(record, set);
 }
 
 static void record_flow(struct kfi_record *record, struct kfi_flow_stats *flow, bool live)
 {
+	struct kfi_stall *sends = &flow->buffer_stall, *grants = &flow->pool_stall;
 	struct nlattr *set;
 
 	set = kfi_record_begin_set(record, KFI_A_CREDITS);
@@ -50,7 +59,8 @@ static void record_flow(struct kfi_record *record, struct kfi_flow_stats *flow, 
 	kfi_record_end_set(record, set);
 
 	set = kfi_record_begin_set(record, KFI_A_POOL);
-	record_stall(record, &flow->pool_stall, live);
+	record_waits(record, atomic64_read(&sends->count) + atomic64_read(&grants->count),
+		     time_waited(sends, live) + time_waited(grants, live));
 	kfi_record_end_set(record, set);
 }
 
@@ -59,7 +69,8 @@ void kfi_record_connection(struct kfi_record *record, struct kfi_ep *ep)
 	bool shared = ep->pub.fid.fclass == KFI_CLASS_SRX_CTX;
 	enum kfi_ep_state state = READ_ONCE(ep->state);
 	struct kfi_ep *srx = READ_ONCE(ep->srx);
-	bool live = state < KFI_EP_STOPPING;
+	bool channel = READ_ONCE(ep->flow.active);
+	bool live = state != KFI_EP_STOPPED;
 	char peer[KFI_AFFINITY_TEXT_MAX];
 	int cause = READ_ONCE(ep->cause);
 	struct kfi_ep_status status = {};
@@ -79,12 +90,14 @@ void kfi_record_connection(struct kfi_record *record, struct kfi_ep *ep)
 	kfi_record_address(record, KFI_A_REMOTE, &ep->peer, true);
 	if (status.qp_num)
 		kfi_record_u32(record, KFI_A_QP, status.qp_num);
+	/* A channel refuses its consumer before the endpoint's queue is full. */
 	if (!shared)
-		record_queue(record, KFI_A_TX, &ep->tx, status.tx_used, live);
+		record_queue(record, KFI_A_TX, &ep->tx, status.tx_used,
+			     channel ? &ep->flow.queue_stall : &ep->tx.stall, live);
 	if (srx)
 		kfi_record_u32(record, KFI_A_SHARED_ID, srx->id);
 	else
-		record_queue(record, KFI_A_RX, &ep->rx, status.rx_used, live);
-	if (READ_ONCE(ep->flow.active))
+		record_queue(record, KFI_A_RX, &ep->rx, status.rx_used, &ep->rx.stall, live);
+	if (channel)
 		record_flow(record, &ep->flow, live);
 }
