@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Tracepoints. They show no key and no address of memory. */
+/* Tracepoints. They show no key and no address of memory. Errors are positive. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM kfi
 
@@ -62,7 +62,7 @@ TRACE_EVENT(kfi_state,
 	    TP_fast_assign(__entry->ep = ep->id;
 			   __entry->from = ep->state;
 			   __entry->to = state;
-			   __entry->cause = ep->cause;),
+			   __entry->cause = -ep->cause;),
 	    TP_printk("ep=%u from=%s to=%s cause=%d", __entry->ep,
 		      show_ep_state(__entry->from), show_ep_state(__entry->to),
 		      __entry->cause));

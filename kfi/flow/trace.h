@@ -61,7 +61,7 @@ TRACE_EVENT(kfi_cut_off,
 			     __field(int, cause)
 			     __array(char, why, 56)),
 	    TP_fast_assign(__entry->ep = chan->ep->id;
-			   __entry->cause = chan->cause;
+			   __entry->cause = -chan->cause;
 			   strscpy_pad(__entry->why, why, 56);),
 	    TP_printk("ep=%u cause=%d why=%s", __entry->ep, __entry->cause,
 		      __entry->why));
