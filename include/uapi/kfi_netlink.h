@@ -21,16 +21,18 @@
  *	LINK_WIDTH, LINK_GENERATION, PROTOCOL, SOFTWARE, LIMITS, DOMAINS,
  *	CONNECTIONS, MR_COUNT, MR_BYTES, OPERATIONS, BYTES, ERRORS.
  * @KFI_CMD_ADDRESS_GET: Dump: PROVIDER, DEVICE, INTERFACE, LOCAL, STATE.
- * @KFI_CMD_PEER_GET: Dump, for each peer device its NICs, best first: PEER,
- *	PROVIDER, DEVICE, STATE, INTERFACE, PCI, NODE, DISTANCE, BANDWIDTH,
- *	BYTES_SENT, BYTES_RECEIVED, BYPASSED. The request may name one PEER,
- *	which need not have been used.
+ * @KFI_CMD_PEER_GET: Dump, for each peer device and each provider that was
+ *	used for it, the NICs from best to worst: PEER, PROVIDER, DEVICE, STATE,
+ *	INTERFACE, PCI, NODE, DISTANCE, BANDWIDTH, BYTES_SENT, BYTES_RECEIVED,
+ *	BYPASSED. The request may name one PEER, which need not have been used,
+ *	and then gets every provider.
  * @KFI_CMD_HW_COUNTER_GET: Dump: PROVIDER, DEVICE, PORT, NAME, VALUE.
  * @KFI_CMD_CONNECTION_GET: Dump, by rising ID: ID, SHARED, OWNER, PROVIDER,
  *	DEVICE, PEER, STATE, CAUSE, LOCAL, REMOTE, QP, SHARED_ID, TX, RX, CREDITS,
  *	POOL. Whatever exists throughout the dump is in it exactly once.
  * @KFI_CMD_ALLOWED_GET: One reply, with an ALLOWED for each entry of the list
- *	of local addresses. An empty list admits every address.
+ *	of local addresses. An empty list admits every address. All namespaces
+ *	share the list.
  * @KFI_CMD_ALLOWED_SET: Replace that list, or after an error leave it as it is.
  *	Needs CAP_NET_ADMIN and the initial network namespace.
  */

@@ -75,6 +75,22 @@ static void add_counts(u64 *sum, const u64 *counts, unsigned int kinds)
 		sum[kinds] += READ_ONCE(counts[kinds]);
 }
 
+static bool matches(const struct kfi_account *account, struct net *net, const char *peer)
+{
+	return account->net == net && (!peer || !strcmp(account->name, peer));
+}
+
+bool kfi_account_exists(struct kfi_device *device, struct net *net, const char *peer)
+{
+	struct kfi_account *account;
+
+	lockdep_assert_held(&kfi_registry_lock);
+	list_for_each_entry(account, &device->accounts, link)
+		if (matches(account, net, peer))
+			return true;
+	return false;
+}
+
 void kfi_accounts_sum(struct kfi_device *device, struct net *net, const char *peer,
 		      struct kfi_counters *sum)
 {
@@ -85,7 +101,7 @@ void kfi_accounts_sum(struct kfi_device *device, struct net *net, const char *pe
 	lockdep_assert_held(&kfi_registry_lock);
 	memset(sum, 0, sizeof(*sum));
 	list_for_each_entry(account, &device->accounts, link) {
-		if (account->net != net || (peer && strcmp(account->name, peer)))
+		if (!matches(account, net, peer))
 			continue;
 		for_each_possible_cpu(cpu) {
 			part = per_cpu_ptr(account->counters, cpu);

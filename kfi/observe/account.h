@@ -28,6 +28,9 @@ struct kfi_account {
 int kfi_accounts_init(void);
 void kfi_accounts_exit(void);
 
+/* Whether a domain was ever opened for @peer. The caller holds kfi_registry_lock. */
+bool kfi_account_exists(struct kfi_device *device, struct net *net, const char *peer);
+
 /* Sums the account named @peer, or all with NULL. The caller holds kfi_registry_lock. */
 void kfi_accounts_sum(struct kfi_device *device, struct net *net, const char *peer,
 		      struct kfi_counters *sum);

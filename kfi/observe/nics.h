@@ -29,7 +29,8 @@ enum kfi_usability {
  * @usability: that of its best address
  * @place: where it is
  * @position: its place in the registry, which breaks ties
- * @rank: for whoever sorts the list
+ * @rank: for the peer device that is being reported
+ * @used: that peer device has an account on it
  */
 struct kfi_nic {
 	struct list_head link;
@@ -41,6 +42,7 @@ struct kfi_nic {
 	struct kfi_place place;
 	unsigned int position;
 	struct kfi_rank rank;
+	bool used;
 };
 
 /* Process context, no lock held. Call kfi_nics_free() even after an error. */

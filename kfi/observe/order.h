@@ -48,11 +48,16 @@ struct kfi_rank {
 	u32 load;
 };
 
+static inline bool kfi_share_host_bridge(const struct kfi_place *a, const struct kfi_place *b)
+{
+	return a->depth && b->depth && a->pci_domain == b->pci_domain && a->root_bus == b->root_bus;
+}
+
 static inline u32 kfi_pci_distance(const struct kfi_place *a, const struct kfi_place *b)
 {
 	unsigned int shared = 0;
 
-	if (!a->depth || !b->depth || a->pci_domain != b->pci_domain || a->root_bus != b->root_bus)
+	if (!kfi_share_host_bridge(a, b))
 		return a->depth + b->depth + KFI_HOST_BRIDGE_PENALTY;
 	while (shared < a->depth && shared < b->depth && a->path[shared] == b->path[shared])
 		shared++;
@@ -66,13 +71,19 @@ static inline u32 kfi_distance(const struct kfi_place *peer, const struct kfi_pl
 	bool nodes_known = peer->node != NUMA_NO_NODE && nic->node != NUMA_NO_NODE;
 	u32 distance;
 
-	if (!nodes_known && !(peer->depth && nic->depth))
+	/* Another host bridge may be in any node. */
+	if (!nodes_known && !kfi_share_host_bridge(peer, nic))
 		return KFI_DISTANCE_UNKNOWN;
 	/* All the NICs of a node are equally near its memory. */
 	distance = peer->depth ? kfi_pci_distance(peer, nic) : 0;
 	if (nodes_known && peer->node != nic->node)
 		distance += KFI_NODE_PENALTY * node_distance;
 	return distance;
+}
+
+static inline u32 kfi_bandwidth(const struct kfi_place *nic)
+{
+	return nic->width * nic->generation;
 }
 
 static inline bool kfi_rank_worse(const struct kfi_rank *a, const struct kfi_rank *b)

@@ -140,7 +140,7 @@ struct kfi_rank kfi_rank_of(struct kfi_device *device, const struct kfi_place *n
 		apart = node_distance(peer->node, nic->node);
 	return (struct kfi_rank){
 		.distance = kfi_distance(peer, nic, apart),
-		.bandwidth = nic->width * nic->generation,
+		.bandwidth = kfi_bandwidth(nic),
 		/* A domain counts at once, so that those opened in a burst spread out. */
 		.load = atomic_read(&device->domains) + atomic_read(&device->connections),
 	};

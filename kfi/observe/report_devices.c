@@ -63,6 +63,7 @@ static void record_limits(struct kfi_record *record, const struct kfi_limits *li
 {
 	struct nlattr *set = kfi_record_begin_set(record, KFI_A_LIMITS);
 
+	kfi_record_entry(record, "endpoints", limits->endpoints);
 	kfi_record_entry(record, "tx_size", limits->tx_size);
 	kfi_record_entry(record, "rx_size", limits->rx_size);
 	kfi_record_entry(record, "srx_size", limits->srx_size);

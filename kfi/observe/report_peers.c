@@ -52,11 +52,16 @@ static int collect_peers(struct list_head *peers, struct net *net, struct list_h
 	return err;
 }
 
+/* As kfi_getinfo() does: provider by provider, and best first within each. */
 static int compare_nics(void *unused, const struct list_head *first, const struct list_head *second)
 {
 	const struct kfi_nic *a = list_entry(first, struct kfi_nic, link);
 	const struct kfi_nic *b = list_entry(second, struct kfi_nic, link);
+	const struct kfi_provider *of_a = a->device->provider, *of_b = b->device->provider;
 
+	if (of_a != of_b)
+		return of_a->rank != of_b->rank ? of_a->rank > of_b->rank :
+						  strcmp(of_a->name, of_b->name);
 	return kfi_rank_worse(&a->rank, &b->rank) ||
 	       (!kfi_rank_worse(&b->rank, &a->rank) && a->position > b->position);
 }
@@ -75,6 +80,22 @@ static bool has_nearer(const struct kfi_nic *nic, struct list_head *nics)
 	return false;
 }
 
+static bool is_provider_used(const struct kfi_provider *provider, struct list_head *nics)
+{
+	const struct kfi_nic *nic;
+
+	list_for_each_entry(nic, nics, link)
+		if (nic->used && nic->device->provider == provider)
+			return true;
+	return false;
+}
+
+/* A host of containers has hundreds of interfaces with neither an address nor a place. */
+static bool is_candidate(const struct kfi_nic *nic)
+{
+	return nic->used || nic->place.depth || !list_empty(&nic->sources);
+}
+
 static void record_traffic(struct kfi_record *record, const struct kfi_counters *sum, bool far)
 {
 	u64 sent = sum->bytes[KFI_TRAFFIC_SEND] + sum->bytes[KFI_TRAFFIC_WRITE] +
@@ -88,7 +109,7 @@ static void record_traffic(struct kfi_record *record, const struct kfi_counters 
 }
 
 static void report_peer(struct kfi_report *report, struct net *net, struct list_head *nics,
-			const struct kfi_affinity *peer)
+			const struct kfi_affinity *peer, bool every_provider)
 {
 	struct kfi_record *record = &report->record;
 	char name[KFI_AFFINITY_TEXT_MAX];
@@ -98,11 +119,18 @@ static void report_peer(struct kfi_report *report, struct net *net, struct list_
 
 	kfi_affinity_format(peer, name);
 	kfi_place_of_peer(&place, peer);
-	list_for_each_entry(nic, nics, link)
+	mutex_lock(&kfi_registry_lock);
+	list_for_each_entry(nic, nics, link) {
 		nic->rank = kfi_rank_of(nic->device, &nic->place, &place);
+		nic->used = kfi_account_exists(nic->device, net, name);
+	}
+	mutex_unlock(&kfi_registry_lock);
 	list_sort(NULL, nics, compare_nics);
 
 	list_for_each_entry(nic, nics, link) {
+		if (!is_candidate(nic) ||
+		    !(every_provider || is_provider_used(nic->device->provider, nics)))
+			continue;
 		mutex_lock(&kfi_registry_lock);
 		kfi_accounts_sum(nic->device, net, name, &sum);
 		mutex_unlock(&kfi_registry_lock);
@@ -125,12 +153,12 @@ void kfi_report_peers(struct kfi_report *report, struct net *net, struct list_he
 	LIST_HEAD(peers);
 
 	if (only) {
-		report_peer(report, net, nics, only);
+		report_peer(report, net, nics, only, true);
 		return;
 	}
 	report->record.err = collect_peers(&peers, net, nics);
 	list_for_each_entry_safe(peer, next, &peers, link) {
-		report_peer(report, net, nics, &peer->affinity);
+		report_peer(report, net, nics, &peer->affinity, false);
 		kfree(peer);
 	}
 }
