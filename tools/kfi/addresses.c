@@ -3,11 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli.h"
 #include "commands.h"
 #include "jsonout.h"
 #include "netlink.h"
+
+/* How an empty list is shown, and may be given back to "set". */
+#define NO_LIMIT "all"
 
 static int show(void)
 {
@@ -21,7 +25,7 @@ static int show(void)
 		list_for_each(entry, entries)
 			puts(json_object_get_string(entry));
 		if (!json_object_array_length(entries))
-			puts("all");
+			puts(NO_LIMIT);
 	}
 	json_object_put(document);
 	return status;
@@ -49,6 +53,9 @@ static int set_main(int argc, char **argv)
 		json_object_put(entries);
 		return fail_usage("set needs an address; 'kfi addresses clear' lifts the limit");
 	}
+	if (json_object_array_length(entries) == 1 &&
+	    !strcasecmp(json_object_get_string(json_object_array_get_idx(entries, 0)), NO_LIMIT))
+		json_object_array_del_idx(entries, 0, 1);
 	return replace(entries);
 }
 

@@ -70,7 +70,8 @@ int fail_option(int result, char **argv)
 
 	if (result == ':')
 		return fail_usage("option '%s' needs a value", argument);
-	if (optopt && strncmp(argument, "--", 2))
+	/* Within "-xy", optind has not moved on yet. */
+	if (optopt && optopt < LONG_OPTION)
 		return fail_usage("unknown option '-%c'", optopt);
 	return fail_usage("unknown option '%s'", argument);
 }

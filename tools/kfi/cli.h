@@ -33,6 +33,9 @@ __printf(1, 2) int fail(const char *format, ...);
 /* The same with a pointer to the help; returns EXIT_USAGE. */
 __printf(1, 2) int fail_usage(const char *format, ...);
 
+/* The val of a long option that takes no value is 0, or at least this. */
+#define LONG_OPTION 0x100
+
 /* Reports the '?' or ':' of a getopt_long() whose short options begin with ':'. */
 int fail_option(int result, char **argv);
 

@@ -6,23 +6,10 @@
 #include "cli.h"
 #include "commands.h"
 #include "jsonout.h"
-#include "module.h"
 #include "netlink.h"
+#include "providers.h"
 #include "table.h"
 #include "text.h"
-
-/* The providers that come with kfi, so that one that is missing can be named. */
-static const struct known_provider {
-	const char *name;
-	const char *module;
-	const char *no_device;
-} known_providers[] = {
-	{
-		"kverbs", "kfi_kverbs",
-		"there is no RDMA device; load the adapter's driver, or make one in software "
-		"with 'rdma link add rxe0 type rxe netdev INTERFACE'",
-	},
-};
 
 static const struct {
 	const char *state;
@@ -102,8 +89,7 @@ static int gather(struct json_object *document)
 	struct json_object *providers = list_new(), *devices = list_new(), *record;
 	int status;
 
-	for (size_t i = 0; i < ARRAY_SIZE(known_providers); i++)
-		module_try_load(known_providers[i].module);
+	providers_load();
 	status = netlink_dump(KFI_CMD_PROVIDER_GET, &loaded) ?:
 		 netlink_dump(KFI_CMD_DEVICE_GET, &records) ?:
 		 netlink_dump(KFI_CMD_ADDRESS_GET, &addresses) ?: netlink_get_allowed(&allowed);
@@ -112,8 +98,8 @@ static int gather(struct json_object *document)
 			json_object_array_add(providers, describe_provider(record));
 		list_for_each(record, records)
 			json_object_array_add(devices, describe_device(record, addresses));
-		for (size_t i = 0; i < ARRAY_SIZE(known_providers); i++)
-			diagnose_provider(&known_providers[i], providers, devices);
+		for (const struct known_provider *known = known_providers; known->name; known++)
+			diagnose_provider(known, providers, devices);
 	}
 	json_object_object_add(document, "providers", providers);
 	json_object_object_add(document, "devices", devices);
@@ -169,25 +155,62 @@ static void print_addresses(struct json_object *devices)
 	table_print(table);
 }
 
+/* Whether @device is one of several that its provider has, all with the same limits. */
+static bool has_common_limits(struct json_object *device, struct json_object *devices)
+{
+	struct json_object *other;
+	size_t count = 0;
+
+	list_for_each(other, devices) {
+		if (!record_is(other, "provider", record_text(device, "provider", "")))
+			continue;
+		if (!json_object_equal(record_get(other, "limits"), record_get(device, "limits")))
+			return false;
+		count++;
+	}
+	return count > 1;
+}
+
+/* Returns a new record that has the limits of each column under its heading. */
+static struct json_object *limit_columns(struct json_object *devices)
+{
+	struct json_object *columns = record_new(), *device;
+
+	list_for_each(device, devices) {
+		const char *provider = record_text(device, "provider", "");
+		char *heading = has_common_limits(device, devices) ?
+				format_text("all of %s", provider) :
+				format_text("%s (%s)", record_text(device, "device", ""), provider);
+
+		json_object_object_add(columns, heading,
+				       json_object_get(record_get(device, "limits")));
+		free(heading);
+	}
+	return columns;
+}
+
 static void print_limits(struct json_object *devices)
 {
-	struct json_object *first = json_object_array_get_idx(devices, 0), *device;
-	struct table *table = table_of_width(1 + json_object_array_length(devices), true);
+	struct json_object *names = record_get(json_object_array_get_idx(devices, 0), "limits");
+	struct json_object *columns = limit_columns(devices);
+	struct table *table = table_of_width(1 + json_object_object_length(columns), true);
+	struct json_object_iter column, row;
 
 	table_cell(table, "LIMIT");
-	list_for_each(device, devices)
-		TABLE_MEMBERS(table, device, "-", "device");
-	json_object_object_foreach(record_get(first, "limits"), name, unused) {
-		(void)unused;
-		table_cell(table, "%s", name);
-		list_for_each(device, devices)
-			TABLE_MEMBERS(table, record_get(device, "limits"), "-", name);
+	json_object_object_foreachC(columns, column)
+		table_cell(table, "%s", column.key);
+	json_object_object_foreachC(names, row) {
+		table_cell(table, "%s", row.key);
+		json_object_object_foreachC(columns, column)
+			TABLE_MEMBERS(table, column.val, "-", row.key);
 	}
 	table_print(table);
+	json_object_put(columns);
 }
 
 static void print_remedies(struct json_object *list, const char *name_key)
 {
+	const char *gap = "\n";
 	struct json_object *item;
 	char *name;
 
@@ -195,9 +218,10 @@ static void print_remedies(struct json_object *list, const char *name_key)
 		if (!record_get(item, "remedy"))
 			continue;
 		name = text_printable(record_text(item, name_key, ""));
-		printf("\n%s is unusable (%s): %s.\n", name, record_text(item, "state", ""),
+		printf("%s%s is unusable (%s): %s.\n", gap, name, record_text(item, "state", ""),
 		       record_text(item, "remedy", ""));
 		free(name);
+		gap = "";
 	}
 }
 

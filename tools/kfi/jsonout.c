@@ -26,6 +26,6 @@ void json_print(struct json_object *document)
 
 	if (isatty(STDOUT_FILENO))
 		flags |= JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED;
-	puts(must((void *)json_object_to_json_string_ext(document, flags)));
+	text_put_json(must((void *)json_object_to_json_string_ext(document, flags)));
 	json_object_put(document);
 }

@@ -8,8 +8,6 @@
 #include "cli.h"
 #include "commands.h"
 
-#pragma weak blk_main
-
 static const char usage[] =
 	"Usage: kfi [-j] COMMAND\n"
 	"\n"
@@ -28,7 +26,9 @@ static const char usage[] =
 	"          Export block devices, and attach those of other machines.\n"
 	"\n"
 	"  -j, --json   print JSON\n"
-	"  -h, --help   print this text\n";
+	"  -h, --help   print this text\n"
+	"\n"
+	"'man kfi' lists every option.\n";
 
 static int help_main(int argc, char **argv)
 {

@@ -30,9 +30,8 @@ static bool is_loaded(const char *name)
 	return loaded;
 }
 
-static int spawn_modprobe(const char *name, int output, pid_t *pid)
+static int spawn_modprobe(char *const *argv, int output, pid_t *pid)
 {
-	char *argv[] = { "modprobe", "--", (char *)name, NULL };
 	posix_spawn_file_actions_t actions;
 	int err;
 
@@ -50,7 +49,7 @@ static int spawn_modprobe(const char *name, int output, pid_t *pid)
 }
 
 /* Returns NULL, or the reason for the failure as a new string. */
-static char *modprobe(const char *name)
+static char *modprobe(char *const *argv)
 {
 	char line[256], first[sizeof(line)] = "modprobe failed";
 	int ends[2], status, err;
@@ -59,7 +58,7 @@ static char *modprobe(const char *name)
 
 	if (pipe2(ends, O_CLOEXEC))
 		return format_text("%m");
-	err = spawn_modprobe(name, ends[1], &pid);
+	err = spawn_modprobe(argv, ends[1], &pid);
 	close(ends[1]);
 	output = must(fdopen(ends[0], "r"));
 	if (fgets(first, sizeof(first), output))
@@ -77,7 +76,7 @@ static char *modprobe(const char *name)
 bool module_try_load(const char *name)
 {
 	if (!is_loaded(name))
-		free(modprobe(name));
+		free(modprobe((char *[]){ "modprobe", "--use-blacklist", (char *)name, NULL }));
 	return is_loaded(name);
 }
 
@@ -87,7 +86,7 @@ int module_load(const char *name)
 
 	if (is_loaded(name))
 		return 0;
-	reason = modprobe(name);
+	reason = modprobe((char *[]){ "modprobe", (char *)name, NULL });
 	if (!reason)
 		return 0;
 	if (geteuid())

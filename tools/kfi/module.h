@@ -5,10 +5,10 @@
 
 #include <stdbool.h>
 
-/* Loads a module unless it is there already, and silently tells whether it now is. */
+/* Loads a module unless it is there or blacklisted, and silently tells whether it now is there. */
 bool module_try_load(const char *name);
 
-/* The same, but returns 0, or EXIT_FAILURE after one line with the cause. */
+/* Loads a module unless it is there. Returns 0, or EXIT_FAILURE after one line with the cause. */
 int module_load(const char *name);
 
 #endif

@@ -10,11 +10,14 @@
 
 #include "cli.h"
 #include "commands.h"
+#include "providers.h"
 #include "sample.h"
 
 #define INTERVAL_MIN	0.1
 #define INTERVAL_MAX	86400
 #define COUNT_MAX	1e9
+
+#define OPTION_PROMETHEUS LONG_OPTION
 
 struct request {
 	unsigned int sections;
@@ -58,12 +61,12 @@ static int parse_options(int argc, char **argv, struct request *request)
 		{ "interval", required_argument, NULL, 'i' },
 		{ "count", required_argument, NULL, 'c' },
 		{ "near", required_argument, NULL, 'n' },
-		{ "prometheus", no_argument, NULL, 'p' },
+		{ "prometheus", no_argument, NULL, OPTION_PROMETHEUS },
 		{}
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":i:c:", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, ":i:c:j", options, NULL)) != -1) {
 		switch (option) {
 		case 'i':
 			if (!parse_number(optarg, INTERVAL_MIN, INTERVAL_MAX, &request->interval))
@@ -78,7 +81,11 @@ static int parse_options(int argc, char **argv, struct request *request)
 		case 'n':
 			request->peer = optarg;
 			break;
-		case 'p':
+		case 'j':
+			/* As in "-ji 1"; main() takes it only when it stands alone. */
+			json_wanted = true;
+			break;
+		case OPTION_PROMETHEUS:
 			request->prometheus = true;
 			break;
 		default:
@@ -159,7 +166,7 @@ int stat_main(int argc, char **argv)
 	struct sample sample;
 	int status;
 
-	status = parse_request(argc, argv, &request);
+	status = parse_request(argc, argv, &request) ?: providers_load_if_none();
 	if (status)
 		return status;
 	status = sample_take(&sample, request.sections, request.peer);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The tables of kfi stat. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "sample.h"
@@ -37,16 +38,6 @@ static const char *name_at(struct json_object *set, size_t at)
 	return NULL;
 }
 
-static void print_device_heading(struct json_object *device)
-{
-	struct table *table = TABLE("DEVICE", "PROVIDER", "PCI", "STATE", ">DOMAINS",
-				    ">CONNECTIONS");
-
-	TABLE_MEMBERS(table, device, "unknown", "device", "provider", "pci", "state", "domains",
-		      "connections");
-	table_print(table);
-}
-
 /* Three lists side by side: traffic, errors, and the driver's counters. */
 static void print_device(const struct sample *sample, struct json_object *device)
 {
@@ -55,8 +46,10 @@ static void print_device(const struct sample *sample, struct json_object *device
 	struct json_object *operations = record_get(device, "operations");
 	struct json_object *errors = record_get(device, "errors");
 	struct json_object *counters = list_of_device(sample->hw_counters, device);
+	char *name = text_printable(record_text(device, "device", ""));
 
-	print_device_heading(device);
+	printf("\n%s (%s):\n", name, record_text(device, "provider", ""));
+	free(name);
 	for (size_t row = 0;; row++) {
 		const char *kind = name_at(operations, row), *cause = name_at(errors, row);
 		struct json_object *counter = json_object_array_get_idx(counters, row);
@@ -87,85 +80,143 @@ static void print_device(const struct sample *sample, struct json_object *device
 	json_object_put(counters);
 }
 
+static bool any_count(struct json_object *set)
+{
+	struct json_object_iter member;
+
+	json_object_object_foreachC(set, member)
+		if (json_object_get_double(member.val))
+			return true;
+	return false;
+}
+
+static bool has_counts(const struct sample *sample, struct json_object *device)
+{
+	struct json_object *counter;
+
+	list_for_each(counter, sample->hw_counters)
+		if (record_number(counter, "value") && record_same_device(counter, device))
+			return true;
+	return any_count(record_get(device, "operations")) || any_count(record_get(device, "errors"));
+}
+
 static void print_devices(const struct sample *sample)
 {
 	struct json_object *device;
+	struct table *table;
 
-	if (!json_object_array_length(sample->devices))
+	if (!json_object_array_length(sample->devices)) {
 		puts("No devices; 'kfi info' says why.");
-	list_for_each(device, sample->devices) {
-		if (device != json_object_array_get_idx(sample->devices, 0))
-			putchar('\n');
-		print_device(sample, device);
+		return;
 	}
+	table = TABLE("DEVICE", "PROVIDER", "PCI", "STATE", ">DOMAINS", ">CONNECTIONS", "COUNTERS");
+	list_for_each(device, sample->devices) {
+		TABLE_MEMBERS(table, device, "unknown", "device", "provider", "pci", "state",
+			      "domains", "connections");
+		table_cell(table, has_counts(sample, device) ? "below" : "all 0");
+	}
+	table_print(table);
+	list_for_each(device, sample->devices)
+		if (has_counts(sample, device))
+			print_device(sample, device);
 }
 
-/* Every peer device has a record for each NIC, and those of one are together. */
-static size_t count_nics(struct json_object *peers)
+/* Returns a new list of lists: the NICs of one peer device and one provider. */
+static struct json_object *peer_rows(struct json_object *records)
 {
-	const char *first = record_text(json_object_array_get_idx(peers, 0), "peer", "");
-	struct json_object *record;
-	size_t count = 0;
+	struct json_object *rows = list_new(), *row = NULL, *record, *previous = NULL;
 
-	list_for_each(record, peers)
-		count += record_is(record, "peer", first);
-	return count;
+	list_for_each(record, records) {
+		if (!record_is(previous, "peer", record_text(record, "peer", "")) ||
+		    !record_is(previous, "provider", record_text(record, "provider", ""))) {
+			row = list_new();
+			json_object_array_add(rows, row);
+		}
+		json_object_array_add(row, json_object_get(record));
+		previous = record;
+	}
+	return rows;
 }
 
-static void bytes_cells(struct table *table, const struct sample *sample, size_t first,
-			size_t nics, const char *label, const char *key)
+static void bytes_cells(struct table *table, const struct sample *sample, struct json_object *row,
+			size_t width, const char *label, const char *key)
 {
+	struct json_object *nic;
+
 	table_cell(table, "  %s", label);
-	for (size_t i = first; i < first + nics; i++)
-		table_cell(table, "%s%s",
-			   size_text(record_number(json_object_array_get_idx(sample->peers, i),
-						   key)).text, unit(sample));
+	blank_cells(table, 1);
+	list_for_each(nic, row)
+		table_cell(table, "%s%s", size_text(record_number(nic, key)).text, unit(sample));
+	blank_cells(table, width - json_object_array_length(row));
 }
 
-static void print_nics(struct json_object *peers, size_t nics)
+/* Returns whether it has marked a NIC. */
+static bool peer_cells(struct table *table, const struct sample *sample, struct json_object *row,
+		       size_t width)
+{
+	struct json_object *nic;
+	bool marked = false;
+
+	TABLE_MEMBERS(table, json_object_array_get_idx(row, 0), "", "peer", "provider");
+	list_for_each(nic, row) {
+		bool bypassed = record_number(nic, "bypassed");
+
+		table_cell(table, "%s (%s:%s)%s", record_text(nic, "device", ""),
+			   record_text(nic, "distance", "unknown"),
+			   record_text(nic, "bandwidth", "unknown"), bypassed ? " *" : "");
+		marked |= bypassed;
+	}
+	blank_cells(table, width - json_object_array_length(row));
+	bytes_cells(table, sample, row, width, "sent", "bytes_sent");
+	bytes_cells(table, sample, row, width, "received", "bytes_received");
+	return marked;
+}
+
+static void print_nics(struct json_object *records)
 {
 	struct table *table = TABLE("NIC", "PROVIDER", "PCI", "NODE", "STATE");
+	struct json_object *record, *first;
 
-	for (size_t i = 0; i < nics; i++)
-		TABLE_MEMBERS(table, json_object_array_get_idx(peers, i), "unknown", "device",
-			      "provider", "pci", "node", "state");
+	list_for_each(record, records) {
+		list_for_each(first, records)
+			if (record_same_device(first, record))
+				break;
+		if (first == record)
+			TABLE_MEMBERS(table, record, "unknown", "device", "provider", "pci", "node",
+				      "state");
+	}
 	table_print(table);
 }
 
 static void print_peers(const struct sample *sample)
 {
-	size_t nics = count_nics(sample->peers);
-	bool any_bypassed = false;
+	struct json_object *rows, *row;
+	bool marked = false;
 	struct table *table;
+	size_t width = 0;
 
-	if (!nics) {
-		puts("No peer devices; each appears when a consumer first opens a domain for it.");
+	if (!json_object_array_length(sample->peers)) {
+		puts("No peer device has a NIC yet; see --near, and 'kfi info'.");
 		return;
 	}
-	table = table_of_width(1 + nics, false);
+	rows = peer_rows(sample->peers);
+	list_for_each(row, rows)
+		if (width < json_object_array_length(row))
+			width = json_object_array_length(row);
+
+	table = table_of_width(2 + width, false);
 	table_cell(table, "PEER DEVICE");
-	for (size_t i = 0; i < nics; i++)
+	table_cell(table, "PROVIDER");
+	for (size_t i = 0; i < width; i++)
 		table_cell(table, "NIC %zu%s", i + 1, i ? "" : " (distance:bandwidth)");
-
-	for (size_t first = 0; first < json_object_array_length(sample->peers); first += nics) {
-		TABLE_MEMBERS(table, json_object_array_get_idx(sample->peers, first), "", "peer");
-		for (size_t i = first; i < first + nics; i++) {
-			struct json_object *nic = json_object_array_get_idx(sample->peers, i);
-			bool bypassed = record_number(nic, "bypassed");
-
-			table_cell(table, "%s (%s:%s)%s", record_text(nic, "device", ""),
-				   record_text(nic, "distance", "unknown"),
-				   record_text(nic, "bandwidth", "unknown"), bypassed ? " *" : "");
-			any_bypassed |= bypassed;
-		}
-		bytes_cells(table, sample, first, nics, "sent", "bytes_sent");
-		bytes_cells(table, sample, first, nics, "received", "bytes_received");
-	}
+	list_for_each(row, rows)
+		marked |= peer_cells(table, sample, row, width);
 	table_print(table);
-	if (any_bypassed)
+	if (marked)
 		puts("* This traffic bypassed a nearer NIC.");
 	putchar('\n');
-	print_nics(sample->peers, nics);
+	print_nics(sample->peers);
+	json_object_put(rows);
 }
 
 static void print_mr(const struct sample *sample)

@@ -32,7 +32,7 @@ static size_t decode(const unsigned char *text, unsigned int *code)
 /* C0 and C1 controls, and those that break a line or turn its direction. */
 static bool is_control(unsigned int code)
 {
-	return code < 0x20 || (code >= 0x7f && code < 0xa0) ||
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x200e || code == 0x200f ||
 	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
@@ -65,6 +65,21 @@ char *text_utf8(const char *text)
 char *text_printable(const char *text)
 {
 	return escape(text, true);
+}
+
+void text_put_json(const char *json)
+{
+	unsigned int code;
+
+	for (size_t len; *json; json += len) {
+		len = decode((const unsigned char *)json, &code) ?: 1;
+		/* What json-c leaves below the space is layout. */
+		if (code >= ' ' && is_control(code))
+			printf("\\u%04x", code);
+		else
+			fwrite_unlocked(json, 1, len, stdout);
+	}
+	putchar('\n');
 }
 
 size_t text_width(const char *text)

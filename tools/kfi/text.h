@@ -11,6 +11,9 @@ char *text_utf8(const char *text);
 /* The same, and so are control characters, which a terminal would obey. */
 char *text_printable(const char *text);
 
+/* Prints JSON and a newline, and escapes the control characters that JSON would allow. */
+void text_put_json(const char *json);
+
 /* The characters in a string that is valid UTF-8. */
 size_t text_width(const char *text);
 
