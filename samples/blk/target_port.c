@@ -78,8 +78,10 @@ static struct kblk_port *open_port(const struct kblk_export *export,
 	ret = kfi_channel_listen(port->route.fabric, port->route.info, on_request,
 				 port, &port->listener);
 	if (ret) {
+		/* rdma_cm gives the second when one of the two listeners is a wildcard. */
 		kblk_explain(why, 0, "cannot listen at %pISpc: %s", addr,
-			     kfi_strerror(ret));
+			     ret == -EADDRINUSE || ret == -EADDRNOTAVAIL ?
+			     "the port is in use; choose another" : kfi_strerror(ret));
 		goto free_port;
 	}
 	list_add(&port->link, &ports);
