@@ -64,7 +64,7 @@ deb:
 	@scripts/deb
 
 demo:
-	@tests/vm/run --kernel stock-6.12 -- scripts/demo
+	@tests/vm/run --kernel stock-6.12 --numa -- scripts/demo
 
 test:
 	@tests/run $(SUITE)
