@@ -22,8 +22,8 @@ struct symbol {
 };
 
 static struct row before[TABLE_ROWS], after[TABLE_ROWS];
-static struct symbol symbols[SYMBOLS_MAX] = { { USER_ADDRESS, 0, " t all\t[user]" } };
-static size_t symbol_count = 1;
+static struct symbol symbols[SYMBOLS_MAX];
+static size_t symbol_count;
 
 static void snapshot(struct row *table)
 {
@@ -61,6 +61,7 @@ static void read_symbols(void)
 
 	if (!file)
 		err(1, "/proc/kallsyms");
+	symbols[symbol_count++] = (struct symbol){ USER_ADDRESS, 0, strdup(" t all\t[user]") };
 	while (fgets(line, sizeof(line), file)) {
 		uint64_t address = strtoull(line, &rest, 16);
 
