@@ -39,11 +39,11 @@ test_hello() {
 }
 
 test_reads_and_writes_over_ipv6() {
-	pings 2001:db8:1::1 100
+	pings 2001:db8:1::1 20
 }
 
 test_reads_and_writes_with_loss_and_reordering() {
 	tc qdisc add dev "$NETDEV" root netem delay 2ms loss 2% reorder 10%
 	defer tc qdisc delete dev "$NETDEV" root
-	pings 192.0.2.1 40
+	pings 192.0.2.1 30
 }

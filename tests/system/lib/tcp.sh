@@ -6,12 +6,23 @@
 . tests/system/lib/rping.sh
 
 PORT=7174
+NEAR=203.0.113.1
+FAR=203.0.113.2
 
-# load_tcp PARAMETER...: for this case only, and so with its counters at 0.
+# load_tcp NAME=VALUE...: the parameters hold for this case only.
 load_tcp() {
-	unload-modules
-	modprobe kfi_tcp "$@"
-	defer unload-modules
+	local setting file
+
+	[[ -e /sys/module/kfi_tcp ]] || modprobe kfi_tcp
+	for setting; do
+		file=/sys/module/kfi_tcp/parameters/${setting%=*}
+		defer write_file "$file" "$(<"$file")"
+		write_file "$file" "${setting#*=}"
+	done
+}
+
+write_file() {
+	echo "$2" >"$1"
 }
 
 # inside NAMESPACE COMMAND...: unlike "ip netns exec", this keeps configfs mounted.
@@ -19,16 +30,30 @@ inside() {
 	nsenter "--net=/run/netns/$1" "${@:2}"
 }
 
-# counter DEVICE NAME
-counter() {
-	kfi -j stat devices | jq --arg device "$1" --arg name "$2" '
-		.devices[] | select(.provider == "tcp" and .device == $device) |
-		.hw_counters[] | select(.name == $name) | .value'
+# A namespace "far", joined to this one by the interfaces "there" and "here".
+make_namespace() {
+	ip netns add far
+	defer ip netns delete far
+	ip link add here type veth peer name there netns far
+	defer remove_link
+	ip address add "$NEAR/24" dev here
+	ip link set here up
+	inside far ip -batch - <<-END
+		address add $FAR/24 dev there
+		link set there up
+		link set lo up
+	END
 }
 
-# counted VALUE DEVICE NAME
-counted() {
-	[[ $(counter "$2" "$3") == "$1" ]]
+remove_link() {
+	[[ ! -e /sys/class/net/here ]] || ip link delete here
+}
+
+# Prints the loopback interface's counters, as "NAME=VALUE ...".
+counters() {
+	kfi -j stat devices | jq -j '
+		.devices[] | select(.provider == "tcp" and .device == "lo") |
+		.hw_counters[] | "\(.name)=\(.value) "'
 }
 
 # dial ADDR: opens a socket to the server, and leaves its descriptor in $socket.

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A listener of kfi_tcp on the loopback interface, and memory for its peers to aim at. */
+#ifndef _TCP_RIG_H
+#define _TCP_RIG_H
+
+#include "peer.h"
+
+#define RIG_QUEUE_SIZE	16
+#define PLOT_SIZE	128
+#define UNTOUCHED	0xa5
+
+/* Pieces of one allocation, with as much again before and after each. */
+enum plot {
+	PLOT_WRITABLE,
+	PLOT_READABLE,
+	PLOT_PER_IO,
+	PLOT_READ_SINK,
+	PLOT_RECEIVES,
+	PLOTS = PLOT_RECEIVES + 4
+};
+
+/* An endpoint with one completion queue, and the socket that is its peer. */
+struct link {
+	struct fx_end end;
+	struct socket *sock;
+};
+
+struct rig {
+	struct kunit *test;
+	struct fx *fx;
+	u8 *land;
+	/* Long-lived, over the plots of those names. */
+	struct kfid_mr *writable, *readable;
+	/* A connection that nothing on another one may disturb. */
+	struct link bystander;
+	u32 bystander_messages;
+};
+
+struct rig *rig_open(struct kunit *test);
+
+/* Connects a socket to the listener. @window is as for peer_connect(). */
+static inline struct socket *rig_connect(struct rig *rig, int window)
+{
+	return peer_connect(rig->test, (void *)&rig->fx->pep_addr, window);
+}
+
+static inline u8 *rig_plot(const struct rig *rig, enum plot plot)
+{
+	return rig->land + (2 * plot + 1) * PLOT_SIZE;
+}
+
+/* Only the plots in the mask @open may have changed. Wipes them for the next try. */
+void rig_expect_untouched(struct rig *rig, unsigned long open);
+void rig_expect_bystander_works(struct rig *rig);
+
+/* One of the provider's own counters, on the loopback interface. */
+u64 rig_counter(struct rig *rig, const char *name);
+
+/* Accepts the listener's next request. */
+void link_accept(struct rig *rig, struct link *link);
+/* Connects a socket, up to the end of both hellos. */
+void link_dial(struct rig *rig, struct link *link, int window);
+void link_close(struct rig *rig, struct link *link);
+/* Waits for KFI_SHUTDOWN, and returns the cause as a positive errno. */
+int link_await_end(struct rig *rig, struct link *link);
+
+#define link_next(rig, link) fx_next((rig)->fx, (link)->end.rx_cq)
+
+#endif /* _TCP_RIG_H */
