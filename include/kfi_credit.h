@@ -397,9 +397,11 @@ static inline void kfi_credit_release(struct kfi_credit *credit)
  */
 static inline bool kfi_credit_update_due(const struct kfi_credit *credit)
 {
-	u32 left = kfi_credit_left(&credit->recv);
+	u32 unreleased = credit->recv.in_flight - credit->released;
+	u32 offer = min(credit->posted, KFI_CREDIT_GRANT_MAX - unreleased);
 
-	return !credit->noop_sent && credit->posted && credit->posted >= 2 * left;
+	return offer >= 2 * kfi_credit_left(&credit->recv) && offer &&
+	       !credit->noop_sent;
 }
 
 /**

@@ -84,8 +84,9 @@ struct kfi_channel_control {
 	/* For the next header's keep field, and the last since the pool's tick. */
 	u16 keep;
 	u16 keep_sent;
-	/* The peer's keep field, until this end has obeyed it. */
+	/* The peer's keep field, and the most credits still to spend for it. */
 	u16 yield_to;
+	u16 yields;
 	/* Keep-alive periods that have begun since the peer was heard. */
 	u8 silence;
 	u64 sent;
@@ -123,6 +124,11 @@ static inline bool kfi_channel_usable(const struct kfi_channel *chan)
 static inline u32 kfi_channel_credits(const struct kfi_channel *chan)
 {
 	return kfi_credit_left(&chan->credit.send) - chan->tx.filling_count;
+}
+
+static inline u32 kfi_credits_beyond(const struct kfi_channel *chan, u32 keep)
+{
+	return max(kfi_channel_credits(chan), keep) - keep;
 }
 
 static inline u32 kfi_tx_room(const struct kfi_channel *chan)

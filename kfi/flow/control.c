@@ -74,16 +74,18 @@ static int send_header(struct kfi_channel *chan, struct kfi_wire_header *header,
 	return 0;
 }
 
-/* Spends credits as the peer has asked, as far as there is room for now. */
+/*
+ * Spends credits as the peer has asked, as far as there is room for now. Those
+ * that it has granted since do not count, or the two could go on for ever.
+ */
 static void yield_credits(struct kfi_channel *chan)
 {
 	struct kfi_channel_control *control = &chan->control;
-	u32 credits = kfi_channel_credits(chan);
-	u32 excess = credits - min_t(u32, credits, control->yield_to);
+	u32 excess = min_t(u32, control->yields,
+			   kfi_credits_beyond(chan, control->yield_to));
 	u32 count = min(excess, kfi_tx_room(chan));
 
-	if (count == excess)
-		control->yield_to = 0;
+	control->yields = excess - count;
 	while (count--) {
 		kfi_credit_send(&chan->credit, NULL);
 		if (send_header(chan, &control->yield_header,
@@ -110,7 +112,7 @@ void kfi_control_send(struct kfi_channel *chan)
 		    kfi_credit_update_due(credit);
 
 	lockdep_assert_held(&chan->pool->lock);
-	if (unlikely(control->yield_to) && kfi_channel_usable(chan))
+	if (unlikely(control->yields) && kfi_channel_usable(chan))
 		yield_credits(chan);
 	if (likely(!noop && !credit->echo_owed) || control->busy ||
 	    !kfi_channel_usable(chan))

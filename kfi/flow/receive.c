@@ -143,8 +143,11 @@ static const char *take_update(struct kfi_channel *chan,
 		return "impossible credit update";
 	if (kfi_channel_credits(chan))
 		kfi_stall_end(&chan->ep->flow.credit_stall);
-	if (unlikely(header->keep))
+	if (unlikely(header->keep)) {
 		chan->control.yield_to = le16_to_cpu(header->keep);
+		chan->control.yields = kfi_credits_beyond(chan,
+							  chan->control.yield_to);
+	}
 	return NULL;
 }
 
