@@ -57,14 +57,24 @@ static void close_srx(struct kfi_pool *pool)
 	spin_unlock_irq(&pool->lock);
 }
 
+/* A sender that is still filling its own buffers gets no completion. */
+static void resume_senders(struct kfi_pool *pool)
+{
+	struct kfi_channel *chan;
+
+	list_for_each_entry(chan, &pool->members, member_link)
+		if (kfi_tx_resumable(chan))
+			kfi_channel_kick(chan);
+}
+
 static void supply(struct kfi_pool *pool, bool tick)
 {
+	bool starved;
 	u32 count;
 
 	spin_lock_irq(&pool->lock);
-	count = kfi_windows_shortfall(pool);
-	if (pool->starved)
-		count += GROWTH_STEP;
+	starved = pool->starved;
+	count = kfi_windows_shortfall(pool) + (starved ? GROWTH_STEP : 0);
 	pool->starved = false;
 	spin_unlock_irq(&pool->lock);
 
@@ -74,6 +84,8 @@ static void supply(struct kfi_pool *pool, bool tick)
 	spin_lock_irq(&pool->lock);
 	kfi_windows_feed(pool);
 	kfi_windows_reclaim(pool, tick);
+	if (starved || tick)
+		resume_senders(pool);
 	spin_unlock_irq(&pool->lock);
 }
 
@@ -90,7 +102,7 @@ static void shrink(struct kfi_pool *pool)
 	u32 excess, count;
 
 	spin_lock_irq(&pool->lock);
-	excess = pool->buffers - pool->attr.min_buffers;
+	excess = pool->buffers - min(pool->buffers, pool->attr.min_buffers);
 	count = min(excess, pool->unused);
 	pool->shed = min(pool->surplus, excess - min(excess, pool->free_count));
 	pool->unused = pool->free_count;

@@ -109,7 +109,12 @@ EXPORT_SYMBOL(kfi_channel_get_buffer);
 static void unreserve(struct kfi_channel *chan, struct kfi_buffer *buffer)
 {
 	chan->tx.filling_count--;
-	chan->tx.progress = true;
+	/*
+	 * Otherwise a completion is coming. Resuming sooner would spin a consumer
+	 * that gave the buffer back because its registrations found no room.
+	 */
+	if (chan->tx.head == chan->tx.tail)
+		chan->tx.progress = true;
 	kfi_send_recycle(chan, buffer);
 	if (kfi_channel_credits(chan))
 		kfi_stall_end(&chan->ep->flow.credit_stall);
