@@ -588,7 +588,7 @@ int kfi_pool_close(struct kfi_pool *pool);
  * @channels: the channels that draw on it
  * @buffers: the buffers that it has allocated
  * @reserved: of those, the sum of the channels' minimums
- * @available: of those, the ones that no channel has
+ * @available: of those, the ones that a channel could be given now
  * @refused: channels refused because their minimum could not be reserved
  * @bytes: the memory of the buffers and of its records of them
  * @shared_queue: it uses the device's shared receive queue

@@ -70,6 +70,8 @@ struct kfi_channel_rx {
 	/* Messages since the pool's last tick, and whether one asked for more. */
 	u32 used;
 	bool asked;
+	/* No message has come since the pool's doubtful buffers went on trial. */
+	bool unheard;
 	struct list_head hungry_link;
 };
 

@@ -50,6 +50,7 @@ static void close_srx(struct kfi_pool *pool)
 	spin_lock_irq(&pool->lock);
 	INIT_LIST_HEAD(&pool->free);
 	pool->free_count = 0;
+	kfi_surplus_trust(pool);
 	pool->surplus = 0;
 	pool->shed = 0;
 	list_for_each_entry(buffer, &pool->all, all_link)
@@ -102,6 +103,7 @@ static void shrink(struct kfi_pool *pool)
 	u32 excess, count;
 
 	spin_lock_irq(&pool->lock);
+	kfi_surplus_review(pool);
 	excess = pool->buffers - min(pool->buffers, pool->attr.min_buffers);
 	count = min(excess, pool->unused);
 	pool->shed = min(pool->surplus, excess - min(excess, pool->free_count));

@@ -76,6 +76,9 @@ struct kfi_pool {
 	u32 surplus;
 	/* How many of those to get out by sending no-ops. */
 	u32 shed;
+	/* Further ones, which may not be there; and those that are being checked. */
+	u32 doubtful;
+	u32 on_trial;
 
 	/* The sum of the members' minimums, newcomers included. */
 	u32 reserved;
@@ -129,6 +132,11 @@ bool kfi_window_shrink(struct kfi_channel *chan);
 void kfi_windows_feed(struct kfi_pool *pool);
 u32 kfi_windows_shortfall(struct kfi_pool *pool);
 void kfi_windows_reclaim(struct kfi_pool *pool, bool tick);
+
+/* surplus.c */
+void kfi_surplus_add(struct kfi_pool *pool, u32 count);
+void kfi_surplus_trust(struct kfi_pool *pool);
+void kfi_surplus_review(struct kfi_pool *pool);
 
 /* dispatch.c */
 void kfi_pool_completions(struct kfid_cq *cq, void *context);

@@ -174,6 +174,7 @@ static bool take_header(struct kfi_channel *chan,
 		return false;
 	}
 	chan->control.silence = 0;
+	chan->rx.unheard = false;
 	kfi_header_done(chan, header, false);
 	return true;
 }

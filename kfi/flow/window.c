@@ -86,6 +86,10 @@ static bool take_minimum(struct kfi_channel *chan)
 	u32 i;
 
 	spin_lock_irq(&pool->lock);
+	/* Few of them are really lost, so they are no reason to refuse a peer. */
+	if (kfi_pool_available(pool) < minimum(chan) &&
+	    pool->buffers == pool->attr.max_buffers)
+		kfi_surplus_trust(pool);
 	possible = kfi_pool_available(pool) >= minimum(chan);
 	if (possible) {
 		pool->claimed -= minimum(chan);
@@ -165,7 +169,7 @@ void kfi_window_close(struct kfi_channel *chan)
 	set_wanted(chan, 0);
 	pool->reserved -= minimum(chan);
 	pool->lent -= chan->rx.window - chan->attr.min_window;
-	pool->surplus += max(chan->rx.posted, 0);
+	kfi_surplus_add(pool, max(chan->rx.posted, 0));
 	kfi_buffers_give(pool, &chan->rx.ready);
 	kfi_buffers_give(pool, &chan->tx.free);
 	kfi_buffers_give(pool, &chan->tx.sending);
