@@ -226,7 +226,7 @@ struct kfi_channel_request {
  *
  * Calls kfi_channel_accept() or kfi_channel_reject(); if neither, the request
  * is refused. It may sleep, and sees one request of a listener at a time. Peers
- * that do not speak this protocol are refused without it.
+ * that do not speak this protocol are refused and counted without it.
  */
 typedef void (*kfi_channel_request_fn)(struct kfi_channel_request *req,
 				       void *context);

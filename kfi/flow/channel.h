@@ -163,6 +163,8 @@ size_t kfi_hello_offer(const struct kfi_channel *chan,
 size_t kfi_hello_refusal(struct kfi_wire_hello *hello, int reason,
 			 const void *data, size_t len);
 int kfi_hello_parse(struct kfi_wire_hello *hello, const void *data, size_t len);
+int kfi_hello_parse_answer(struct kfi_wire_hello *hello, const void *data,
+			   size_t len);
 int kfi_hello_reason(struct kfi_wire_hello *hello, const void *data, size_t len);
 void kfi_hello_agree(struct kfi_channel *chan);
 

@@ -178,11 +178,9 @@ static void connected(struct kfi_channel *chan, const void *data, size_t len)
 	if (chan->state == KFI_CHANNEL_AWAITING) {
 		kfi_keepalive_start(chan);
 	} else if (chan->state == KFI_CHANNEL_CONNECTING && !chan->cause) {
-		ret = kfi_hello_parse(&chan->peer, data, len);
-		if (ret || chan->peer.version != KFI_WIRE_VERSION) {
-			/* Even if the peer has hung up already. */
-			WRITE_ONCE(chan->cause, ret ?: -EPROTONOSUPPORT);
-			kfi_channel_fail(chan, chan->cause);
+		ret = kfi_hello_parse_answer(&chan->peer, data, len);
+		if (ret) {
+			kfi_channel_expel(chan, ret, "an unsound acceptance");
 		} else {
 			kfi_hello_agree(chan);
 			/* The peer says nothing until it has heard from this end. */

@@ -62,7 +62,8 @@ size_t kfi_hello_refusal(struct kfi_wire_hello *hello, int reason,
 static int copy_hello(struct kfi_wire_hello *hello, const void *data, size_t len)
 {
 	memset(hello, 0, sizeof(*hello));
-	if (len >= KFI_WIRE_HELLO_MIN)
+	/* Another version's hello may be shorter than this one's. */
+	if (len >= offsetofend(struct kfi_wire_hello, status))
 		memcpy(hello, data, min(len, sizeof(*hello)));
 	if (le32_to_cpu(hello->magic) != KFI_WIRE_MAGIC) {
 		memset(hello, 0, sizeof(*hello));
@@ -91,6 +92,17 @@ int kfi_hello_parse(struct kfi_wire_hello *hello, const void *data, size_t len)
 	if (ret || hello->status || !hello->msg_size || !grant)
 		return -EPROTO;
 	return 0;
+}
+
+/* An acceptance chooses among the versions and features that were offered. */
+int kfi_hello_parse_answer(struct kfi_wire_hello *hello, const void *data,
+			   size_t len)
+{
+	int ret = kfi_hello_parse(hello, data, len);
+
+	if (hello->magic && hello->version != KFI_WIRE_VERSION)
+		return -EPROTONOSUPPORT;
+	return ret ?: hello->features ? -EPROTO : 0;
 }
 
 /* Copies a rejection to @hello, and returns its reason. */

@@ -93,6 +93,20 @@ int kfi_channel_accept(struct kfi_channel_request *pub,
 }
 EXPORT_SYMBOL(kfi_channel_accept);
 
+/* Counters belong to a NIC, but only a domain leads to them. */
+static void count_stranger(struct kfi_channel_listener *listener,
+			   const struct kfi_info *info)
+{
+	unsigned int noio = memalloc_noio_save();
+	struct kfid_domain *domain;
+
+	if (!kfi_domain(listener->fabric, info, &domain, NULL)) {
+		this_cpu_inc(to_kfi_domain(domain)->counters->faults[KFI_FAULT_PROTOCOL]);
+		kfi_close(&domain->fid);
+	}
+	memalloc_noio_restore(noio);
+}
+
 static void take_request(struct kfi_channel_listener *listener,
 			 const struct kfi_eq_cm_entry *entry, size_t len)
 {
@@ -105,11 +119,13 @@ static void take_request(struct kfi_channel_listener *listener,
 	req.pub.peer = &req.peer;
 	req.pub.data = req.hello.data;
 	req.pub.data_len = req.hello.data_len;
-	if (ret)
+	if (ret) {
 		pr_debug_ratelimited("refused a channel to %pISpc: %pe\n",
 				     &req.peer, ERR_PTR(ret));
-	else
+		count_stranger(listener, info);
+	} else {
 		listener->request(&req.pub, listener->context);
+	}
 	if (!req.answered)
 		kfi_channel_reject(&req.pub, ret, NULL, 0);
 	kfi_freeinfo(info);
