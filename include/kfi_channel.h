@@ -119,10 +119,10 @@ struct kfi_channel_ops {
  *	released. Default 64.
  * @min_window: with @pool, the part of @window that is always reserved; the
  *	rest follows demand. Default 2.
- * @send_buffers: the most send buffers in use at once. Default 32. With @pool
- *	one is reserved, and the rest follow demand.
+ * @send_buffers: the most send buffers in use at once, up to @tx_depth.
+ *	Default 30. With @pool one is reserved, and the rest follow demand.
  * @tx_depth: the most sends, reads, writes, registrations and invalidations in
- *	progress. Control messages have room of their own. Default 32.
+ *	progress. Control messages have two places of their own. Default 30.
  * @iov_limit: segments of a read or write, or of a send with its buffer
  *	counted as one. Default 1.
  * @read_depth: RDMA reads that this end puts on the wire at once, if the device
@@ -173,11 +173,12 @@ struct kfi_channel_attr {
  * The outcome is the connected or the ended callback, which
  * kfi_channel_wait_connected() waits for. It starts no I/O to get memory.
  *
- * Context: Process context. May sleep.
+ * Context: Process context. May sleep, and waits up to two seconds for other
+ * channels to give a full pool's buffers back.
  * Return: 0, and the channel must be closed whatever the outcome. -EINVAL for
  * settings that contradict each other, -E2BIG for one past a limit, -ENOBUFS if
  * the pool cannot reserve the minimum, -KFI_EDOMAIN for a pool of another
- * domain, or an error from the provider.
+ * domain, -KFI_EBADFLAGS, -ENOMEM, or an error from the provider.
  */
 int kfi_channel_connect(struct kfid_domain *domain, const struct kfi_info *info,
 			const struct kfi_channel_attr *attr,
@@ -307,6 +308,7 @@ int kfi_channel_reject(struct kfi_channel_request *req, int reason,
  *
  * Takes a credit, a place in the transmit queue and a buffer, so that
  * kfi_channel_post() never has to wait. Buffers may be posted in any order.
+ * After -EAGAIN, post those that are held: the peer may grant no more until then.
  *
  * Context: Any context.
  * Return: the buffer, or an ERR_PTR(): -EAGAIN, or -ENOTCONN before the
@@ -569,7 +571,8 @@ struct kfi_pool_attr {
  * opens a pool for each.
  *
  * Context: Process context. May sleep.
- * Return: 0, -EINVAL, -E2BIG, -ENOMEM or an error from the provider.
+ * Return: 0, -EINVAL, -E2BIG, -KFI_EBADFLAGS, -ENOMEM or an error from the
+ * provider.
  */
 int kfi_pool_open(struct kfid_domain *domain, const struct kfi_info *info,
 		  const struct kfi_pool_attr *attr, struct kfi_pool **pool);

@@ -5,8 +5,9 @@
 
 #define DEFAULT_WINDOW		64
 #define DEFAULT_MIN_WINDOW	2
-#define DEFAULT_SEND_BUFFERS	32
-#define DEFAULT_TX_DEPTH	32
+/* Providers round a queue up to a power of two. */
+#define DEFAULT_TX_DEPTH	(32 - KFI_TX_EXTRA)
+#define DEFAULT_SEND_BUFFERS	DEFAULT_TX_DEPTH
 #define DEFAULT_SERVE_DEPTH	16
 #define DEFAULT_KEEPALIVE_MS	15000
 
