@@ -83,7 +83,7 @@ struct kfi_channel_control {
 	u32 seq;
 	struct kfi_wire_header header;
 	struct kfi_wire_header yield_header;
-	/* For the next header's keep field, and the last since the pool's tick. */
+	/* For the next header's keep field, and the last since a tick or growth. */
 	u16 keep;
 	u16 keep_sent;
 	/* The peer's keep field, and the most credits still to spend for it. */

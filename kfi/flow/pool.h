@@ -128,7 +128,7 @@ void kfi_pool_put(struct kfi_pool *pool);
 int kfi_window_open(struct kfi_channel *chan);
 void kfi_window_close(struct kfi_channel *chan);
 void kfi_window_asked(struct kfi_channel *chan, u32 ask);
-bool kfi_window_shrink(struct kfi_channel *chan);
+bool kfi_window_shrink(struct kfi_channel *chan, bool yielded);
 void kfi_windows_feed(struct kfi_pool *pool);
 u32 kfi_windows_shortfall(struct kfi_pool *pool);
 void kfi_windows_reclaim(struct kfi_pool *pool, bool tick);

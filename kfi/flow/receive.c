@@ -62,10 +62,11 @@ static void replace(struct kfi_channel *chan, struct kfi_buffer *buffer)
 }
 
 /* For a buffer whose message took a credit. */
-static void restore(struct kfi_channel *chan, struct kfi_buffer *buffer)
+static void restore(struct kfi_channel *chan, struct kfi_buffer *buffer,
+		    bool yielded)
 {
 	kfi_credit_release(&chan->credit);
-	if (unlikely(kfi_window_shrink(chan))) {
+	if (unlikely(kfi_window_shrink(chan, yielded))) {
 		kfi_buffer_give(chan->pool, buffer);
 		kfi_windows_feed(chan->pool);
 	} else {
@@ -95,7 +96,7 @@ void kfi_channel_release(struct kfi_channel_msg *msg)
 		kfi_buffer_give(pool, buffer);
 		wake_up_all(&pool->waiters);
 	} else {
-		restore(chan, buffer);
+		restore(chan, buffer, false);
 		/* Not at once: a reply may be about to carry the update. */
 		if (kfi_credit_update_due(&chan->credit) ||
 		    kfi_tx_resumable(chan))
@@ -202,7 +203,7 @@ static bool take_message(struct kfi_channel *chan, struct kfi_buffer *buffer,
 		return true;
 	}
 	if (takes_credit(header))
-		restore(chan, buffer);
+		restore(chan, buffer, header->type == KFI_WIRE_YIELD);
 	else
 		replace(chan, buffer);
 	return false;

@@ -187,6 +187,7 @@ static bool grow(struct kfi_channel *chan, u32 goal)
 		kfi_credit_posted(&chan->credit, 1);
 		chan->rx.window++;
 		pool->lent++;
+		chan->control.keep_sent = 0;
 		kfi_channel_kick(chan);
 	}
 	return chan->rx.window >= goal;
@@ -217,12 +218,16 @@ void kfi_window_asked(struct kfi_channel *chan, u32 ask)
 	queue_work(kfi_flow_wq, &pool->supply_work);
 }
 
-/* For a buffer whose credit was spent. Returns whether it leaves the window. */
-bool kfi_window_shrink(struct kfi_channel *chan)
+/*
+ * For a buffer whose credit was spent. Returns whether it leaves the window. One
+ * that was yielded does even if nobody is short just now, as the peer is not
+ * asked a second time.
+ */
+bool kfi_window_shrink(struct kfi_channel *chan, bool yielded)
 {
 	lockdep_assert_held(&chan->pool->lock);
 	if (chan->rx.window == chan->attr.min_window ||
-	    chan->rx.window <= target(chan))
+	    (!yielded && chan->rx.window <= target(chan)))
 		return false;
 	chan->rx.window--;
 	chan->pool->lent--;
