@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A channel's life: connecting, being refused, keep-alive, and the end. */
+#include "raw.h"
+
+static const u8 greeting[KFI_CHANNEL_DATA_MAX + 1] = "abcdefghijklmnopqrstuvwxyz012345";
+
+static void expect_greeting(struct kunit *test, const u8 *data, size_t len, size_t wanted)
+{
+	KUNIT_ASSERT_EQ(test, len, wanted);
+	KUNIT_EXPECT_MEMEQ(test, data, greeting, len);
+	KUNIT_EXPECT_NULL(test, memchr_inv(data + len, 0, KFI_CHANNEL_DATA_MAX - len));
+}
+
+static void expect_peer_data(struct kunit *test, struct end *end, size_t wanted)
+{
+	size_t len;
+	const void *data = kfi_channel_peer_data(end->chan, &len);
+
+	expect_greeting(test, data, len, wanted);
+}
+
+static void different_settings_are_agreed(struct kunit *test)
+{
+	struct kfi_channel_attr client = small(7), server = small(3);
+	struct rig *rig = rig_open(test);
+	struct kfi_channel_status status;
+	struct pair pair;
+
+	client.msg_size = 5000;
+	client.read_depth = 8;
+	client.serve_depth = 5;
+	server.read_depth = 1;
+	server.serve_depth = 2;
+	pair = rig_pair(rig, client, server);
+
+	status = end_status(pair.client);
+	KUNIT_EXPECT_EQ(test, status.msg_size, 48);
+	KUNIT_EXPECT_EQ(test, status.read_depth, 2);
+	KUNIT_EXPECT_EQ(test, status.send_credits, 3);
+	KUNIT_EXPECT_EQ(test, status.peer_credits, 7);
+	status = end_status(pair.server);
+	KUNIT_EXPECT_EQ(test, status.msg_size, 48);
+	KUNIT_EXPECT_EQ(test, status.read_depth, 1);
+	KUNIT_EXPECT_EQ(test, status.send_credits, 7);
+	KUNIT_EXPECT_EQ(test, status.peer_credits, 3);
+	rig_exchange(rig, pair, 10);
+}
+
+static void defaults_are_as_documented(struct kunit *test)
+{
+	const struct kfi_channel_attr none = {};
+	struct rig *rig = rig_open(test);
+	struct pair pair = rig_pair(rig, none, none);
+	struct kfi_channel_status status = end_status(pair.client);
+
+	KUNIT_EXPECT_EQ(test, status.msg_size, 4080);
+	KUNIT_EXPECT_EQ(test, status.send_window, 64);
+	KUNIT_EXPECT_EQ(test, status.read_depth, 0);
+	pair.client->fills = true;
+	pair.server->fills = true;
+	rig_exchange(rig, pair, 4);
+}
+
+static void connection_data_keeps_its_length(struct kunit *test)
+{
+	static const size_t lengths[][2] = { { 0, 32 }, { 32, 1 }, { 1, 0 } };
+	struct kfi_channel_attr client = small(1), server = small(1);
+	struct rig *rig = rig_open(test);
+	struct pair pair;
+	int i;
+
+	client.data = greeting;
+	server.data = greeting;
+	for (i = 0; i < ARRAY_SIZE(lengths); i++) {
+		client.data_len = lengths[i][0];
+		server.data_len = lengths[i][1];
+		pair = rig_pair(rig, client, server);
+		expect_greeting(test, rig->request_data, rig->request_len, client.data_len);
+		expect_peer_data(test, pair.server, client.data_len);
+		expect_peer_data(test, pair.client, server.data_len);
+	}
+}
+
+static void expect_refusal(struct rig *rig, int cause, size_t data_len)
+{
+	struct end *end = rig_dial(rig, rig->route, small(1));
+
+	KUNIT_EXPECT_EQ(rig->test, kfi_channel_wait_connected(end->chan), cause);
+	KUNIT_EXPECT_EQ(rig->test, kfi_channel_send(end->chan, NULL, 0, 0), -ENOTCONN);
+	expect_peer_data(rig->test, end, data_len);
+	end_close(end);
+	KUNIT_EXPECT_FALSE(rig->test, end->connected);
+}
+
+static void rejection_says_why(struct kunit *test)
+{
+	static const int reasons[] = {
+		-EACCES, -ENOENT, -EBUSY, -EUSERS, -ENOBUFS, -ENOMEM, -ENODEV, -EINVAL, -EPROTO,
+		-EPROTONOSUPPORT,
+	};
+	struct rig *rig = rig_open(test);
+	int i;
+
+	rig->offer.data = greeting;
+	for (i = 0; i < ARRAY_SIZE(reasons); i++) {
+		rig->reason = reasons[i];
+		rig->offer.data_len = i;
+		expect_refusal(rig, reasons[i], i);
+	}
+	rig->reason = -EXDEV;
+	rig->offer.data_len = KFI_CHANNEL_DATA_MAX;
+	expect_refusal(rig, -ECONNREFUSED, KFI_CHANNEL_DATA_MAX);
+}
+
+static void unanswered_request_is_refused(struct kunit *test)
+{
+	struct rig *rig = rig_open(test);
+
+	/* An acceptance that fails. */
+	rig->offer.data_len = 1;
+	expect_refusal(rig, -EINVAL, 0);
+	/* A rejection that fails. */
+	rig->reason = -EACCES;
+	expect_refusal(rig, -ECONNREFUSED, 0);
+
+	kfi_channel_unlisten(rig->listener);
+	rig->listener = NULL;
+	expect_refusal(rig, -ECONNREFUSED, 0);
+}
+
+static bool ignore(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
+{
+	return false;
+}
+
+static void bad_settings_are_refused(struct kunit *test)
+{
+	static const struct kfi_channel_ops ops = { .message = ignore }, no_ops;
+	struct rig *rig = rig_open(test);
+	struct kfi_pool *pool = rig_pool(rig, (struct kfi_pool_attr){ .max_buffers = 8 });
+	const struct {
+		int err;
+		struct kfi_channel_attr attr;
+	} rows[] = {
+		{ -EINVAL, { &no_ops } },
+		{ -EINVAL, { &ops, .pool = pool, .window = 1, .min_window = 2 } },
+		{ -E2BIG, { &ops, .window = KFI_CHANNEL_WINDOW_MAX + 1 } },
+		{ -E2BIG, { &ops, .msg_size = KFI_CHANNEL_MSG_MAX + 1 } },
+		{ -E2BIG, { &ops, .tx_depth = U32_MAX } },
+		{ -E2BIG, { &ops, .data = greeting, .data_len = sizeof(greeting) } },
+		{ -ENOBUFS, { &ops, .pool = pool, .min_window = 6 } },
+		{ -KFI_EBADFLAGS, { &ops, .flags = KFI_MORE } },
+	};
+	struct kfi_channel *chan = NULL;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(rows); i++) {
+		KUNIT_EXPECT_EQ_MSG(test, rows[i].err,
+				    kfi_channel_connect(rig->domain, rig->route, &rows[i].attr,
+							&chan), "row %d", i);
+		KUNIT_ASSERT_NULL(test, chan);
+	}
+}
+
+static void each_end_learns_who_closed(struct kunit *test)
+{
+	struct rig *rig = rig_open(test);
+	struct pair pair = rig_pair(rig, small(2), small(2));
+
+	end_keep(pair.server, true);
+	end_send(pair.client, 3);
+	AWAIT(test, pair.server->received == 2);
+	kfi_channel_shutdown(pair.client->chan);
+	KUNIT_EXPECT_EQ(test, kfi_channel_send(pair.client->chan, NULL, 0, 0), -ENOTCONN);
+	AWAIT(test, pair.client->cause && pair.server->cause);
+	KUNIT_EXPECT_EQ(test, pair.client->cause, -ESHUTDOWN);
+	KUNIT_EXPECT_EQ(test, pair.server->cause, -ECONNRESET);
+
+	KUNIT_EXPECT_EQ(test, end_status(pair.server).kept, 2);
+	end_keep(pair.server, false);
+	KUNIT_EXPECT_EQ(test, end_status(pair.server).kept, 0);
+}
+
+static void consumer_cuts_a_peer_off(struct kunit *test)
+{
+	struct rig *rig = rig_open(test);
+	struct pair pair = rig_pair(rig, small(1), small(1));
+
+	kfi_channel_cut_off(pair.server->chan, "a test");
+	kfi_channel_cut_off(pair.server->chan, "a test again");
+	AWAIT(test, pair.client->cause && pair.server->cause);
+	KUNIT_EXPECT_EQ(test, pair.server->cause, -EPROTO);
+	KUNIT_EXPECT_EQ(test, rig_faults(rig, KFI_FAULT_PROTOCOL), 1);
+}
+
+static void close_while_connecting_ends_it(struct kunit *test)
+{
+	struct rig *rig = rig_open(test);
+	struct end *end;
+	int i;
+
+	rig->offer = small(1);
+	for (i = 0; i < SCALED(3, 20); i++) {
+		end = rig_dial(rig, rig->route, small(1));
+		fsleep(i * SCALED(15000, 300));
+		end_close(end);
+		KUNIT_EXPECT_EQ(test, end->cause, -ESHUTDOWN);
+	}
+}
+
+static void keepalive_ends_only_silent_peers(struct kunit *test)
+{
+	struct kfi_channel_attr attr = small(1);
+	struct rig *rig = rig_open(test);
+	struct raw *raw = raw_open(rig);
+	struct end *mute, *stopped;
+	unsigned long heard;
+	struct pair idle;
+
+	attr.keepalive_ms = 1000;
+	idle = rig_pair(rig, small(1), attr);
+	mute = raw_join(raw_open(rig), 1, attr);
+	stopped = raw_join(raw, 1, attr);
+	heard = jiffies;
+	raw_send(raw, header_of(NOOP, 1), sizeof(struct header));
+
+	AWAIT(test, mute->cause && stopped->cause);
+	KUNIT_EXPECT_GE(test, jiffies_to_msecs(jiffies - heard), attr.keepalive_ms);
+	KUNIT_EXPECT_EQ(test, mute->cause, -ETIMEDOUT);
+	KUNIT_EXPECT_FALSE(test, mute->connected);
+	KUNIT_EXPECT_EQ(test, stopped->cause, -ETIMEDOUT);
+	KUNIT_EXPECT_EQ(test, rig_faults(rig, KFI_FAULT_KEEPALIVE), 2);
+	rig_exchange(rig, idle, 1);
+}
+
+static struct kunit_case cases[] = {
+	TRANSPORT_CASE(different_settings_are_agreed),
+	TRANSPORT_CASE(defaults_are_as_documented),
+	TRANSPORT_CASE(connection_data_keeps_its_length),
+	TRANSPORT_CASE(rejection_says_why),
+	TRANSPORT_CASE(unanswered_request_is_refused),
+	TRANSPORT_CASE(bad_settings_are_refused),
+	TRANSPORT_CASE(each_end_learns_who_closed),
+	TRANSPORT_CASE(consumer_cuts_a_peer_off),
+	TRANSPORT_CASE(close_while_connecting_ends_it),
+	TRANSPORT_CASE(keepalive_ends_only_silent_peers),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "flow_channel", .test_cases = cases };
+kunit_test_suite(suite);
