@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# Guest 1 is the host and guest 2 the target, of one disk for each transport.
+# Faults of the network and of either guest strike while all the disks are busy.
+
+# shellcheck source=tests/system/lib/blk.sh
+. tests/system/lib/blk.sh
+
+KEEPALIVE_MS=2000
+declare -A backings
+
+is_host() {
+	((KFI_GUEST == 1))
+}
+
+export_all() {
+	local device
+
+	for device in $KFI_DEVICES; do
+		use_device "$device"
+		BACKING=${backings[$device]} export_disk "$device" --keepalive-ms $KEEPALIVE_MS
+	done
+}
+
+start_pair() {
+	local device disks=()
+
+	if ! is_host; then
+		for device in $KFI_DEVICES; do
+			make_loop 2
+			backings[$device]=$BACKING
+		done
+		export_all
+	fi
+	barrier exported
+	if is_host; then
+		for device in $KFI_DEVICES; do
+			use_device "$device"
+			attach_disk "$device" "$PEER" --keepalive-ms $KEEPALIVE_MS
+			disks+=("$DISK")
+		done
+		start_load "${disks[@]}"
+	fi
+	barrier loaded
+}
+
+stop_pair() {
+	if is_host; then
+		stop_load
+		note "connects: $(cut -d ' ' -f 3,4 "$BLK"/attachments/*/paths | xargs)"
+		remove_folders attachments
+	fi
+	barrier stopped
+}
+
+# strike FAULT GUEST DEVICE SECONDS: I/O must go on afterwards.
+strike() {
+	echo "striking: $*"
+	use_device "$3"
+	((KFI_GUEST != $2)) || "fault_$1" "$4"
+	barrier struck
+	! is_host || await_progress
+	barrier recovered
+}
+
+fault_link_down() {
+	ip link set "$NETDEV" down
+	sleep "$1"
+	ip link set "$NETDEV" up
+	ip address replace "$ADDR6/64" dev "$NETDEV" nodad
+}
+
+fault_address_removed() {
+	ip address delete "$ADDR/24" dev "$NETDEV"
+	sleep "$1"
+	ip address add "$ADDR/24" dev "$NETDEV"
+}
+
+# with_netem 'PARAMETER...' COMMAND...
+with_netem() {
+	local netdev=$NETDEV
+
+	# shellcheck disable=SC2086
+	tc qdisc add dev "$netdev" root netem $1
+	"${@:2}"
+	tc qdisc delete dev "$netdev" root
+}
+
+fault_bad_network() {
+	with_netem 'loss 2% delay 3ms 2ms reorder 20% duplicate 1%' sleep "$1"
+}
+
+# To its peer, a guest that sends nothing is frozen.
+fault_frozen() {
+	with_netem 'loss 100%' sleep "$1"
+}
+
+fault_device_removed() {
+	rdma link delete "$DEV"
+	sleep "$1"
+	rdma link add "$DEV" type "${DEV%0}" netdev "$NETDEV"
+}
+
+fault_driver_unloaded() {
+	local driver=${DEV/rxe/rdma_rxe}
+
+	rmmod "${driver%0}"
+	sleep "$1"
+	modprobe "${driver%0}"
+	rdma link add "$DEV" type "${DEV%0}" netdev "$NETDEV"
+}
+
+restart_target() {
+	sleep "$1"
+	remove_folders exports
+	unload-modules
+	export_all
+}
+
+# For the target only. Its goodbyes are lost, as if it had crashed.
+fault_restarted() {
+	with_netem 'loss 100%' restart_target "$1"
+}
