@@ -48,7 +48,8 @@ static int __init ktcp_init(void)
 {
 	int ret;
 
-	ktcp_wq = alloc_workqueue("kfi_tcp", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	/* At high priority it would preempt a sender after each post, and undo batching. */
+	ktcp_wq = alloc_workqueue("kfi_tcp", WQ_MEM_RECLAIM, 0);
 	if (!ktcp_wq)
 		return -ENOMEM;
 	ret = ktcp_devices_init();
