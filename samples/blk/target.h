@@ -27,7 +27,8 @@
 /* One connection that stalls leaves half for the others. */
 #define KBLK_CONN_BUFFERS	(KBLK_LANE_BUFFERS / 2)
 #define KBLK_MAX_SEGMENTS	8
-#define KBLK_MIN_WINDOW		2U
+/* With less than 3, each lone command would be answered by a credit update first. */
+#define KBLK_MIN_WINDOW		4U
 #define KBLK_MAX_ALLOWED	32
 
 struct kblk_target_settings {

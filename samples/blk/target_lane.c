@@ -70,6 +70,8 @@ static int open_lane(struct kblk_export *export, struct kblk_realm *realm,
 			   (KBLK_MIN_WINDOW + KFI_CHANNEL_EXTRA_BUFFERS) +
 			   4 * conn_messages(export);
 	attr.max_buffers = min_not_zero((size_t)attr.max_buffers, device_max);
+	/* Without send buffers to borrow, each reply would have to ask for a completion. */
+	attr.min_buffers = min(conn_messages(export), attr.max_buffers);
 
 	lane->realm = realm;
 	lane->cpu = attr.cpu;
