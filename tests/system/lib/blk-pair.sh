@@ -7,6 +7,7 @@
 . tests/system/lib/blk.sh
 
 KEEPALIVE_MS=2000
+revivals=0
 declare -A backings
 
 is_host() {
@@ -23,8 +24,13 @@ export_all() {
 }
 
 start_pair() {
-	local device disks=()
+	local device netdev disks=()
 
+	# Replacing a qdisc drops packets with an error, so faults only change this one.
+	for netdev in net-rxe net-siw; do
+		tc qdisc add dev $netdev root netem limit 100000
+		defer tc qdisc delete dev $netdev root
+	done
 	if ! is_host; then
 		for device in $KFI_DEVICES; do
 			make_loop 2
@@ -45,6 +51,7 @@ start_pair() {
 }
 
 stop_pair() {
+	((!revivals)) || note "rxe0 had to be made anew $revivals times"
 	if is_host; then
 		stop_load
 		note "connects: $(cut -d ' ' -f 3,4 "$BLK"/attachments/*/paths | xargs)"
@@ -53,11 +60,24 @@ stop_pair() {
 	barrier stopped
 }
 
+# Once a packet could not be sent, rxe's connection manager is dead for good.
+rxe_is_dead() {
+	[[ $(rdma resource show qp link rxe0/1 type GSI) == *'state ERR'* ]]
+}
+
+revive_rxe() {
+	rxe_is_dead || return 0
+	rdma link delete rxe0
+	rdma link add rxe0 type rxe netdev net-rxe
+	((++revivals))
+}
+
 # strike FAULT GUEST DEVICE SECONDS: I/O must go on afterwards.
 strike() {
 	echo "striking: $*"
 	use_device "$3"
 	((KFI_GUEST != $2)) || "fault_$1" "$4"
+	revive_rxe
 	barrier struck
 	! is_host || await_progress
 	barrier recovered
@@ -81,9 +101,9 @@ with_netem() {
 	local netdev=$NETDEV
 
 	# shellcheck disable=SC2086
-	tc qdisc add dev "$netdev" root netem $1
+	tc qdisc change dev "$netdev" root netem limit 100000 $1
 	"${@:2}"
-	tc qdisc delete dev "$netdev" root
+	tc qdisc change dev "$netdev" root netem limit 100000
 }
 
 fault_bad_network() {
