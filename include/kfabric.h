@@ -490,7 +490,8 @@ u32 kfi_version(void);
 /**
  * kfi_getinfo() - list the providers, NICs and addresses that fit a need
  * @version: the version that the consumer was written for, or 0
- * @node: the peer's numeric address, or NULL
+ * @node: the peer's numeric address, or NULL. The source of a reliable datagram
+ *	endpoint may also be an interface's name.
  * @service: the peer's port, or NULL
  * @flags: with %KFI_SOURCE, @node and @service name the local end, and port
  *	"0" is an ephemeral one. %KFI_PROV_ATTR_ONLY lists providers alone.
@@ -501,6 +502,7 @@ u32 kfi_version(void);
  *
  * Loads provider modules as needed. There is a result for each usable pair of
  * device and local address. Sizes are moderate unless @hints ask for others.
+ * Reliable datagram providers are listed only if @hints need or name them.
  * When nothing matches, a debug message names the hint that failed.
  *
  * Context: Process context. May sleep.

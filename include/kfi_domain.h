@@ -309,7 +309,8 @@ int kfi_mr_bind(struct kfid_mr *mr, struct kfid *fid, u64 flags);
  * @mr: a region
  *
  * Waits while the endpoint connects. The key and iova then hold on every
- * endpoint of the domain, and the bound one may be closed.
+ * endpoint of the domain, and the bound one may be closed. On a reliable datagram
+ * endpoint nothing is waited for, and a key in use gives -KFI_ENOKEY.
  *
  * Context: Process context. May sleep.
  * Return: 0; -KFI_EOPBADSTATE if the region is not bound, -ENOTCONN if its
@@ -378,7 +379,9 @@ int kfi_av_bind(struct kfid_av *av, struct kfid *fid, u64 flags);
  * @context: for the %KFI_AV_COMPLETE event
  *
  * Context: Process context. May sleep.
- * Return: how many were added, or a negative error number.
+ * Return: how many were added; a bad address gets %KFI_ADDR_NOTAVAIL. With
+ * %KFI_EVENT 0, and that count is the event's data. -KFI_ENOEQ, -KFI_EBADFLAGS,
+ * -EINVAL or -ENOMEM.
  */
 int kfi_av_insert(struct kfid_av *av, const void *addrs, size_t count,
 		  kfi_addr_t *handles, u64 flags, void *context);
@@ -386,14 +389,14 @@ int kfi_av_insert(struct kfid_av *av, const void *addrs, size_t count,
 /**
  * kfi_av_insertsvc() - add a peer by node and service
  * @av: an address vector
- * @node: its numeric address
- * @service: its port
+ * @node: its address: dotted, IPv6, or a hexadecimal number such as 0xc0000201
+ * @service: its port; under %KFI_ADDR_CXI, counted from the base port
  * @handle: set to its handle
  * @flags: 0
  * @context: for the %KFI_AV_COMPLETE event
  *
  * Context: Process context. May sleep.
- * Return: 1, or a negative error number.
+ * Return: as kfi_av_insert(), but -EINVAL for a bad address.
  */
 int kfi_av_insertsvc(struct kfid_av *av, const char *node, const char *service,
 		     kfi_addr_t *handle, u64 flags, void *context);

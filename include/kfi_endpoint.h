@@ -31,6 +31,9 @@
  *
  * %KFI_MORE lets an operation wait until one comes without it, or one is
  * refused. An inject never waits.
+ *
+ * A reliable datagram endpoint needs no connection, ends transmits as their peers
+ * answer, and outlives their failures.
  */
 
 /**

@@ -30,6 +30,7 @@ struct kfi_ep;
 struct kfi_eq;
 struct kfi_event;
 struct kfi_provider;
+struct kfi_rdm_ops;
 struct kfi_share;
 struct net;
 
@@ -38,6 +39,9 @@ struct net;
 
 /* No provider carries more connection data than this. */
 #define KFI_CM_DATA_MAX 256
+
+/* The longest auth_key. */
+#define KFI_AUTH_KEY_MAX 64
 
 #define KFI_REMOTE_ACCESS (KFI_REMOTE_READ | KFI_REMOTE_WRITE)
 
@@ -61,6 +65,9 @@ struct net;
  * @ref: held by the provider, by domains and by connection requests
  * @gone: set by kfi_device_unregister()
  * @link: in the list of devices
+ * @twin: the same NIC as a layered provider offers it, or NULL
+ * @base: of a twin, the device that it stands for; NULL while that is away. It
+ *	holds during the link_up operation.
  * @accounts: its counters, a set for each peer device
  * @domains: how many domains are open on it
  * @connections: how many connections are established on it
@@ -84,6 +91,8 @@ struct kfi_device {
 	struct kref ref;
 	bool gone;
 	struct list_head link;
+	struct kfi_device *twin;
+	struct kfi_device *base;
 	struct list_head accounts;
 	atomic_t domains;
 	atomic_t connections;
@@ -94,6 +103,8 @@ struct kfi_device {
  * @pub: what the consumer sees
  * @provider: its provider, whose module it pins
  * @net: the network namespace of the task that opened it
+ * @base: of a layered provider, a fabric of its base; otherwise NULL
+ * @internal: it is such a base, and kfi_getinfo() tells nobody of it
  * @users: 1, and one for each object that depends on it
  * @link: in the list of open fabrics
  */
@@ -101,6 +112,8 @@ struct kfi_fabric {
 	struct kfid_fabric pub;
 	struct kfi_provider *provider;
 	struct net *net;
+	struct kfi_fabric *base;
+	bool internal;
 	refcount_t users;
 	struct list_head link;
 };
@@ -114,6 +127,8 @@ struct kfi_fabric {
  * @affinity: the peer device that its data is for
  * @owner: the name of the module that opened it
  * @tclass: the default traffic class of its endpoints
+ * @addr_format: the format of its datagram endpoints' addresses
+ * @auth: a digest of their default auth_key, or 0
  * @eq: the bound event queue, for endpoints that have none, or NULL
  * @mr_events: @eq was bound with %KFI_REG_MR
  * @mr_count: its regions that hold memory now
@@ -129,6 +144,8 @@ struct kfi_domain {
 	struct kfi_affinity affinity;
 	char owner[MODULE_NAME_LEN];
 	u32 tclass;
+	u32 addr_format;
+	u64 auth;
 	struct kfi_eq *eq;
 	bool mr_events;
 	long __percpu *mr_count;
@@ -205,18 +222,44 @@ struct kfi_pending {
  *	the old value, and may be empty.
  * @data: remote CQ data, or the operand of an atomic
  * @compare: the value that a compare-and-swap expects
+ * @ignore: for a tagged receive, the bits that take no part in matching
+ * @ranges: for a read or write of several remote ranges, its arguments
  * @addr: the remote address
  * @key: the remote key, or the one to revoke
+ * @tag: the tag
+ * @peer: on a datagram endpoint, the peer's handle as the consumer gave it
  * @atomic_op: %KFI_SUM or %KFI_CSWAP
  */
 struct kfi_xfer {
 	struct kfi_pending op;
 	struct kfi_buf buf;
 	u64 data;
-	u64 compare;
+	union {
+		u64 compare;
+		u64 ignore;
+		const struct kfi_msg_rma *ranges;
+	};
 	u64 addr;
-	u64 key;
+	union {
+		u64 key;
+		u64 tag;
+	};
+	kfi_addr_t peer;
 	enum kfi_op atomic_op;
+};
+
+/**
+ * struct kfi_arrival - what only a datagram's receive has to tell
+ * @buf: where the message begins in a multi-receive buffer
+ * @tag: its tag
+ * @olen: its bytes that did not fit
+ * @source: the sender's handle plus 1, or 0
+ */
+struct kfi_arrival {
+	void *buf;
+	u64 tag;
+	u32 olen;
+	u32 source;
 };
 
 /**
@@ -227,6 +270,7 @@ struct kfi_xfer {
  * @flags: for a receive, any of %KFI_REMOTE_CQ_DATA, %KFI_REMOTE_INVALIDATE,
  *	and %KFI_REMOTE_WRITE if an RDMA write used it up
  * @data: the remote CQ data or the revoked key
+ * @arrival: more about a datagram
  */
 struct kfi_result {
 	int err;
@@ -234,6 +278,7 @@ struct kfi_result {
 	size_t len;
 	u64 flags;
 	u64 data;
+	struct kfi_arrival arrival;
 };
 
 /**
@@ -241,6 +286,7 @@ struct kfi_result {
  * @cq: where its operations end
  * @selective: it was bound with %KFI_SELECTIVE_COMPLETION
  * @covered: @cq has grown by @size, for operations that reserve no entry
+ * @spare: on a datagram endpoint, the budget that those take from instead
  * @op_flags: the flags of calls that take none
  * @size: operations that it holds
  * @iov_limit: segments of one operation
@@ -251,6 +297,7 @@ struct kfi_ep_queue {
 	struct kfi_cq *cq;
 	bool selective;
 	bool covered;
+	atomic_t *spare;
 	u64 op_flags;
 	u32 size;
 	u32 iov_limit;
@@ -313,6 +360,8 @@ struct kfi_ep_options {
  * @counted: a counter is bound
  * @closing: the consumer wants no more completions or events
  * @passive: it was made from a connection request
+ * @datagram: it is part of a &struct kfi_rdm_ep
+ * @parent: of a context, its scalable endpoint
  * @cntrs: the bound counters
  * @eq: the bound event queue
  * @srx: the bound shared receive context
@@ -352,6 +401,8 @@ struct kfi_ep {
 	bool counted;
 	bool closing;
 	bool passive;
+	bool datagram;
+	struct kfi_ep *parent;
 	struct kfi_cntr *cntrs[KFI_EP_CNTRS];
 	struct kfi_eq *eq;
 	struct kfi_ep *srx;
@@ -463,6 +514,7 @@ struct kfi_ep_ops {
  * @access: the access that the consumer asked for
  * @entries: the most entries that kfi_buf_take_run() will make
  * @pages: the most pages that they touch
+ * @key: the key that the consumer asked for
  *
  * With remote access the buffer is one run, within the device's limit.
  */
@@ -472,6 +524,7 @@ struct kfi_mr_plan {
 	u64 access;
 	u32 entries;
 	u32 pages;
+	u64 key;
 };
 
 /**
@@ -554,6 +607,9 @@ struct kfi_provider_ops {
  * @mr_mode: the ``KFI_MR_`` bits that its regions need
  * @owner: its module, pinned while a fabric is open
  * @ops: its operations
+ * @base: of a layered provider, the name of the one below; otherwise NULL
+ * @rdm: its further operations; see kfi_prov_rdm.h
+ * @base_port: the port that its compact addresses count from
  * @link: in the list of providers
  */
 struct kfi_provider {
@@ -564,12 +620,15 @@ struct kfi_provider {
 	int mr_mode;
 	struct module *owner;
 	const struct kfi_provider_ops *ops;
+	const char *base;
+	const struct kfi_rdm_ops *rdm;
+	u16 base_port;
 	struct list_head link;
 };
 
 /**
  * kfi_provider_register() - offer a provider to consumers
- * @provider: filled in up to its ops
+ * @provider: filled in but for its link
  *
  * Context: Process context. May sleep.
  * Return: 0, or -EEXIST if the name is taken.

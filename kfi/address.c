@@ -112,7 +112,7 @@ bool kfi_addr_same_host(const struct sockaddr_storage *a,
 }
 
 /* Returns @text without the white space around it, in @buf; NULL if too long. */
-static char *trimmed(const char *text, char *buf, size_t size)
+char *kfi_trimmed(const char *text, char *buf, size_t size)
 {
 	size_t len;
 
@@ -131,7 +131,7 @@ int kfi_parse_port(const char *text, u16 *port)
 {
 	char buf[16];
 
-	if (!trimmed(text, buf, sizeof(buf)) || kstrtou16(buf, 10, port))
+	if (!kfi_trimmed(text, buf, sizeof(buf)) || kstrtou16(buf, 10, port))
 		return -EINVAL;
 	return 0;
 }
@@ -166,7 +166,7 @@ int kfi_parse_addr(const char *text, u16 default_port,
 	char buf[ADDRESS_TEXT_MAX], *host, *port_text;
 	u16 port = default_port;
 
-	if (!text || !trimmed(text, buf, sizeof(buf)))
+	if (!text || !kfi_trimmed(text, buf, sizeof(buf)))
 		return -EINVAL;
 	host = split_port(buf, &port_text);
 	/* inet_pton_with_scope() would stop at a newline, and be content. */

@@ -18,6 +18,7 @@ bool kfi_addr_same_net(const struct sockaddr_storage *a,
 		       const struct sockaddr_storage *b, u8 prefix_len);
 bool kfi_addr_same_host(const struct sockaddr_storage *a,
 			const struct sockaddr_storage *b);
+char *kfi_trimmed(const char *text, char *buf, size_t size);
 int kfi_parse_port(const char *text, u16 *port);
 
 #endif /* _KFI_ADDRESS_H */

@@ -222,6 +222,8 @@ int kfi_ep_wait_connected(struct kfi_ep *ep)
 static int check_can_connect(struct kfi_ep *ep, const void *data, size_t len,
 			     size_t limit)
 {
+	if (ep->datagram)
+		return -ENOSYS;
 	if (kfi_is_srx(ep) || (len && !data))
 		return -EINVAL;
 	if (len > limit)

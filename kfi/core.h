@@ -48,6 +48,8 @@ extern struct workqueue_struct *kfi_handler_wq;
 /* What consumers map scatterlists for when the device does no DMA. */
 extern struct device *kfi_stand_in_device;
 
+bool kfi_is_layered(const char *name);
+void kfi_device_init(struct kfi_device *device);
 void kfi_load_providers(const char *name);
 struct kfi_provider *kfi_next_provider(struct kfi_provider *prev,
 				       const char *name);

@@ -201,10 +201,10 @@ static void copy_entry(enum kfi_cq_format format, void *buf,
 		flags = entry->flags;
 		fallthrough;
 	case KFI_CQ_FORMAT_TAGGED:
-		tagged->tag = 0;
+		tagged->tag = entry->arrival.tag;
 		fallthrough;
 	case KFI_CQ_FORMAT_DATA:
-		data->buf = NULL;
+		data->buf = entry->arrival.buf;
 		data->data = remote_data(entry);
 		fallthrough;
 	case KFI_CQ_FORMAT_MSG:
@@ -228,7 +228,8 @@ static void pop_entry(struct kfi_cq *cq)
 	WRITE_ONCE(cq->count, cq->count - 1);
 }
 
-ssize_t kfi_cq_read(struct kfid_cq *cq_fid, void *buf, size_t count)
+static __always_inline ssize_t read_entries(struct kfid_cq *cq_fid, void *buf,
+					    size_t count, kfi_addr_t *sources)
 {
 	struct kfi_cq *cq = to_cq(cq_fid);
 	size_t stride = entry_sizes[cq->format];
@@ -238,6 +239,9 @@ ssize_t kfi_cq_read(struct kfid_cq *cq_fid, void *buf, size_t count)
 	spin_lock_irqsave(&cq->lock, irq_flags);
 	for (; ret < count && cq->count && !cq->ring[cq->head].err; ret++) {
 		copy_entry(cq->format, buf + ret * stride, &cq->ring[cq->head]);
+		/* No source thus gives KFI_ADDR_NOTAVAIL. */
+		if (sources)
+			sources[ret] = cq->ring[cq->head].arrival.source - 1ULL;
 		pop_entry(cq);
 	}
 	if (!cq->count)
@@ -249,7 +253,19 @@ ssize_t kfi_cq_read(struct kfid_cq *cq_fid, void *buf, size_t count)
 	spin_unlock_irqrestore(&cq->lock, irq_flags);
 	return ret;
 }
+
+ssize_t kfi_cq_read(struct kfid_cq *cq, void *buf, size_t count)
+{
+	return read_entries(cq, buf, count, NULL);
+}
 EXPORT_SYMBOL(kfi_cq_read);
+
+ssize_t kfi_cq_readfrom(struct kfid_cq *cq, void *buf, size_t count,
+			kfi_addr_t *sources)
+{
+	return read_entries(cq, buf, count, sources);
+}
+EXPORT_SYMBOL(kfi_cq_readfrom);
 
 ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq_fid, struct kfi_cq_err_entry *error,
 			  struct kfid_ep **ep, u64 flags)
@@ -267,6 +283,11 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq_fid, struct kfi_cq_err_entry *error
 		*error = (struct kfi_cq_err_entry){
 			.op_context = entry->context,
 			.flags = entry->flags,
+			.len = entry->len,
+			.buf = entry->arrival.buf,
+			.data = remote_data(entry),
+			.tag = entry->arrival.tag,
+			.olen = entry->arrival.olen,
 			.err = entry->err,
 			.prov_errno = entry->prov_errno,
 		};
@@ -308,8 +329,8 @@ static bool take_signal(struct kfi_cq *cq)
 	return signalled;
 }
 
-ssize_t kfi_cq_sread(struct kfid_cq *cq_fid, void *buf, size_t count,
-		     const void *cond, int timeout)
+ssize_t kfi_cq_sreadfrom(struct kfid_cq *cq_fid, void *buf, size_t count,
+			 kfi_addr_t *sources, const void *cond, int timeout)
 {
 	struct kfi_cq *cq = to_cq(cq_fid);
 	size_t wanted = cq->threshold ? min((size_t)cond, count) ?: 1 : 1;
@@ -322,9 +343,16 @@ ssize_t kfi_cq_sread(struct kfid_cq *cq_fid, void *buf, size_t count,
 							left);
 		if (left < 0)
 			return -EINTR;
-		ret = kfi_cq_read(cq_fid, buf, count);
+		ret = kfi_cq_readfrom(cq_fid, buf, count, sources);
 	} while (ret == -EAGAIN && !take_signal(cq) && left);
 	return ret;
+}
+EXPORT_SYMBOL(kfi_cq_sreadfrom);
+
+ssize_t kfi_cq_sread(struct kfid_cq *cq, void *buf, size_t count,
+		     const void *cond, int timeout)
+{
+	return kfi_cq_sreadfrom(cq, buf, count, NULL, cond, timeout);
 }
 EXPORT_SYMBOL(kfi_cq_sread);
 
@@ -340,31 +368,6 @@ int kfi_cq_signal(struct kfid_cq *cq_fid)
 	return 0;
 }
 EXPORT_SYMBOL(kfi_cq_signal);
-
-/* The peer of a connected endpoint has no address handle. */
-static ssize_t without_sources(ssize_t count, kfi_addr_t *sources)
-{
-	ssize_t i;
-
-	for (i = 0; sources && i < count; i++)
-		sources[i] = KFI_ADDR_NOTAVAIL;
-	return count;
-}
-
-ssize_t kfi_cq_readfrom(struct kfid_cq *cq, void *buf, size_t count,
-			kfi_addr_t *sources)
-{
-	return without_sources(kfi_cq_read(cq, buf, count), sources);
-}
-EXPORT_SYMBOL(kfi_cq_readfrom);
-
-ssize_t kfi_cq_sreadfrom(struct kfid_cq *cq, void *buf, size_t count,
-			 kfi_addr_t *sources, const void *cond, int timeout)
-{
-	return without_sources(kfi_cq_sread(cq, buf, count, cond, timeout),
-			       sources);
-}
-EXPORT_SYMBOL(kfi_cq_sreadfrom);
 
 const char *kfi_cq_strerror(struct kfid_cq *cq, int prov_errno,
 			    const void *err_data, char *buf, size_t len)

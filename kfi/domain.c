@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <net/net_namespace.h>
-#include "core.h"
+#include "datagram.h"
 #include "observe/observe.h"
-#include "queue.h"
 
 static struct kfi_device *get_device_named(const struct kfi_fabric *fabric,
 					   const char *name)
@@ -83,6 +82,9 @@ int __kfi_domain(struct kfid_fabric *fabric_fid, const struct kfi_info *info,
 	domain->device = device;
 	domain->affinity = info->domain_attr->affinity;
 	domain->tclass = info->domain_attr->tclass;
+	domain->addr_format = info->addr_format;
+	domain->auth = kfi_auth_digest(info->domain_attr->auth_key,
+				       info->domain_attr->auth_key_size);
 	strscpy(domain->owner, owner, sizeof(domain->owner));
 	refcount_set(&domain->users, 1);
 	refcount_inc(&fabric->users);
@@ -123,7 +125,7 @@ struct kfi_domain *kfi_find_domain(const struct kfi_device *device,
 
 	lockdep_assert_held(&kfi_open_lock);
 	list_for_each_entry(domain, &kfi_domains, link)
-		if (domain->device == device &&
+		if (domain->device == device && !domain->fabric->internal &&
 		    net_eq(domain->fabric->net, net) &&
 		    (!fabric || fabric == &domain->fabric->pub) &&
 		    (!wanted || wanted == &domain->pub))

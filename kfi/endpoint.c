@@ -3,7 +3,7 @@
 #define pr_fmt(fmt) "kfi: " fmt
 
 #include "address.h"
-#include "endpoint.h"
+#include "datagram.h"
 #include "listener.h"
 
 static const u64 cntr_flags[KFI_EP_CNTRS] = {
@@ -91,6 +91,8 @@ int kfi_endpoint(struct kfid_domain *domain_fid, const struct kfi_info *info,
 
 	if (!domain_fid || !info || !epp)
 		return -EINVAL;
+	if (kfi_domain_rdm(domain))
+		return kfi_rdm_endpoint(domain, info, KFI_CLASS_EP, epp, context);
 	if (READ_ONCE(domain->device->gone))
 		return -ENODEV;
 	if (info->domain_attr && info->domain_attr->name &&
@@ -123,8 +125,20 @@ static void bind_queue(struct kfi_ep_queue *queue, struct kfi_cq *cq, u64 flags)
 	queue->selective = flags & KFI_SELECTIVE_COMPLETION;
 }
 
+/* A context has one direction, which need not be said. */
+static u64 implied_direction(const struct kfi_ep *ep)
+{
+	if (ep->pub.fid.fclass == KFI_CLASS_TX_CTX)
+		return KFI_TRANSMIT;
+	return ep->pub.fid.fclass == KFI_CLASS_RX_CTX ? KFI_RECV : 0;
+}
+
 static int bind_cq(struct kfi_ep *ep, struct kfi_cq *cq, u64 flags)
 {
+	if (ep->pub.fid.fclass == KFI_CLASS_SEP)
+		return -EINVAL;
+	if (!(flags & (KFI_TRANSMIT | KFI_RECV)))
+		flags |= implied_direction(ep);
 	if ((flags & ~(KFI_TRANSMIT | KFI_RECV | KFI_SELECTIVE_COMPLETION)) ||
 	    !(flags & (KFI_TRANSMIT | KFI_RECV)))
 		return -KFI_EBADFLAGS;
@@ -200,6 +214,8 @@ static int bind_to_ep(struct kfi_ep *ep, struct kfid *fid, u64 flags)
 			       flags);
 	case KFI_CLASS_SRX_CTX:
 		return bind_srx(ep, fid_to_ep(fid), flags);
+	case KFI_CLASS_AV:
+		return kfi_rdm_bind_av(ep, fid, flags);
 	default:
 		return -EINVAL;
 	}
@@ -303,9 +319,13 @@ int kfi_ep_enable(struct kfi_ep *ep)
 int kfi_enable(struct kfid_ep *ep_fid)
 {
 	struct kfi_ep *ep = to_kfi_ep(ep_fid);
-	unsigned int noio = kfi_ep_lock(ep);
-	int ret = kfi_ep_enable(ep);
+	unsigned int noio;
+	int ret;
 
+	if (ep->datagram)
+		return kfi_rdm_enable(ep);
+	noio = kfi_ep_lock(ep);
+	ret = kfi_ep_enable(ep);
 	kfi_ep_unlock(ep, noio);
 	return ret;
 }
@@ -357,11 +377,16 @@ static void unbind_all(struct kfi_ep *ep)
 int kfi_ep_close(struct kfi_ep *ep)
 {
 	struct kfi_domain *domain = ep->domain;
+	struct kfi_ep *parent = ep->parent;
 
 	if (!refcount_dec_if_one(&ep->users))
 		return -EBUSY;
-	kfi_request_abandon(ep);
-	kfi_ep_end_silently(ep);
+	if (ep->datagram) {
+		kfi_rdm_stop(ep);
+	} else {
+		kfi_request_abandon(ep);
+		kfi_ep_end_silently(ep);
+	}
 
 	mutex_lock(&kfi_registry_lock);
 	xa_erase(&kfi_endpoints, ep->id);
@@ -374,6 +399,8 @@ int kfi_ep_close(struct kfi_ep *ep)
 
 	unbind_all(ep);
 	ep->ops->free(ep);
+	if (parent)
+		refcount_dec(&parent->users);
 	refcount_dec(&domain->users);
 	return 0;
 }

@@ -32,6 +32,13 @@ static inline struct kfi_ep *fid_to_ep(struct kfid *fid)
 	return container_of(fid, struct kfi_ep, pub.fid);
 }
 
+/* Of either kind, or a context of a scalable one. */
+static inline bool kfi_is_endpoint(const struct kfid *fid)
+{
+	return fid->fclass == KFI_CLASS_EP || fid->fclass == KFI_CLASS_SEP ||
+	       fid->fclass == KFI_CLASS_TX_CTX || fid->fclass == KFI_CLASS_RX_CTX;
+}
+
 static inline bool kfi_is_srx(const struct kfi_ep *ep)
 {
 	return ep->pub.fid.fclass == KFI_CLASS_SRX_CTX;

@@ -4,15 +4,14 @@
 #include <net/net_namespace.h>
 #include "core.h"
 
-int kfi_fabric(const struct kfi_fabric_attr *attr, struct kfid_fabric **fabricp,
-	       void *context)
+static int open_fabric(const struct kfi_fabric_attr *attr, bool internal,
+		       struct kfi_fabric **fabricp, void *context)
 {
+	struct kfi_fabric_attr base = {};
 	struct kfi_provider *provider;
 	struct kfi_fabric *fabric;
 	int ret = -ENODATA;
 
-	if (!attr || !attr->prov_name || !fabricp)
-		return -EINVAL;
 	kfi_load_providers(attr->prov_name);
 	provider = kfi_next_provider(NULL, attr->prov_name);
 	if (!provider)
@@ -24,21 +23,42 @@ int kfi_fabric(const struct kfi_fabric_attr *attr, struct kfid_fabric **fabricp,
 		ret = -ENOMEM;
 		goto put_module;
 	}
+	base.prov_name = (char *)provider->base;
+	ret = provider->base ? open_fabric(&base, true, &fabric->base, NULL) : 0;
+	if (ret) {
+		kfree(fabric);
+		goto put_module;
+	}
 
 	kfi_fid_init(&fabric->pub.fid, KFI_CLASS_FABRIC, context);
 	fabric->pub.api_version = attr->api_version ?: kfi_version();
 	fabric->provider = provider;
+	fabric->internal = internal;
 	fabric->net = get_net(current->nsproxy->net_ns);
 	refcount_set(&fabric->users, 1);
 
 	spin_lock(&kfi_open_lock);
 	list_add_tail(&fabric->link, &kfi_fabrics);
 	spin_unlock(&kfi_open_lock);
-	*fabricp = &fabric->pub;
+	*fabricp = fabric;
 	return 0;
 
 put_module:
 	module_put(provider->owner);
+	return ret;
+}
+
+int kfi_fabric(const struct kfi_fabric_attr *attr, struct kfid_fabric **fabricp,
+	       void *context)
+{
+	struct kfi_fabric *fabric;
+	int ret;
+
+	if (!attr || !attr->prov_name || !fabricp)
+		return -EINVAL;
+	ret = open_fabric(attr, false, &fabric, context);
+	if (!ret)
+		*fabricp = &fabric->pub;
 	return ret;
 }
 EXPORT_SYMBOL(kfi_fabric);
@@ -51,6 +71,8 @@ int kfi_fabric_close(struct kfi_fabric *fabric)
 	list_del(&fabric->link);
 	spin_unlock(&kfi_open_lock);
 
+	if (fabric->base)
+		kfi_fabric_close(fabric->base);
 	put_net(fabric->net);
 	module_put(fabric->provider->owner);
 	kfree(fabric);
@@ -67,7 +89,7 @@ struct kfid_fabric *kfi_find_fabric(const struct kfi_provider *provider,
 	lockdep_assert_held(&kfi_open_lock);
 	list_for_each_entry(fabric, &kfi_fabrics, link)
 		if (fabric->provider == provider && net_eq(fabric->net, net) &&
-		    (!wanted || wanted == &fabric->pub))
+		    !fabric->internal && (!wanted || wanted == &fabric->pub))
 			return &fabric->pub;
 	return NULL;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The calls that take an object of any class. */
-#include "endpoint.h"
+#include "datagram.h"
 #include "listener.h"
 #include "mr.h"
 
@@ -15,10 +15,15 @@ int kfi_close(struct kfid *fid)
 	case KFI_CLASS_DOMAIN:
 		return kfi_domain_close(fid_to(kfi_domain, fid));
 	case KFI_CLASS_EP:
+	case KFI_CLASS_SEP:
+	case KFI_CLASS_TX_CTX:
+	case KFI_CLASS_RX_CTX:
 	case KFI_CLASS_SRX_CTX:
 		return kfi_ep_close(fid_to_ep(fid));
 	case KFI_CLASS_PEP:
 		return kfi_pep_close(fid_to_pep(fid));
+	case KFI_CLASS_AV:
+		return kfi_av_close(fid_to(kfi_av, fid));
 	case KFI_CLASS_MR:
 		return kfi_mr_close(fid_to(kfi_mr, fid));
 	case KFI_CLASS_EQ:
@@ -71,7 +76,7 @@ int kfi_control(struct kfid *fid, int command, void *arg)
 
 	if (!fid)
 		return -EINVAL;
-	is_ep = fid->fclass == KFI_CLASS_EP || fid->fclass == KFI_CLASS_SRX_CTX;
+	is_ep = kfi_is_endpoint(fid) || fid->fclass == KFI_CLASS_SRX_CTX;
 
 	switch (command) {
 	case KFI_ENABLE:
@@ -97,10 +102,10 @@ int kfi_control(struct kfid *fid, int command, void *arg)
 }
 EXPORT_SYMBOL(kfi_control);
 
-/* kfi's extensions are plain calls, so no object has named operations. */
+/* kfi's extensions are plain calls, so the only named operations are kfilnd's. */
 int kfi_open_ops(struct kfid *fid, const char *name, u64 flags, void **ops,
 		 void *context)
 {
-	return -ENOSYS;
+	return kfi_compact_ops(fid, name, ops);
 }
 EXPORT_SYMBOL(kfi_open_ops);

@@ -3,21 +3,51 @@
  * Fits hints to a device. Each step returns the name of the first hint that the
  * device cannot meet, or NULL.
  */
-#include "core.h"
+#include "datagram.h"
 
 #define DEFAULT_QUEUE_SIZE	256
 #define DEFAULT_IOV_LIMIT	8
 #define DEFAULT_INJECT_SIZE	64
 #define KEY_SIZE		4
+#define DEFAULT_BUFFERED_RECV	SZ_1M
+#define MAX_BUFFERED_RECV	SZ_1G
 
-#define PRIMARY_CAPS	(KFI_MSG | KFI_RMA | KFI_ATOMIC)
+#define PRIMARY_CAPS	(KFI_MSG | KFI_RMA | KFI_ATOMIC | KFI_TAGGED)
 #define MSG_DIRECTIONS	(KFI_SEND | KFI_RECV)
 #define RMA_DIRECTIONS	(KFI_READ | KFI_WRITE | KFI_REMOTE_READ | \
 			 KFI_REMOTE_WRITE)
 #define COMM_CAPS	(KFI_LOCAL_COMM | KFI_REMOTE_COMM)
-#define TX_CAPS		(PRIMARY_CAPS | KFI_SEND | KFI_READ | KFI_WRITE)
-#define RX_CAPS		(PRIMARY_CAPS | KFI_RECV | KFI_REMOTE_READ | \
-			 KFI_REMOTE_WRITE)
+/* These change nothing for a consumer that does not use them. */
+#define FREE_CAPS	(COMM_CAPS | KFI_MULTI_RECV | KFI_SOURCE | KFI_NAMED_RX_CTX)
+#define TX_CAPS		(PRIMARY_CAPS | KFI_SEND | KFI_READ | KFI_WRITE | \
+			 KFI_TAGGED_RMA | KFI_NAMED_RX_CTX)
+#define RX_CAPS		(PRIMARY_CAPS | KFI_RECV | KFI_REMOTE_ACCESS | KFI_RDM_CAPS)
+
+static bool is_rdm(const struct kfi_device *device)
+{
+	return device->provider->rdm;
+}
+
+/* A datagram endpoint sets no memory aside for segments. */
+static size_t usual_iov_limit(const struct kfi_device *device)
+{
+	return is_rdm(device) ? SIZE_MAX : DEFAULT_IOV_LIMIT;
+}
+
+/* Its operations end as their peers answer. */
+static u64 comp_order(const struct kfi_device *device)
+{
+	return is_rdm(device) ? KFI_ORDER_NONE : KFI_ORDER_STRICT;
+}
+
+static bool fit_auth_key(const struct kfi_device *device, u8 **key, size_t *size,
+			 u8 *hint, size_t hint_size)
+{
+	*key = hint_size ? hint : NULL;
+	*size = hint_size;
+	return !hint_size ||
+	       (is_rdm(device) && hint && hint_size <= KFI_AUTH_KEY_MAX);
+}
 
 /* A hint that is set is kept, if it is within the limit. */
 static bool fit_size(size_t *out, size_t hint, size_t usual, size_t limit)
@@ -63,13 +93,15 @@ int kfi_tclass_tos(u32 tclass)
 
 static u64 complete_caps(u64 caps, u64 offered)
 {
+	if (caps & KFI_TAGGED_RMA)
+		caps |= KFI_TAGGED | KFI_RMA;
 	if (!(caps & PRIMARY_CAPS))
-		caps |= offered & PRIMARY_CAPS;
-	if ((caps & KFI_MSG) && !(caps & MSG_DIRECTIONS))
+		caps |= offered & (PRIMARY_CAPS | KFI_DIRECTED_RECV);
+	if ((caps & (KFI_MSG | KFI_TAGGED)) && !(caps & MSG_DIRECTIONS))
 		caps |= MSG_DIRECTIONS;
 	if ((caps & (KFI_RMA | KFI_ATOMIC)) && !(caps & RMA_DIRECTIONS))
 		caps |= RMA_DIRECTIONS;
-	return (caps | COMM_CAPS) & offered;
+	return (caps | FREE_CAPS) & offered;
 }
 
 static const char *fit_tx(const struct kfi_device *device,
@@ -88,7 +120,7 @@ static const char *fit_tx(const struct kfi_device *device,
 		return "tx_attr->op_flags";
 	if (!fit_bits(&tx->msg_order, hint->msg_order, device->msg_order))
 		return "tx_attr->msg_order";
-	if (!fit_bits(&tx->comp_order, hint->comp_order, KFI_ORDER_STRICT))
+	if (!fit_bits(&tx->comp_order, hint->comp_order, comp_order(device)))
 		return "tx_attr->comp_order";
 	if (!fit_size(&tx->inject_size, hint->inject_size, DEFAULT_INJECT_SIZE,
 		      limits->inject_size))
@@ -96,10 +128,11 @@ static const char *fit_tx(const struct kfi_device *device,
 	if (!fit_size(&tx->size, hint->size, DEFAULT_QUEUE_SIZE,
 		      limits->tx_size))
 		return "tx_attr->size";
-	if (!fit_size(&tx->iov_limit, hint->iov_limit, DEFAULT_IOV_LIMIT,
+	if (!fit_size(&tx->iov_limit, hint->iov_limit, usual_iov_limit(device),
 		      limits->tx_iov_limit))
 		return "tx_attr->iov_limit";
-	if (!fit_limit(&tx->rma_iov_limit, hint->rma_iov_limit, 1))
+	if (!fit_limit(&tx->rma_iov_limit, hint->rma_iov_limit,
+		       is_rdm(device) ? KFI_RDM_MAX_RANGES : 1))
 		return "tx_attr->rma_iov_limit";
 	if (kfi_tclass_tos(hint->tclass) == -EINVAL)
 		return "tx_attr->tclass";
@@ -118,18 +151,19 @@ static const char *fit_rx(const struct kfi_device *device,
 	rx->op_flags = hint->op_flags;
 	if (hint->caps & ~attrs->caps)
 		return "rx_attr->caps";
-	if (hint->op_flags & ~KFI_COMPLETION)
+	if (hint->op_flags & ~(KFI_COMPLETION | (attrs->caps & KFI_MULTI_RECV)))
 		return "rx_attr->op_flags";
 	if (!fit_bits(&rx->msg_order, hint->msg_order, device->msg_order))
 		return "rx_attr->msg_order";
-	if (!fit_bits(&rx->comp_order, hint->comp_order, KFI_ORDER_STRICT))
+	if (!fit_bits(&rx->comp_order, hint->comp_order, comp_order(device)))
 		return "rx_attr->comp_order";
-	if (hint->total_buffered_recv)
+	if (!fit_size(&rx->total_buffered_recv, hint->total_buffered_recv,
+		      DEFAULT_BUFFERED_RECV, is_rdm(device) ? MAX_BUFFERED_RECV : 0))
 		return "rx_attr->total_buffered_recv";
 	if (!fit_size(&rx->size, hint->size, DEFAULT_QUEUE_SIZE,
 		      limits->rx_size))
 		return "rx_attr->size";
-	if (!fit_size(&rx->iov_limit, hint->iov_limit, DEFAULT_IOV_LIMIT,
+	if (!fit_size(&rx->iov_limit, hint->iov_limit, usual_iov_limit(device),
 		      limits->rx_iov_limit))
 		return "rx_attr->iov_limit";
 	return NULL;
@@ -139,15 +173,17 @@ static const char *fit_ep(const struct kfi_device *device,
 			  const struct kfi_ep_attr *hint,
 			  struct kfi_ep_attr *ep)
 {
+	size_t contexts = is_rdm(device) ? KFI_RDM_MAX_CONTEXTS : 1;
 	size_t longest = device->limits.max_msg_size;
+	size_t read_ordered = is_rdm(device) ? 0 : longest;
 	/* With PCIe relaxed ordering, an adapter's writes may pass each other. */
-	size_t ordered = device->limits.software ? longest : 0;
+	size_t ordered = device->limits.software ? read_ordered : 0;
 	bool shared = hint->rx_ctx_cnt == KFI_SHARED_CONTEXT;
 
-	ep->type = KFI_EP_MSG;
+	ep->type = is_rdm(device) ? KFI_EP_RDM : KFI_EP_MSG;
 	ep->protocol = device->protocol;
 	ep->protocol_version = 1;
-	ep->rx_ctx_cnt = shared ? KFI_SHARED_CONTEXT : 1;
+	ep->rx_ctx_cnt = hint->rx_ctx_cnt ?: contexts;
 	if (hint->type && hint->type != ep->type)
 		return "ep_attr->type";
 	if (hint->protocol && hint->protocol != ep->protocol)
@@ -157,26 +193,30 @@ static const char *fit_ep(const struct kfi_device *device,
 	if (!fit_limit(&ep->max_msg_size, hint->max_msg_size, longest))
 		return "ep_attr->max_msg_size";
 	if (!fit_limit(&ep->max_order_raw_size, hint->max_order_raw_size,
-		       longest) ||
+		       read_ordered) ||
 	    !fit_limit(&ep->max_order_waw_size, hint->max_order_waw_size,
 		       ordered) ||
 	    hint->max_order_war_size)
 		return "ep_attr->max_order_*_size";
-	if (hint->mem_tag_format)
+	if (!fit_bits(&ep->mem_tag_format, hint->mem_tag_format,
+		      is_rdm(device) ? U64_MAX : 0))
 		return "ep_attr->mem_tag_format";
-	if (!fit_limit(&ep->tx_ctx_cnt, hint->tx_ctx_cnt, 1))
+	if (!fit_size(&ep->tx_ctx_cnt, hint->tx_ctx_cnt, contexts, contexts))
 		return "ep_attr->tx_ctx_cnt";
-	if (shared ? !device->limits.srx_size : hint->rx_ctx_cnt > 1)
+	if (shared ? !device->limits.srx_size : hint->rx_ctx_cnt > contexts)
 		return "ep_attr->rx_ctx_cnt";
-	if (hint->auth_key_size)
+	if (!fit_auth_key(device, &ep->auth_key, &ep->auth_key_size,
+			  hint->auth_key, hint->auth_key_size))
 		return "ep_attr->auth_key_size";
 	return NULL;
 }
 
-static const char *fit_domain_counts(const struct kfi_limits *limits,
+static const char *fit_domain_counts(const struct kfi_device *device,
 				     const struct kfi_domain_attr *hint,
 				     struct kfi_domain_attr *domain)
 {
+	size_t contexts = is_rdm(device) ? KFI_RDM_MAX_CONTEXTS : 1;
+	const struct kfi_limits *limits = &device->limits;
 	size_t endpoints = limits->endpoints;
 
 	if (!fit_limit(&domain->cq_cnt, hint->cq_cnt, 2 * endpoints))
@@ -188,8 +228,8 @@ static const char *fit_domain_counts(const struct kfi_limits *limits,
 	if (!fit_limit(&domain->tx_ctx_cnt, hint->tx_ctx_cnt, endpoints) ||
 	    !fit_limit(&domain->rx_ctx_cnt, hint->rx_ctx_cnt, endpoints))
 		return "domain_attr->*_ctx_cnt";
-	if (!fit_limit(&domain->max_ep_tx_ctx, hint->max_ep_tx_ctx, 1) ||
-	    !fit_limit(&domain->max_ep_rx_ctx, hint->max_ep_rx_ctx, 1) ||
+	if (!fit_limit(&domain->max_ep_tx_ctx, hint->max_ep_tx_ctx, contexts) ||
+	    !fit_limit(&domain->max_ep_rx_ctx, hint->max_ep_rx_ctx, contexts) ||
 	    !fit_limit(&domain->max_ep_srx_ctx, hint->max_ep_srx_ctx,
 		       limits->srx_size ? endpoints : 0) ||
 	    hint->max_ep_stx_ctx)
@@ -199,7 +239,8 @@ static const char *fit_domain_counts(const struct kfi_limits *limits,
 		return "domain_attr->mr_iov_limit";
 	if (!fit_limit(&domain->mr_cnt, hint->mr_cnt, limits->mr_count))
 		return "domain_attr->mr_cnt";
-	if (!fit_limit(&domain->mr_key_size, hint->mr_key_size, KEY_SIZE))
+	if (!fit_limit(&domain->mr_key_size, hint->mr_key_size,
+		       is_rdm(device) ? sizeof(u64) : KEY_SIZE))
 		return "domain_attr->mr_key_size";
 	if (!fit_limit(&domain->max_err_data, hint->max_err_data,
 		       KFI_CM_DATA_MAX))
@@ -229,15 +270,17 @@ static const char *fit_domain(const struct kfi_device *device,
 	    (mr_mode & ~hint->mr_mode & ~KFI_MR_VIRT_ADDR))
 		return "domain_attr->mr_mode";
 	if (!fit_limit(&domain->cq_data_size, hint->cq_data_size,
-		       attrs->mode ? device->limits.cq_data_size : 0))
+		       attrs->mode || is_rdm(device) ?
+		       device->limits.cq_data_size : 0))
 		return "domain_attr->cq_data_size";
 	if (!fit_bits(&domain->caps, hint->caps, device->caps & COMM_CAPS))
 		return "domain_attr->caps";
-	if (hint->auth_key_size)
+	if (!fit_auth_key(device, &domain->auth_key, &domain->auth_key_size,
+			  hint->auth_key, hint->auth_key_size))
 		return "domain_attr->auth_key_size";
 	if (kfi_tclass_tos(hint->tclass) == -EINVAL)
 		return "domain_attr->tclass";
-	return fit_domain_counts(&device->limits, hint, domain);
+	return fit_domain_counts(device, hint, domain);
 }
 
 /* Names, addresses and open objects in @hints are the caller's business. */
@@ -258,7 +301,7 @@ const char *kfi_fit(const struct kfi_device *device,
 		return "caps";
 	attrs->caps = complete_caps(hints->caps, device->caps);
 	/* A write with remote CQ data uses up a receive. */
-	if (device->limits.cq_data_size &&
+	if (device->limits.cq_data_size && !is_rdm(device) &&
 	    (!hints->mode || (hints->mode & KFI_RX_CQ_DATA)))
 		attrs->mode = KFI_RX_CQ_DATA;
 

@@ -2,10 +2,11 @@
 /* kfi_getinfo(): which providers, devices and addresses meet a request. */
 #define pr_fmt(fmt) "kfi: " fmt
 
+#include <linux/netdevice.h>
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
 #include "address.h"
-#include "core.h"
+#include "datagram.h"
 #include "observe/observe.h"
 
 struct search {
@@ -13,6 +14,11 @@ struct search {
 	const struct kfi_info *hints;
 	const struct kfi_fabric_attr *fabric;
 	const struct kfi_domain_attr *domain;
+	/* The provider to ask, or NULL for all that offer connections. */
+	const char *provider;
+	/* A consumer of datagrams may name an interface as its source. */
+	int ifindex;
+	bool compact;
 	sa_family_t family;
 	struct sockaddr_storage src;
 	u16 src_port;
@@ -36,6 +42,20 @@ static int take_family(struct search *search, sa_family_t family)
 	return 0;
 }
 
+static int take_compact_hints(struct search *search)
+{
+	const struct kfi_info *hints = search->hints;
+
+	if (!kfi_is_layered(search->provider)) {
+		pr_debug("getinfo: only rdm meets the hint addr_format\n");
+		return -ENODATA;
+	}
+	search->compact = true;
+	search->family = AF_INET;
+	return hints->src_addr ? kfi_compact_hint(&search->src, hints->src_addr,
+						  hints->src_addrlen) : 0;
+}
+
 static int take_hinted_addresses(struct search *search)
 {
 	const struct kfi_info *hints = search->hints;
@@ -44,6 +64,8 @@ static int take_hinted_addresses(struct search *search)
 	case KFI_FORMAT_UNSPEC:
 	case KFI_SOCKADDR:
 		break;
+	case KFI_ADDR_CXI:
+		return take_compact_hints(search);
 	case KFI_SOCKADDR_IN:
 		search->family = AF_INET;
 		break;
@@ -63,18 +85,42 @@ static int take_hinted_addresses(struct search *search)
 	return 0;
 }
 
+/* Takes an alternative name of the interface, too. */
+static int take_interface(struct search *search, const char *node)
+{
+	char name[ALTIFNAMSIZ];
+	struct net_device *netdev;
+
+	if (!kfi_trimmed(node, name, sizeof(name)))
+		return -EINVAL;
+	netdev = dev_get_by_name(search->net, name);
+	if (!netdev) {
+		pr_debug("getinfo: the node is neither an address nor an interface\n");
+		return -ENODATA;
+	}
+	search->ifindex = netdev->ifindex;
+	dev_put(netdev);
+	memset(&search->src, 0, sizeof(search->src));
+	search->compact |= !search->hints->addr_format;
+	return search->compact ? take_family(search, AF_INET) : 0;
+}
+
 static int take_addresses(struct search *search, const char *node,
 			  const char *service, bool source)
 {
 	struct sockaddr_storage *named = source ? &search->src : &search->dest;
+	bool datagrams = kfi_is_layered(search->provider);
 	u16 port;
 	int ret;
 
 	ret = take_hinted_addresses(search);
 	if (ret)
 		return ret;
-	if (node && kfi_parse_addr(node, 0, named))
-		return -EINVAL;
+	if (node && kfi_parse_addr(node, 0, named)) {
+		ret = source && datagrams ? take_interface(search, node) : -EINVAL;
+		if (ret)
+			return ret;
+	}
 	if (service) {
 		if (kfi_parse_port(service, &port))
 			return -EINVAL;
@@ -84,7 +130,8 @@ static int take_addresses(struct search *search, const char *node,
 	search->src_port = kfi_addr_port(&search->src);
 	if (!search->dest.ss_family)
 		search->local_peer_port = kfi_addr_port(&search->dest);
-	search->wildcard = (source || search->src.ss_family) &&
+	/* Peers know a datagram endpoint by its one address. */
+	search->wildcard = !datagrams && (source || search->src.ss_family) &&
 			   kfi_addr_is_any(&search->src) &&
 			   !search->dest.ss_family;
 	return take_family(search, search->src.ss_family) ?:
@@ -112,7 +159,8 @@ static int list_sources(struct search *search, struct kfi_provider *provider,
 	if (ret)
 		return ret;
 	list_for_each_entry_safe(source, next, sources, link)
-		if (!address_suits(search, &source->addr))
+		if (!address_suits(search, &source->addr) ||
+		    (search->ifindex && source->netdev->ifindex != search->ifindex))
 			kfi_drop_source(source);
 	kfi_keep_usable(sources);
 	kfi_find_devices(search->net, provider, sources);
@@ -212,7 +260,7 @@ static int add_result(struct search *search, struct kfi_source *source)
 	info->domain_attr->domain = domain;
 	*search->tail = info;
 	search->tail = &info->next;
-	return 0;
+	return search->compact ? kfi_compact_info(device->provider, info) : 0;
 }
 
 static int add_devices(struct search *search, struct kfi_provider *provider)
@@ -245,7 +293,7 @@ static int add_provider_only(struct search *search,
 
 static int search_providers(struct search *search, bool names_only)
 {
-	const char *name = search->fabric->prov_name;
+	const char *name = search->provider;
 	struct kfi_provider *provider = NULL;
 	bool found = false;
 	int ret = 0;
@@ -260,6 +308,13 @@ static int search_providers(struct search *search, bool names_only)
 	if (!found)
 		pr_debug("getinfo: no provider meets the hint fabric_attr->prov_name\n");
 	return ret ?: search->results ? 0 : -ENODATA;
+}
+
+static bool needs_datagrams(const struct kfi_info *hints)
+{
+	if (hints->ep_attr && hints->ep_attr->type)
+		return hints->ep_attr->type == KFI_EP_RDM;
+	return (hints->caps & KFI_RDM_CAPS) || hints->addr_format == KFI_ADDR_CXI;
 }
 
 int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
@@ -287,6 +342,9 @@ int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
 	search->fabric = search->hints->fabric_attr ?: &any_fabric;
 	search->domain = search->hints->domain_attr ?: &any_domain;
 	search->tail = &search->results;
+	search->provider = search->fabric->prov_name;
+	if (!search->provider && needs_datagrams(search->hints))
+		search->provider = KFI_RDM_LAYER;
 
 	ret = take_addresses(search, node, service, flags & KFI_SOURCE) ?:
 	      search_providers(search, flags & KFI_PROV_ATTR_ONLY);

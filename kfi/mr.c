@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Long-lived regions, and the state that all regions have. */
 #include <linux/wait_bit.h>
+#include "datagram.h"
 #include "mr.h"
 #include "post.h"
 #include "trace.h"
@@ -100,8 +101,9 @@ static void put_nowhere(void *table, u32 index, const struct kfi_piece *entry)
 {
 }
 
-static int measure(struct kfi_mr_plan *plan, const struct kfi_limits *limits)
+static int measure(struct kfi_mr_plan *plan, const struct kfi_domain *domain)
 {
+	const struct kfi_limits *limits = &domain->device->limits;
 	struct kfi_buf_iter iter = kfi_buf_start(plan->buf, plan->offset);
 	struct kfi_run run = { limits->mr_pages, put_nowhere };
 	size_t entries = 0, pages = 0;
@@ -116,7 +118,8 @@ static int measure(struct kfi_mr_plan *plan, const struct kfi_limits *limits)
 		return ret ?: -E2BIG;
 	plan->entries = entries;
 	plan->pages = pages;
-	if (!(plan->access & KFI_REMOTE_ACCESS))
+	/* No device sees a datagram domain's region whole. */
+	if (!(plan->access & KFI_REMOTE_ACCESS) || kfi_domain_rdm(domain))
 		return 0;
 
 	plan->pages = min(pages, limits->mr_pages);
@@ -144,8 +147,9 @@ int kfi_mr_regattr(struct kfid_domain *domain_fid,
 		return -KFI_EBADFLAGS;
 	buf = kfi_vector(attr->type, attr->mr_iov, NULL, attr->iov_count);
 	plan = (struct kfi_mr_plan){ &buf, attr->offset, attr->access };
+	plan.key = attr->requested_key;
 	ret = kfi_buf_measure(&buf, domain) ?: check_attr(attr, &buf) ?:
-	      measure(&plan, &domain->device->limits) ?:
+	      measure(&plan, domain) ?:
 	      kfi_missing(kfi_domain_ops(domain)->mr);
 	if (ret)
 		return ret;
@@ -222,7 +226,7 @@ int kfi_mr_bind(struct kfid_mr *mr_fid, struct kfid *fid, u64 flags)
 	struct kfi_mr *mr = to_kfi_mr(mr_fid);
 	struct kfi_ep *ep = fid_to_ep(fid);
 
-	if (!fid || (fid->fclass != KFI_CLASS_EP &&
+	if (!fid || (!kfi_is_endpoint(fid) &&
 		     fid->fclass != KFI_CLASS_SRX_CTX) || mr->ep || mr->per_io)
 		return -EINVAL;
 	if (flags)
@@ -272,6 +276,15 @@ static int open_to_peers(struct kfi_mr *mr)
 	return kfi_ep_device_gone(ep) ? -ENODEV : -ENOTCONN;
 }
 
+static int open_to_datagrams(struct kfi_mr *mr)
+{
+	int ret = kfi_domain_rdm(mr->domain)->mr_enable(mr);
+
+	if (!ret)
+		kfi_mr_set_state(mr, KFI_MR_OPEN);
+	return ret;
+}
+
 static struct kfi_event *completion_event(struct kfi_mr *mr)
 {
 	const struct kfi_eq_entry entry = {
@@ -311,7 +324,7 @@ int kfi_mr_enable(struct kfid_mr *mr_fid)
 	}
 
 	if (remote)
-		ret = open_to_peers(mr);
+		ret = mr->ep->datagram ? open_to_datagrams(mr) : open_to_peers(mr);
 	else
 		kfi_mr_set_state(mr, KFI_MR_OPEN);
 	/* Also after a failure, so that another endpoint can be tried. */

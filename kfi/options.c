@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The settings and addresses of endpoints and listeners. */
 #include "address.h"
-#include "endpoint.h"
+#include "datagram.h"
 #include "listener.h"
 
 #define DEFAULT_CONNECT_TIMEOUT_MS	8000
@@ -32,11 +32,27 @@ struct option {
 	enum kfi_ep_state until;
 };
 
+static struct option find_rdm_option(struct kfi_rdm_ep *ep, int name)
+{
+	if (name == KFI_OPT_MIN_MULTI_RECV)
+		return (struct option){ &ep->min_multi_recv, 0, SIZE_MAX,
+					KFI_EP_ENABLED };
+	if (name == KFI_OPT_RDM_TIMEOUT && !ep->base.parent)
+		return (struct option){ &ep->timeout_ms, KFI_RDM_MIN_TIMEOUT_MS,
+					INT_MAX, KFI_EP_NEW };
+	if (name == KFI_OPT_RDM_MAX_PEERS && !ep->base.parent)
+		return (struct option){ &ep->max_peers, 1, KFI_RDM_MAX_PEERS,
+					KFI_EP_NEW };
+	return (struct option){};
+}
+
 static struct option find_option(struct kfi_ep *ep, int name)
 {
 	const struct kfi_limits *limits = &ep->domain->device->limits;
 	struct kfi_ep_options *options = &ep->options;
 
+	if (ep->datagram)
+		return find_rdm_option(to_rdm_ep(ep), name);
 	switch (name) {
 	case KFI_OPT_CONNECT_TIMEOUT:
 		return (struct option){ &options->connect_timeout, 1, INT_MAX,
@@ -71,7 +87,7 @@ int kfi_setopt(kfid_t fid, int level, int name, const void *value, size_t len)
 
 	if (!fid || !value)
 		return -EINVAL;
-	if (level != KFI_OPT_ENDPOINT || fid->fclass != KFI_CLASS_EP)
+	if (level != KFI_OPT_ENDPOINT || !kfi_is_endpoint(fid))
 		return -ENOPROTOOPT;
 	option = find_option(ep, name);
 	if (!option.value)
@@ -126,9 +142,9 @@ static int read_option(struct kfid *fid, int name, size_t *value)
 		*value = listener_cm_data_size(fid_to_pep(fid));
 		return 0;
 	}
-	if (fid->fclass != KFI_CLASS_EP)
+	if (!kfi_is_endpoint(fid))
 		return -ENOPROTOOPT;
-	if (name == KFI_OPT_CM_DATA_SIZE) {
+	if (name == KFI_OPT_CM_DATA_SIZE && !fid_to_ep(fid)->datagram) {
 		*value = cm_data_size(fid_to_ep(fid)->domain->device);
 		return 0;
 	}
@@ -162,7 +178,7 @@ EXPORT_SYMBOL(kfi_getopt);
 int kfi_ep_op_flags(struct kfi_ep *ep, u64 *flags, bool set)
 {
 	u64 direction = *flags & (KFI_TRANSMIT | KFI_RECV);
-	u64 allowed = KFI_COMPLETION;
+	u64 allowed = KFI_COMPLETION | (ep->caps & KFI_MULTI_RECV);
 	struct kfi_ep_queue *queue = &ep->rx;
 
 	if (direction == KFI_TRANSMIT) {
@@ -185,10 +201,11 @@ static int set_ep_name(struct kfi_ep *ep, const void *addr, size_t len)
 	unsigned int noio = kfi_ep_lock(ep);
 	int ret;
 
-	if (ep->passive || READ_ONCE(ep->state) > KFI_EP_ENABLED)
+	if (ep->passive || ep->parent ||
+	    READ_ONCE(ep->state) > (ep->datagram ? KFI_EP_NEW : KFI_EP_ENABLED))
 		ret = kfi_ep_wrong_state(ep);
 	else
-		ret = kfi_addr_import(&ep->local, addr, len);
+		ret = kfi_domain_addr_import(ep->domain, &ep->local, addr, len);
 	kfi_ep_unlock(ep, noio);
 	return ret;
 }
@@ -206,7 +223,7 @@ static int set_pep_name(struct kfi_pep *pep, const void *addr, size_t len)
 
 int kfi_setname(kfid_t fid, const void *addr, size_t len)
 {
-	if (fid && fid->fclass == KFI_CLASS_EP)
+	if (fid && kfi_is_endpoint(fid))
 		return set_ep_name(fid_to_ep(fid), addr, len);
 	if (fid && fid->fclass == KFI_CLASS_PEP)
 		return set_pep_name(fid_to_pep(fid), addr, len);
@@ -218,8 +235,9 @@ int kfi_getname(kfid_t fid, void *addr, size_t *len)
 {
 	if (!fid || !len || (*len && !addr))
 		return -EINVAL;
-	if (fid->fclass == KFI_CLASS_EP)
-		return kfi_addr_export(&fid_to_ep(fid)->local, addr, len);
+	if (kfi_is_endpoint(fid))
+		return kfi_domain_addr_export(fid_to_ep(fid)->domain,
+					      &fid_to_ep(fid)->local, addr, len);
 	if (fid->fclass != KFI_CLASS_PEP)
 		return -EINVAL;
 	if (READ_ONCE(fid_to_pep(fid)->lost))

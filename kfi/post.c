@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The path of every operation: checked, given a CQ entry, posted, and ended. */
+#include "datagram.h"
 #include "mr.h"
 #include "post.h"
 #include "trace.h"
 
 /* The flags that a completion shows, and that need a capability. */
 #define KIND_CAPS	(KFI_MSG | KFI_RMA | KFI_ATOMIC | KFI_SEND | KFI_RECV | \
-			 KFI_READ | KFI_WRITE)
+			 KFI_READ | KFI_WRITE | KFI_TAGGED)
 #define KIND_FLAGS	(KIND_CAPS | KFI_REGISTER | KFI_INVALIDATE)
 
 void kfi_submit(struct kfid_ep *ep_fid)
@@ -55,7 +56,8 @@ static int check_transmit(struct kfi_ep *ep, struct kfi_xfer *xfer, u64 flags)
 		return flags & ~KFI_TX_FLAGS ? -KFI_EBADFLAGS : -EOPNOTSUPP;
 	if (unlikely(xfer->op.flags & KIND_CAPS & ~ep->caps))
 		return -EOPNOTSUPP;
-	if (unlikely(state != KFI_EP_CONNECTED))
+	if (unlikely(state != KFI_EP_CONNECTED) &&
+	    !(ep->datagram && state == KFI_EP_ENABLED))
 		return -ENOTCONN;
 	return check_buffer(ep, &ep->tx, &xfer->buf,
 			    flags & KFI_INJECT ? ep->inject_size :
@@ -69,7 +71,8 @@ static int check_receive(struct kfi_ep *ep, struct kfi_xfer *xfer, u64 flags)
 
 	if (unlikely(state == KFI_EP_NEW))
 		return -KFI_EOPBADSTATE;
-	if (unlikely(flags & ~(KFI_MORE | KFI_COMPLETION)))
+	if (unlikely(flags & ~(KFI_MORE | KFI_COMPLETION)) &&
+	    (flags & ~(KFI_MORE | KFI_COMPLETION)) != (ep->caps & KFI_MULTI_RECV))
 		return -KFI_EBADFLAGS;
 	if (unlikely(!(ep->caps & KFI_RECV) || ep->srx))
 		return -EOPNOTSUPP;
@@ -120,6 +123,8 @@ static void count_transmit(struct kfi_ep *ep, const struct kfi_xfer *xfer)
 		count_traffic(ep, flags & KFI_READ ? KFI_TRAFFIC_READ :
 						     KFI_TRAFFIC_WRITE,
 			      xfer->buf.len);
+	else if (flags & KFI_TAGGED)
+		count_traffic(ep, KFI_TRAFFIC_SEND, xfer->buf.len);
 	else if (flags & KFI_ATOMIC)
 		count_traffic(ep, KFI_TRAFFIC_ATOMIC, sizeof(u64));
 }
@@ -139,7 +144,7 @@ ssize_t kfi_transmit(struct kfid_ep *ep_fid, struct kfi_xfer *xfer, u64 flags)
 {
 	struct kfi_ep *ep = to_kfi_ep(ep_fid);
 	int ret = check_transmit(ep, xfer, flags);
-	atomic_t *room = NULL;
+	atomic_t *room = ep->tx.spare;
 
 	if (unlikely(ret))
 		return kfi_refuse(ep_fid, ret);
@@ -172,11 +177,11 @@ ssize_t kfi_receive(struct kfid_ep *ep_fid, struct kfi_xfer *xfer, u64 flags)
 
 	if (kfi_is_srx(ep))
 		room = &ep->unread_room;
-	else if (!ep->rx.selective || (flags & KFI_COMPLETION))
+	else if (!ep->rx.selective || (flags & (KFI_COMPLETION | KFI_MULTI_RECV)))
 		room = &ep->rx.cq->room;
-	xfer->op.flags = KFI_MSG | KFI_RECV | flags | (room ? KFI_OP_REPORT : 0);
+	xfer->op.flags |= KFI_RECV | flags | (room ? KFI_OP_REPORT : 0);
 
-	ret = post(ep, &ep->rx, ep->ops->receive, xfer, room);
+	ret = post(ep, &ep->rx, ep->ops->receive, xfer, room ?: ep->rx.spare);
 	return unlikely(ret) ? kfi_refuse(ep_fid, ret) : 0;
 }
 
@@ -202,8 +207,9 @@ static enum kfi_fault fault_of(int err)
 static void queue_entry(struct kfi_ep *ep, u64 op_flags,
 			struct kfi_completion *entry)
 {
-	struct kfi_cq *cq = op_flags & KFI_RECV ? ep->rx.cq : ep->tx.cq;
+	struct kfi_ep_queue *queue = op_flags & KFI_RECV ? &ep->rx : &ep->tx;
 	bool reserved = op_flags & KFI_OP_REPORT;
+	struct kfi_cq *cq = queue->cq;
 
 	if ((op_flags & KFI_RECV) && ep->share) {
 		/* Even if @ep is closing: the buffer belongs to the context. */
@@ -214,9 +220,11 @@ static void queue_entry(struct kfi_ep *ep, u64 op_flags,
 	} else if (unlikely(READ_ONCE(ep->closing))) {
 		if (reserved)
 			atomic_inc(&cq->room);
-	} else if (reserved || entry->err) {
-		entry->room = reserved ? &cq->room : NULL;
+	} else if (reserved || entry->err || (op_flags & KFI_OP_EXTRA)) {
+		entry->room = reserved ? &cq->room : queue->spare;
 		kfi_cq_push(cq, entry);
+	} else if (queue->spare) {
+		atomic_inc(queue->spare);
 	}
 }
 
@@ -246,6 +254,7 @@ void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
 		.len = result->len,
 		.err = result->err,
 		.prov_errno = result->prov_errno,
+		.arrival = result->arrival,
 	};
 	struct kfi_cntr *cntr;
 

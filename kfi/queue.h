@@ -65,6 +65,7 @@ struct kfi_completion {
 	u32 len;
 	u16 err;
 	s16 prov_errno;
+	struct kfi_arrival arrival;
 };
 
 /*

@@ -4,8 +4,7 @@
 #include <linux/device.h>
 #include <linux/kmod.h>
 #include <linux/string_helpers.h>
-#include "core.h"
-#include "endpoint.h"
+#include "datagram.h"
 #include "listener.h"
 #include "observe/observe.h"
 
@@ -21,13 +20,30 @@ LIST_HEAD(kfi_domains);
 /* What is loaded for a consumer that names no provider. */
 static const char *const default_providers[] = { "kverbs", "tcp" };
 
+/* Whether @name is "rdm", or has that after a semicolon. */
+bool kfi_is_layered(const char *name)
+{
+	const char *semicolon = name ? strchr(name, ';') : NULL;
+
+	return name && !strcasecmp(semicolon ? semicolon + 1 : name, KFI_RDM_LAYER);
+}
+
+/* A layered provider answers only when it, or its layer, is named. */
+static bool answers_to(const struct kfi_provider *provider, const char *name)
+{
+	if (!name)
+		return !provider->base;
+	return !strcasecmp(provider->name, name) ||
+	       (provider->base && !strcasecmp(name, KFI_RDM_LAYER));
+}
+
 static struct kfi_provider *find_provider(const char *name)
 {
 	struct kfi_provider *provider;
 
 	lockdep_assert_held(&kfi_registry_lock);
 	list_for_each_entry(provider, &kfi_providers, link)
-		if (!strcasecmp(provider->name, name))
+		if (answers_to(provider, name))
 			return provider;
 	return NULL;
 }
@@ -50,12 +66,16 @@ void kfi_load_providers(const char *name)
 {
 	size_t i;
 
-	if (name) {
+	if (name && !kfi_is_layered(name)) {
 		load_provider(name);
 		return;
 	}
 	for (i = 0; i < ARRAY_SIZE(default_providers); i++)
-		load_provider(default_providers[i]);
+		if (!name || !strchr(name, ';') ||
+		    !strncasecmp(name, default_providers[i], strcspn(name, ";")))
+			load_provider(default_providers[i]);
+	if (name)
+		load_provider(KFI_RDM_LAYER);
 }
 
 /*
@@ -70,7 +90,7 @@ struct kfi_provider *kfi_next_provider(struct kfi_provider *prev,
 	mutex_lock(&kfi_registry_lock);
 	provider = list_prepare_entry(prev, &kfi_providers, link);
 	list_for_each_entry_continue(provider, &kfi_providers, link) {
-		if (name && strcasecmp(provider->name, name))
+		if (!answers_to(provider, name))
 			continue;
 		if (try_module_get(provider->owner)) {
 			found = provider;
@@ -86,6 +106,7 @@ struct kfi_provider *kfi_next_provider(struct kfi_provider *prev,
 int kfi_provider_register(struct kfi_provider *provider)
 {
 	struct kfi_provider *later;
+	struct kfi_device *device;
 	int ret = 0;
 
 	mutex_lock(&kfi_registry_lock);
@@ -96,6 +117,8 @@ int kfi_provider_register(struct kfi_provider *provider)
 		ret = -EEXIST;
 	else
 		list_add_tail(&provider->link, &later->link);
+	list_for_each_entry(device, &kfi_devices, link)
+		kfi_twin_add(device);
 	mutex_unlock(&kfi_registry_lock);
 	return ret;
 }
@@ -103,20 +126,30 @@ EXPORT_SYMBOL(kfi_provider_register);
 
 void kfi_provider_unregister(struct kfi_provider *provider)
 {
+	struct kfi_device *device;
+
 	mutex_lock(&kfi_registry_lock);
+	list_for_each_entry(device, &kfi_devices, link)
+		if (device->twin && device->twin->provider == provider)
+			kfi_twin_remove(device);
 	list_del(&provider->link);
 	mutex_unlock(&kfi_registry_lock);
 }
 EXPORT_SYMBOL(kfi_provider_unregister);
 
-void kfi_device_register(struct kfi_device *device)
+void kfi_device_init(struct kfi_device *device)
 {
 	kref_init(&device->ref);
 	INIT_LIST_HEAD(&device->accounts);
 	get_device(device->dma_device);
+}
 
+void kfi_device_register(struct kfi_device *device)
+{
+	kfi_device_init(device);
 	mutex_lock(&kfi_registry_lock);
 	list_add_tail(&device->link, &kfi_devices);
+	kfi_twin_add(device);
 	mutex_unlock(&kfi_registry_lock);
 }
 EXPORT_SYMBOL(kfi_device_register);
@@ -146,6 +179,7 @@ void kfi_device_unregister(struct kfi_device *device)
 	mutex_lock(&kfi_registry_lock);
 	WRITE_ONCE(device->gone, true);
 	list_del(&device->link);
+	kfi_twin_remove(device);
 	stop_endpoints(device, KFI_CLASS_EP);
 	/* Only now can nothing arrive in a shared receive any more. */
 	stop_endpoints(device, KFI_CLASS_SRX_CTX);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* RDMA reads and writes, in all their forms. */
+#include "datagram.h"
 #include "post.h"
 
 /* Flags that mean nothing for a read. */
 #define WRITE_ONLY_FLAGS (KFI_INJECT | KFI_REMOTE_CQ_DATA)
 
 static __always_inline ssize_t rma(struct kfid_ep *ep, u64 kind,
-				   struct kfi_buf buf, u64 addr, u64 key,
-				   u64 data, void *context, u64 flags)
+				   struct kfi_buf buf, kfi_addr_t peer,
+				   u64 addr, u64 key, u64 data, void *context,
+				   u64 flags)
 {
 	struct kfi_xfer xfer = {
 		.op = { context, KFI_RMA | kind },
@@ -15,23 +17,61 @@ static __always_inline ssize_t rma(struct kfid_ep *ep, u64 kind,
 		.data = data,
 		.addr = addr,
 		.key = key,
+		.peer = peer,
 	};
 
 	return kfi_transmit(ep, &xfer, flags);
 }
 
-static ssize_t rma_read(struct kfid_ep *ep, struct kfi_buf buf, u64 addr,
-			u64 key, void *context)
+static ssize_t rma_read(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer,
+			u64 addr, u64 key, void *context)
 {
-	return rma(ep, KFI_READ, buf, addr, key, 0, context,
+	return rma(ep, KFI_READ, buf, peer, addr, key, 0, context,
 		   kfi_tx_defaults(ep) & ~WRITE_ONLY_FLAGS);
 }
 
-static ssize_t rma_write(struct kfid_ep *ep, struct kfi_buf buf, u64 addr,
-			 u64 key, void *context)
+static ssize_t rma_write(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer,
+			 u64 addr, u64 key, void *context)
 {
-	return rma(ep, KFI_WRITE, buf, addr, key, 0, context,
+	return rma(ep, KFI_WRITE, buf, peer, addr, key, 0, context,
 		   kfi_tx_defaults(ep));
+}
+
+/* A tag, in place of the key, names one receive and so one range. */
+static int check_ranges(const struct kfi_ep *ep, const struct kfi_msg_rma *msg,
+			struct kfi_buf *buf, bool tagged)
+{
+	size_t i, left;
+	int ret;
+
+	if (tagged && !(ep->caps & KFI_TAGGED_RMA))
+		return -EOPNOTSUPP;
+	if (!msg->rma_iov || !msg->rma_iov_count ||
+	    msg->rma_iov_count > (tagged ? 1 : KFI_RDM_MAX_RANGES))
+		return -EINVAL;
+	ret = kfi_buf_measure(buf, ep->domain);
+	for (i = 0, left = buf->len; i < msg->rma_iov_count; i++)
+		left -= min(left, msg->rma_iov[i].len);
+	return ret ?: left ? -EMSGSIZE : 0;
+}
+
+static noinline ssize_t datagram_rma_msg(struct kfid_ep *ep, u64 kind,
+					 const struct kfi_msg_rma *msg, u64 flags)
+{
+	struct kfi_xfer xfer = {
+		.op = { msg->context, KFI_RMA | kind | (flags & KFI_TAGGED) },
+		.buf = kfi_msg_buf(msg),
+		.data = msg->data,
+		.peer = msg->addr,
+	};
+	int ret = check_ranges(to_kfi_ep(ep), msg, &xfer.buf, flags & KFI_TAGGED);
+
+	if (ret)
+		return kfi_refuse(ep, ret);
+	xfer.addr = msg->rma_iov->addr;
+	xfer.key = msg->rma_iov->key;
+	xfer.ranges = msg->rma_iov_count > 1 ? msg : NULL;
+	return kfi_transmit(ep, &xfer, flags & ~KFI_TAGGED);
 }
 
 static ssize_t rma_msg(struct kfid_ep *ep, u64 kind,
@@ -40,20 +80,22 @@ static ssize_t rma_msg(struct kfid_ep *ep, u64 kind,
 	struct kfi_buf buf = kfi_msg_buf(msg);
 	int ret = -EINVAL;
 
+	if (unlikely(to_kfi_ep(ep)->datagram))
+		return datagram_rma_msg(ep, kind, msg, flags);
 	if (msg->rma_iov && msg->rma_iov_count == 1)
 		ret = kfi_buf_measure(&buf, to_kfi_ep(ep)->domain);
 	if (!ret && buf.len > msg->rma_iov->len)
 		ret = -EMSGSIZE;
 	if (ret)
 		return kfi_refuse(ep, ret);
-	return rma(ep, kind, buf, msg->rma_iov->addr, msg->rma_iov->key,
+	return rma(ep, kind, buf, 0, msg->rma_iov->addr, msg->rma_iov->key,
 		   msg->data, msg->context, flags);
 }
 
 ssize_t kfi_read(struct kfid_ep *ep, void *buf, size_t len, void *desc,
 		 kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma_read(ep, kfi_flat(buf, len, desc), addr, key, context);
+	return rma_read(ep, kfi_flat(buf, len, desc), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_read);
 
@@ -61,8 +103,8 @@ ssize_t kfi_readv(struct kfid_ep *ep, const struct kvec *iov, void **desc,
 		  size_t count, kfi_addr_t peer, u64 addr, u64 key,
 		  void *context)
 {
-	return rma_read(ep, kfi_vector(KFI_KVEC, iov, desc, count), addr, key,
-			context);
+	return rma_read(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, addr,
+			key, context);
 }
 EXPORT_SYMBOL(kfi_readv);
 
@@ -70,8 +112,8 @@ ssize_t kfi_readbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
 		   size_t count, kfi_addr_t peer, u64 addr, u64 key,
 		   void *context)
 {
-	return rma_read(ep, kfi_vector(KFI_BVEC, biov, desc, count), addr, key,
-			context);
+	return rma_read(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, addr,
+			key, context);
 }
 EXPORT_SYMBOL(kfi_readbv);
 
@@ -79,8 +121,8 @@ ssize_t kfi_readsgl(struct kfid_ep *ep, const struct scatterlist *sgl,
 		    void **desc, size_t count, kfi_addr_t peer, u64 addr,
 		    u64 key, void *context)
 {
-	return rma_read(ep, kfi_vector(KFI_SGL, sgl, desc, count), addr, key,
-			context);
+	return rma_read(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, addr,
+			key, context);
 }
 EXPORT_SYMBOL(kfi_readsgl);
 
@@ -96,7 +138,7 @@ EXPORT_SYMBOL(kfi_readmsg);
 ssize_t kfi_write(struct kfid_ep *ep, const void *buf, size_t len, void *desc,
 		  kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma_write(ep, kfi_flat(buf, len, desc), addr, key, context);
+	return rma_write(ep, kfi_flat(buf, len, desc), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_write);
 
@@ -104,8 +146,8 @@ ssize_t kfi_writev(struct kfid_ep *ep, const struct kvec *iov, void **desc,
 		   size_t count, kfi_addr_t peer, u64 addr, u64 key,
 		   void *context)
 {
-	return rma_write(ep, kfi_vector(KFI_KVEC, iov, desc, count), addr, key,
-			 context);
+	return rma_write(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, addr,
+			 key, context);
 }
 EXPORT_SYMBOL(kfi_writev);
 
@@ -113,8 +155,8 @@ ssize_t kfi_writebv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
 		    size_t count, kfi_addr_t peer, u64 addr, u64 key,
 		    void *context)
 {
-	return rma_write(ep, kfi_vector(KFI_BVEC, biov, desc, count), addr, key,
-			 context);
+	return rma_write(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, addr,
+			 key, context);
 }
 EXPORT_SYMBOL(kfi_writebv);
 
@@ -122,8 +164,8 @@ ssize_t kfi_writesgl(struct kfid_ep *ep, const struct scatterlist *sgl,
 		     void **desc, size_t count, kfi_addr_t peer, u64 addr,
 		     u64 key, void *context)
 {
-	return rma_write(ep, kfi_vector(KFI_SGL, sgl, desc, count), addr, key,
-			 context);
+	return rma_write(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, addr,
+			 key, context);
 }
 EXPORT_SYMBOL(kfi_writesgl);
 
@@ -138,23 +180,23 @@ ssize_t kfi_writedata(struct kfid_ep *ep, const void *buf, size_t len,
 		      void *desc, u64 data, kfi_addr_t peer, u64 addr, u64 key,
 		      void *context)
 {
-	return rma(ep, KFI_WRITE, kfi_flat(buf, len, desc), addr, key, data,
-		   context, kfi_tx_defaults(ep) | KFI_REMOTE_CQ_DATA);
+	return rma(ep, KFI_WRITE, kfi_flat(buf, len, desc), peer, addr, key,
+		   data, context, kfi_tx_defaults(ep) | KFI_REMOTE_CQ_DATA);
 }
 EXPORT_SYMBOL(kfi_writedata);
 
 ssize_t kfi_inject_write(struct kfid_ep *ep, const void *buf, size_t len,
 			 kfi_addr_t peer, u64 addr, u64 key)
 {
-	return rma(ep, KFI_WRITE | KFI_OP_QUIET, kfi_flat(buf, len, NULL), addr,
-		   key, 0, NULL, KFI_INJECT);
+	return rma(ep, KFI_WRITE | KFI_OP_QUIET, kfi_flat(buf, len, NULL), peer,
+		   addr, key, 0, NULL, KFI_INJECT);
 }
 EXPORT_SYMBOL(kfi_inject_write);
 
 ssize_t kfi_inject_writedata(struct kfid_ep *ep, const void *buf, size_t len,
 			     u64 data, kfi_addr_t peer, u64 addr, u64 key)
 {
-	return rma(ep, KFI_WRITE | KFI_OP_QUIET, kfi_flat(buf, len, NULL), addr,
-		   key, data, NULL, KFI_INJECT | KFI_REMOTE_CQ_DATA);
+	return rma(ep, KFI_WRITE | KFI_OP_QUIET, kfi_flat(buf, len, NULL), peer,
+		   addr, key, data, NULL, KFI_INJECT | KFI_REMOTE_CQ_DATA);
 }
 EXPORT_SYMBOL(kfi_inject_writedata);

@@ -4,7 +4,7 @@
 #include <linux/net.h>
 #include <net/addrconf.h>
 #include "address.h"
-#include "core.h"
+#include "datagram.h"
 #include "observe/observe.h"
 
 static int add_source(struct list_head *sources, struct net_device *netdev,
@@ -104,7 +104,9 @@ void kfi_find_devices(struct net *net, struct kfi_provider *provider,
 	struct kfi_source *source, *next;
 
 	list_for_each_entry_safe(source, next, sources, link) {
-		source->device = provider->ops->device_of(net, &source->addr);
+		source->device = provider->base ?
+				 kfi_twin_of(provider, net, &source->addr) :
+				 provider->ops->device_of(net, &source->addr);
 		if (!source->device)
 			kfi_drop_source(source);
 	}

@@ -53,6 +53,8 @@ static void record_protocol(struct kfi_record *record, u32 protocol)
 		[KFI_PROTO_RDMA_CM_IB_RC] = "IB/RoCE",
 		[KFI_PROTO_IWARP] = "iWARP",
 		[KFI_PROTO_SOCK_TCP] = "TCP",
+		[KFI_PROTO_IB_RDM] = "IB/RoCE",
+		[KFI_PROTO_IWARP_RDM] = "iWARP",
 	};
 
 	if (protocol < ARRAY_SIZE(names) && names[protocol])
