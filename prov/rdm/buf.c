@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A scatterlist is taken by its pages, which the base provider maps for itself.
+ * The CPU may then copy any buffer, and none depends on a device that may go.
+ */
+#include <linux/dma-mapping.h>
+#include "buf.h"
+
+/*
+ * Returns the segments that rdm_buf_keep() will make. An IOMMU may have merged
+ * the entries of a scatterlist, so those are counted by length.
+ */
+ssize_t rdm_buf_segments(const struct kfi_buf *buf, struct device *device,
+			 bool written)
+{
+	size_t count = 0, left = buf->len;
+	struct scatterlist *sg;
+
+	if (buf->type != KFI_SGL)
+		return left ? buf->count : 0;
+	for (sg = buf->sgl; left; sg = sg_next(sg), count++) {
+		if (!sg)
+			return -EINVAL;
+		/* The consumer's unmapping would discard what arrived. */
+		if (written && buf->dma_mapped && count < buf->count &&
+		    dma_need_sync(device, sg_dma_address(sg)))
+			return -EOPNOTSUPP;
+		left -= min_t(size_t, left, sg->length);
+	}
+	return count;
+}
+
+/* Copies the vector, but not the bytes, to @room. */
+void rdm_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
+{
+	struct scatterlist *sg = buf->sgl;
+	struct bio_vec *bvec = room;
+	size_t left = buf->len;
+
+	*kept = (struct kfi_buf){ .type = KFI_BVEC, .vector = room, .len = left };
+	if (left && buf->type != KFI_SGL) {
+		kept->type = buf->type;
+		kept->count = buf->count;
+		memcpy(room, buf->vector, buf->count *
+		       (buf->type == KFI_KVEC ? sizeof(struct kvec) : sizeof(*bvec)));
+		return;
+	}
+	for (; left; left -= bvec[kept->count++].bv_len, sg = sg_next(sg))
+		bvec[kept->count] = (struct bio_vec){
+			.bv_page = sg_page(sg),
+			.bv_len = min_t(size_t, left, sg->length),
+			.bv_offset = sg->offset,
+		};
+}
+
+static phys_addr_t start_of(const struct kfi_piece *piece)
+{
+	return PFN_PHYS(page_to_pfn(piece->page)) + piece->offset;
+}
+
+/* Returns how many stretches without a gap a buffer has, or -EFAULT. */
+int rdm_buf_runs(const struct kfi_buf *kept)
+{
+	struct kfi_buf_iter iter = kfi_buf_start(kept, 0);
+	struct kfi_piece piece;
+	phys_addr_t end = 0;
+	int ret, runs = 0;
+
+	while ((ret = kfi_buf_next(&iter, &piece)) > 0) {
+		runs += !runs || (start_of(&piece) != end &&
+				  (piece.offset || offset_in_page(end)));
+		end = start_of(&piece) + piece.len;
+	}
+	return ret ?: runs;
+}
+
+static bool is_flat(const struct kfi_buf *kept)
+{
+	return kept->type == KFI_KVEC && kept->count == 1;
+}
+
+static void seek(struct iov_iter *iter, unsigned int direction,
+		 const struct kfi_buf *kept, size_t offset)
+{
+	if (kept->type == KFI_KVEC)
+		iov_iter_kvec(iter, direction, kept->kvec, kept->count, kept->len);
+	else
+		iov_iter_bvec(iter, direction, kept->bvec, kept->count, kept->len);
+	iov_iter_advance(iter, offset);
+}
+
+void rdm_buf_get(const struct kfi_buf *kept, size_t offset, void *to, size_t len)
+{
+	struct iov_iter iter;
+
+	if (is_flat(kept)) {
+		memcpy(to, kept->kvec->iov_base + offset, len);
+	} else if (len) {
+		seek(&iter, ITER_SOURCE, kept, offset);
+		WARN_ON_ONCE(copy_from_iter(to, len, &iter) != len);
+	}
+}
+
+void rdm_buf_put(const struct kfi_buf *kept, size_t offset, const void *from,
+		 size_t len)
+{
+	struct iov_iter iter;
+
+	if (is_flat(kept)) {
+		memcpy(kept->kvec->iov_base + offset, from, len);
+	} else if (len) {
+		seek(&iter, ITER_DEST, kept, offset);
+		WARN_ON_ONCE(copy_to_iter(from, len, &iter) != len);
+	}
+}
+
+/*
+ * Describes up to @len bytes from @offset, in at most @count segments on
+ * @max_pages pages. Sets @count, and returns the bytes that it took.
+ */
+size_t rdm_buf_slice(const struct kfi_buf *kept, size_t offset, size_t len,
+		     u32 max_pages, struct bio_vec *bvec, size_t *count)
+{
+	struct kfi_buf_iter iter = kfi_buf_start(kept, offset);
+	size_t taken = 0, room = *count;
+	struct kfi_piece piece;
+
+	for (*count = 0; *count < room && taken < len && max_pages &&
+	     kfi_buf_next(&iter, &piece) > 0; taken += piece.len) {
+		piece.len = min3((size_t)piece.len, len - taken,
+				 (size_t)max_pages * PAGE_SIZE - piece.offset);
+		max_pages -= PFN_UP(piece.offset + piece.len);
+		bvec[(*count)++] = (struct bio_vec){
+			.bv_page = piece.page,
+			.bv_len = piece.len,
+			.bv_offset = piece.offset,
+		};
+	}
+	return taken;
+}
+
+static void *room_for(struct rdm_vector *vector, mempool_t *pool, size_t size)
+{
+	if (size <= sizeof(vector->small))
+		return vector->small;
+	vector->large = mempool_alloc(pool, GFP_ATOMIC);
+	return vector->large;
+}
+
+static int keep_bytes(struct rdm_vector *vector, mempool_t *pool,
+		      const struct kfi_buf *buf)
+{
+	struct kvec *kvec = room_for(vector, pool, sizeof(*kvec) + buf->len);
+	struct kfi_buf pages = *buf;
+	struct kfi_buf_iter iter = kfi_buf_start(&pages, 0);
+	struct kfi_piece piece;
+
+	if (!kvec)
+		return -EAGAIN;
+	*kvec = (struct kvec){ kvec + 1 };
+	pages.dma_mapped = false;
+	if (pages.type == KFI_SGL)
+		pages.count = rdm_buf_segments(&pages, NULL, false);
+	for (; kvec->iov_len < buf->len; kvec->iov_len += piece.len) {
+		if (kfi_buf_next(&iter, &piece) <= 0 || !piece.virt)
+			return -EFAULT;
+		piece.len = min_t(size_t, piece.len, buf->len - kvec->iov_len);
+		memcpy(kvec->iov_base + kvec->iov_len, piece.virt, piece.len);
+	}
+	vector->buf = (struct kfi_buf){
+		.type = KFI_KVEC, .kvec = kvec, .count = 1, .len = buf->len,
+	};
+	return 1;
+}
+
+static int keep_segments(struct rdm_vector *vector, mempool_t *pool,
+			 const struct kfi_buf *buf, size_t count)
+{
+	void *room = room_for(vector, pool, count * RDM_SEGMENT_SIZE);
+
+	if (!room)
+		return -EAGAIN;
+	rdm_buf_keep(&vector->buf, room, buf);
+	return rdm_buf_runs(&vector->buf);
+}
+
+/* Keeps an operation's buffer. Returns as rdm_buf_runs(), or another errno. */
+int rdm_vector_keep(struct rdm_vector *vector, mempool_t *pool,
+		    const struct kfi_xfer *xfer, struct device *device)
+{
+	u64 flags = xfer->op.flags;
+	ssize_t ret;
+
+	vector->large = NULL;
+	ret = rdm_buf_segments(&xfer->buf, device, flags & (KFI_RECV | KFI_READ));
+	if (ret < 0 || ret > RDM_IOV_MAX)
+		return ret < 0 ? ret : -EINVAL;
+	ret = flags & KFI_INJECT ? keep_bytes(vector, pool, &xfer->buf) :
+				   keep_segments(vector, pool, &xfer->buf, ret);
+	if (ret < 0)
+		rdm_vector_drop(vector, pool);
+	return ret;
+}
+
+void rdm_vector_drop(struct rdm_vector *vector, mempool_t *pool)
+{
+	if (vector->large)
+		mempool_free(vector->large, pool);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Consumers' buffers, kept for the length of an operation as kvecs or pages. */
+#ifndef _RDM_BUF_H
+#define _RDM_BUF_H
+
+#include <linux/mempool.h>
+#include <kfi_prov.h>
+
+#define RDM_IOV_MAX		256
+#define RDM_INJECT_MAX		1024
+#define RDM_SEGMENT_SIZE	sizeof(union { struct kvec k; struct bio_vec b; })
+
+struct rdm_vector {
+	struct kfi_buf buf;
+	/* From the port's pool, if @small is too short. */
+	void *large;
+	/* A few segments, or one and the bytes of a usual inject. */
+	u8 small[RDM_SEGMENT_SIZE + 64] __aligned(8);
+};
+
+ssize_t rdm_buf_segments(const struct kfi_buf *buf, struct device *device,
+			 bool written);
+void rdm_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
+int rdm_buf_runs(const struct kfi_buf *kept);
+void rdm_buf_get(const struct kfi_buf *kept, size_t offset, void *to, size_t len);
+void rdm_buf_put(const struct kfi_buf *kept, size_t offset, const void *from,
+		 size_t len);
+size_t rdm_buf_slice(const struct kfi_buf *kept, size_t offset, size_t len,
+		     u32 max_pages, struct bio_vec *bvec, size_t *count);
+
+int rdm_vector_keep(struct rdm_vector *vector, mempool_t *pool,
+		    const struct kfi_xfer *xfer, struct device *device);
+void rdm_vector_drop(struct rdm_vector *vector, mempool_t *pool);
+
+#endif /* _RDM_BUF_H */

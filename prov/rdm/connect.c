@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Making connections, so that two ports end up with one.
+ *
+ * When both connect at once, the attempt of the lower address wins. Otherwise a
+ * request shows that the peer has given up what connection there is, or has
+ * restarted, and so replaces it: unless its serial shows it to be the older.
+ */
+#define pr_fmt(fmt) "kfi_rdm: " fmt
+
+#include <linux/slab.h>
+#include "port.h"
+
+#define FIRST_BACKOFF		(HZ / 50)
+#define LONGEST_BACKOFF		HZ
+#define LONGEST_CONNECT_MS	8000U
+
+static_assert(sizeof(struct rdm_hello) <= KFI_CHANNEL_DATA_MAX);
+
+static struct rdm_hello make_hello(const struct rdm_conn *conn)
+{
+	const struct rdm_port *port = conn->port;
+
+	return (struct rdm_hello){
+		.magic = cpu_to_le32(RDM_MAGIC),
+		.version = RDM_VERSION,
+		.oldest_version = RDM_VERSION,
+		.port = cpu_to_le16(ntohs(port->addr.in.sin_port)),
+		.instance = cpu_to_le64(port->instance),
+		.auth = cpu_to_le64(port->owner->core.auth),
+		.serial = cpu_to_le32(conn->serial),
+		.window = cpu_to_le16(RDM_WINDOW),
+	};
+}
+
+static int check_hello(const struct rdm_port *port, const struct rdm_hello *hello,
+		       size_t len)
+{
+	if (le32_to_cpu(hello->magic) != RDM_MAGIC)
+		return -EPROTO;
+	if (hello->oldest_version > RDM_VERSION || hello->version < RDM_VERSION)
+		return -EPROTONOSUPPORT;
+	if (len < sizeof(*hello) || !hello->port || !hello->window)
+		return -EPROTO;
+	return le64_to_cpu(hello->auth) == port->owner->core.auth ? 0 : -EACCES;
+}
+
+static void take_hello(struct rdm_conn *conn, const struct rdm_hello *hello)
+{
+	conn->peer_instance = le64_to_cpu(hello->instance);
+	conn->peer_serial = le32_to_cpu(hello->serial);
+	conn->window = min_t(u32, le16_to_cpu(hello->window), RDM_WINDOW);
+}
+
+/* For a channel that has just connected. Returns why it will not do, or 0. */
+int rdm_connect_agree(struct rdm_conn *conn)
+{
+	struct kfi_channel_status terms;
+	const struct rdm_hello *hello;
+	size_t len;
+	int ret;
+
+	hello = kfi_channel_peer_data(conn->chan, &len);
+	ret = check_hello(conn->port, hello, len);
+	if (ret)
+		return ret;
+	take_hello(conn, hello);
+	kfi_channel_query(conn->chan, &terms);
+	return terms.msg_size == RDM_MSG_SIZE && terms.read_depth ? 0 : -EPROTO;
+}
+
+static struct kfi_channel_attr channel_attr(struct rdm_conn *conn,
+					    const struct rdm_hello *hello)
+{
+	const struct rdm_transport *transport = &conn->port->transport;
+	u32 half_timeout_ms = conn->port->owner->core.timeout_ms / 2;
+
+	return (struct kfi_channel_attr){
+		.ops = &rdm_channel_ops,
+		.context = conn,
+		.pool = transport->pool,
+		.min_window = RDM_MIN_CREDITS,
+		/* A third each for RDMA, for exposures and for messages. */
+		.tx_depth = 3 * RDM_MOVES,
+		.iov_limit = transport->iov_limit,
+		.read_depth = RDM_MOVES,
+		.serve_depth = RDM_MOVES,
+		/* On iWARP a read may need one for each of its segments. */
+		.local_regions = transport->keyed_reads ? transport->iov_limit : 1,
+		.connect_timeout_ms = min(half_timeout_ms, LONGEST_CONNECT_MS),
+		.keepalive_ms = half_timeout_ms,
+		.data = hello,
+		.data_len = sizeof(*hello),
+	};
+}
+
+static bool is_self(const struct rdm_port *port, const struct rdm_peer *peer)
+{
+	return !memcmp(&port->addr, &peer->addr, sizeof(port->addr));
+}
+
+static bool is_full(const struct rdm_port *port)
+{
+	return port->conn_count >= port->owner->core.max_peers;
+}
+
+/* Returns 0 if a request is to take the place of @old, or the reason why not. */
+static int contest(struct rdm_conn *old, const struct rdm_conn *conn)
+{
+	struct rdm_port *port = conn->port;
+
+	if (old->outgoing && !old->open) {
+		rdm_count(port, RDM_CROSSED_CONNECTS);
+		return memcmp(&port->addr, &old->peer->addr,
+			      sizeof(port->addr)) < 0 ? -EBUSY : 0;
+	}
+	return conn->peer_instance == old->peer_instance &&
+	       (s32)(conn->peer_serial - old->peer_serial) <= 0 ? -EBUSY : 0;
+}
+
+static int admit(struct rdm_conn *conn, struct rdm_peer *peer)
+{
+	struct rdm_port *port = conn->port;
+	struct rdm_conn *old = peer->conn;
+
+	if (!port->transport.up || port->stopping)
+		return -ECONNREFUSED;
+	if (is_self(port, peer)) {
+		/* The far end of the port's own attempt, which only serves. */
+		if (conn->peer_instance != port->instance)
+			return -EPROTO;
+		rdm_conn_attach(conn, peer);
+		return 0;
+	}
+	if (old ? contest(old, conn) : is_full(port))
+		return old ? -EBUSY : -EUSERS;
+
+	rdm_conn_attach(conn, peer);
+	peer->conn = conn;
+	if (old)
+		rdm_conn_fail(old, ECONNRESET);
+	else
+		port->conn_count++;
+	return 0;
+}
+
+static int accept_peer(struct kfi_channel_request *request, struct rdm_conn *conn,
+		       struct rdm_peer *peer)
+{
+	struct rdm_port *port = conn->port;
+	struct kfi_channel_attr attr;
+	struct rdm_hello hello;
+	int ret;
+
+	take_hello(conn, request->data);
+	conn->accepting = true;
+	spin_lock_irq(&port->lock);
+	ret = admit(conn, peer);
+	rdm_peer_put(port, peer);
+	rdm_port_flush(port);
+	spin_unlock_irq(&port->lock);
+	if (ret)
+		return ret;
+
+	hello = make_hello(conn);
+	attr = channel_attr(conn, &hello);
+	ret = kfi_channel_accept(request, port->transport.domain, &attr, &conn->chan);
+
+	spin_lock_irq(&port->lock);
+	conn->accepting = false;
+	if (ret)
+		rdm_conn_fail(conn, -ret);
+	if (conn->err)
+		rdm_port_kick(port);
+	rdm_port_flush(port);
+	spin_unlock_irq(&port->lock);
+	return 0;
+}
+
+/* Returns 0 if the request has had its answer. */
+static int consider(struct kfi_channel_request *request, struct rdm_port *port)
+{
+	const struct rdm_hello *hello = request->data;
+	int ret = check_hello(port, hello, request->data_len);
+	struct rdm_conn *conn;
+	struct rdm_peer *peer;
+	union rdm_addr addr;
+
+	if (ret)
+		return ret;
+	rdm_addr_set(&addr, request->peer);
+	addr.in.sin_port = htons(le16_to_cpu(hello->port));
+	conn = rdm_conn_alloc(port);
+	peer = conn ? rdm_peer_get(port, &addr) : NULL;
+	ret = peer ? accept_peer(request, conn, peer) : -ENOMEM;
+	if (ret)
+		kvfree(conn);
+	return ret;
+}
+
+void rdm_accept(struct kfi_channel_request *request, void *context)
+{
+	int ret = consider(request, context);
+
+	if (!ret)
+		return;
+	if (ret != -EBUSY) {
+		rdm_count(context, RDM_REFUSED_PEERS);
+		pr_debug_ratelimited("refused %pISc: %pe\n", request->peer,
+				     ERR_PTR(ret));
+	}
+	kfi_channel_reject(request, ret, NULL, 0);
+}
+
+/* What another attempt cannot mend fails the waiting transmits at once. */
+void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err)
+{
+	lockdep_assert_held(&port->lock);
+	if (err != EBUSY)
+		rdm_count(port, RDM_CONNECT_FAILURES);
+	peer->attempt_err = err;
+	peer->backoff = clamp_t(unsigned long, 2 * peer->backoff, FIRST_BACKOFF,
+				LONGEST_BACKOFF);
+	peer->retry_at = jiffies + peer->backoff;
+	if (err == EACCES || err == EPROTO || err == EPROTONOSUPPORT)
+		rdm_queue_fail(peer, err);
+}
+
+static int dial(struct rdm_conn *conn)
+{
+	struct rdm_port *port = conn->port;
+	const union rdm_addr *own = (void *)&port->owner->core.base.local;
+	const struct rdm_hello hello = make_hello(conn);
+	const struct kfi_channel_attr attr = channel_attr(conn, &hello);
+	union rdm_addr src = port->addr, dest = conn->peer->addr;
+	const struct kfi_info info = {
+		.src_addr = &src,
+		.src_addrlen = sizeof(src),
+		.dest_addr = &dest,
+		.dest_addrlen = sizeof(dest),
+	};
+
+	src.in.sin_port = 0;
+	if (src.in.sin_family == AF_INET6) {
+		src.in6.sin6_scope_id = own->in6.sin6_scope_id;
+		dest.in6.sin6_scope_id = own->in6.sin6_scope_id;
+	}
+	return kfi_channel_connect(port->transport.domain, &info, &attr, &conn->chan);
+}
+
+static bool wants_connection(const struct rdm_peer *peer)
+{
+	return !peer->conn && !list_empty(&peer->queue);
+}
+
+/* Drops the port's lock to allocate and to connect. */
+static void connect_to(struct rdm_port *port, struct rdm_peer *peer)
+{
+	struct rdm_conn *conn;
+	int ret;
+
+	spin_unlock_irq(&port->lock);
+	conn = rdm_conn_alloc(port);
+	spin_lock_irq(&port->lock);
+	if (!wants_connection(peer) || !conn || is_full(port)) {
+		if (wants_connection(peer))
+			rdm_connect_failed(port, peer, conn ? EUSERS : ENOMEM);
+		rdm_peer_kick(port, peer);
+		spin_unlock_irq(&port->lock);
+		kvfree(conn);
+		spin_lock_irq(&port->lock);
+		return;
+	}
+	conn->outgoing = true;
+	rdm_conn_attach(conn, peer);
+	peer->conn = conn;
+	port->conn_count++;
+
+	spin_unlock_irq(&port->lock);
+	ret = dial(conn);
+	spin_lock_irq(&port->lock);
+	if (ret)
+		rdm_conn_fail(conn, -ret);
+}
+
+/* Connects to peers whose turn it is. Returns @next, or an earlier turn. */
+unsigned long rdm_connect_wanted(struct rdm_port *port, unsigned long next)
+{
+	struct rdm_peer *peer;
+	LIST_HEAD(round);
+
+	spin_lock_irq(&port->lock);
+	list_splice_init(&port->wanted, &round);
+	while (!list_empty(&round)) {
+		peer = list_first_entry(&round, struct rdm_peer, wanted_link);
+		list_del_init(&peer->wanted_link);
+		if (!wants_connection(peer) || !port->transport.up)
+			continue;
+		/* A range, since a turn long past would seem to be ahead. */
+		if (time_in_range(peer->retry_at, jiffies + 1,
+				  jiffies + LONGEST_BACKOFF)) {
+			list_add_tail(&peer->wanted_link, &port->wanted);
+			if (time_before(peer->retry_at, next))
+				next = peer->retry_at;
+			continue;
+		}
+		peer->refs++;
+		connect_to(port, peer);
+		rdm_peer_put(port, peer);
+	}
+	rdm_port_flush(port);
+	spin_unlock_irq(&port->lock);
+	return next;
+}

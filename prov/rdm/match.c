@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The tables in which receives and requests wait for each other. The oldest
+ * that fits always wins.
+ *
+ * A receive with an exact tag is hashed by that and by its source, so a request
+ * looks in two buckets, and then only at older receives with a mask. Untagged
+ * ones are the same, with tag 0 and a kind of their own.
+ */
+#include <linux/hash.h>
+#include <linux/log2.h>
+#include <linux/slab.h>
+#include "port.h"
+
+#define MIN_BUCKETS 64U
+
+int rdm_match_init(struct rdm_rx *rx, u32 size)
+{
+	u32 i;
+
+	rx->bucket_bits = order_base_2(max(size, MIN_BUCKETS));
+	rx->buckets = kvmalloc_array(BIT(rx->bucket_bits), sizeof(*rx->buckets),
+				     GFP_KERNEL | __GFP_NOWARN);
+	if (!rx->buckets)
+		return -ENOMEM;
+	for (i = 0; i < BIT(rx->bucket_bits); i++) {
+		INIT_LIST_HEAD(&rx->buckets[i].posted);
+		INIT_LIST_HEAD(&rx->buckets[i].early);
+	}
+	INIT_LIST_HEAD(&rx->posted);
+	INIT_LIST_HEAD(&rx->masked);
+	INIT_LIST_HEAD(&rx->early[false]);
+	INIT_LIST_HEAD(&rx->early[true]);
+	return 0;
+}
+
+static struct rdm_bucket *bucket_of(struct rdm_rx *rx, bool tagged, u64 tag,
+				    const struct rdm_peer *from)
+{
+	u32 hash = hash_64(tag, rx->bucket_bits) ^
+		   hash_ptr(from, rx->bucket_bits) ^ tagged;
+
+	return &rx->buckets[hash];
+}
+
+static bool is_tagged(const struct rdm_recv *recv)
+{
+	return recv->op.flags & KFI_TAGGED;
+}
+
+static bool matches(const struct rdm_recv *recv, const struct rdm_in *in)
+{
+	return !((recv->tag ^ in->key) & ~recv->ignore) &&
+	       is_tagged(recv) == rdm_in_tagged(in) &&
+	       (!recv->from || recv->from == in->peer);
+}
+
+void rdm_posted_add(struct rdm_rx *rx, struct rdm_recv *recv)
+{
+	struct rdm_bucket *bucket = bucket_of(rx, is_tagged(recv), recv->tag,
+					      recv->from);
+
+	recv->seq = rx->seq++;
+	list_add_tail(&recv->link, &rx->posted);
+	list_add_tail(&recv->match_link, recv->ignore ? &rx->masked : &bucket->posted);
+}
+
+void rdm_posted_remove(struct rdm_recv *recv)
+{
+	list_del_init(&recv->link);
+	list_del_init(&recv->match_link);
+}
+
+/* Returns the first match in @list that is older than @best, or else @best. */
+static struct rdm_recv *older_match(struct list_head *list, const struct rdm_in *in,
+				    struct rdm_recv *best)
+{
+	struct rdm_recv *recv;
+
+	list_for_each_entry(recv, list, match_link) {
+		if (best && recv->seq >= best->seq)
+			break;
+		if (matches(recv, in))
+			return recv;
+	}
+	return best;
+}
+
+struct rdm_recv *rdm_posted_find(struct rdm_rx *rx, const struct rdm_in *in)
+{
+	bool tagged = rdm_in_tagged(in);
+	struct rdm_recv *best;
+
+	best = older_match(&bucket_of(rx, tagged, in->key, NULL)->posted, in, NULL);
+	best = older_match(&bucket_of(rx, tagged, in->key, in->peer)->posted, in, best);
+	return tagged ? older_match(&rx->masked, in, best) : best;
+}
+
+static size_t footprint(const struct rdm_in *in)
+{
+	return sizeof(*in) + (in->buffered ? in->len : 0);
+}
+
+/* A write is here only to wait for an entry, so no bucket has it. */
+void rdm_early_add(struct rdm_in *in)
+{
+	struct kfi_rdm_status *status = &in->ep->port->status;
+	struct rdm_rx *rx = &in->ep->rx;
+	bool tagged = rdm_in_tagged(in);
+
+	in->state = RDM_IN_EARLY;
+	list_add_tail(&in->link, &rx->early[tagged]);
+	if (in->type == RDM_SEND)
+		list_add_tail(&in->order_link,
+			      &bucket_of(rx, tagged, in->key, NULL)->early);
+	if (in->buffered)
+		rx->buffered += footprint(in);
+	status->early_messages++;
+	status->early_bytes += footprint(in);
+}
+
+/* Does nothing for a request that is not early. */
+void rdm_early_remove(struct rdm_in *in)
+{
+	struct kfi_rdm_status *status = &in->ep->port->status;
+
+	if (in->state != RDM_IN_EARLY)
+		return;
+	in->state = RDM_IN_NEW;
+	list_del_init(&in->link);
+	list_del_init(&in->order_link);
+	if (in->buffered)
+		in->ep->rx.buffered -= footprint(in);
+	status->early_messages--;
+	status->early_bytes -= footprint(in);
+}
+
+struct rdm_in *rdm_early_find(struct rdm_rx *rx, const struct rdm_recv *recv)
+{
+	struct rdm_bucket *bucket = bucket_of(rx, is_tagged(recv), recv->tag, NULL);
+	struct rdm_in *in;
+
+	if (recv->ignore) {
+		list_for_each_entry(in, &rx->early[true], link)
+			if (matches(recv, in))
+				return in;
+		return NULL;
+	}
+	list_for_each_entry(in, &bucket->early, order_link)
+		if (matches(recv, in))
+			return in;
+	return NULL;
+}

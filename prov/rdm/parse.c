@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Frames from the peer, none of which is trusted. Each function returns what is
+ * wrong with its frame, or NULL.
+ */
+#include "port.h"
+
+static bool is_request(const struct rdm_frame *frame)
+{
+	return frame->type >= RDM_SEND && frame->type <= RDM_READ;
+}
+
+static bool has_payload(const struct rdm_frame *frame)
+{
+	return (frame->flags & RDM_INLINE) && frame->type != RDM_READ;
+}
+
+static u64 body_size(const struct rdm_frame *frame)
+{
+	u64 len = le32_to_cpu(frame->len);
+
+	if (is_request(frame))
+		return sizeof(struct rdm_request) + (has_payload(frame) ? len : 0) +
+		       (frame->flags & RDM_KEYED ? sizeof(struct rdm_part) : 0);
+	if (frame->type == RDM_BYTES || frame->type == RDM_RESULT)
+		return len;
+	if (frame->type == RDM_OFFER)
+		return sizeof(struct rdm_part);
+	return frame->type == RDM_NEXT ? sizeof(struct rdm_next) : 0;
+}
+
+static const char *take_part(struct rdm_in *in, const struct rdm_part *part)
+{
+	u32 len = le32_to_cpu(part->len);
+
+	if (!len || len > in->len - in->done)
+		return "part of a wrong length";
+	in->part.key = le64_to_cpu(part->key);
+	in->part.addr = le64_to_cpu(part->addr);
+	in->part.len = len;
+	return NULL;
+}
+
+static const char *take_request(struct rdm_conn *conn,
+				const struct rdm_frame *frame, u16 id, u32 len)
+{
+	const struct rdm_request *request = (const void *)(frame + 1);
+	const char *fault = NULL;
+	struct rdm_in in = {
+		.id = id,
+		.type = frame->type,
+		.flags = frame->flags,
+		.len = len,
+		.key = le64_to_cpu(request->key),
+		.addr = le64_to_cpu(request->addr),
+		.data = le64_to_cpu(request->data),
+		.payload = has_payload(frame) ? request + 1 : NULL,
+	};
+
+	if (conn->slots[id].in || conn->slots[id].answer)
+		return "id in use";
+	if (len > RDM_MAX_LEN)
+		return "request too long";
+	if (((in.flags & RDM_INLINE) && (in.flags & RDM_KEYED)) ||
+	    ((in.flags & RDM_DATA) && in.type == RDM_READ))
+		return "flags that contradict each other";
+	/* Untagged messages all share one tag. */
+	if (in.type == RDM_SEND && !rdm_in_tagged(&in))
+		in.key = 0;
+	if (in.flags & RDM_KEYED)
+		fault = take_part(&in, (const void *)(request + 1));
+	if (!fault)
+		rdm_serve(conn, le32_to_cpu(request->context), &in);
+	return fault;
+}
+
+static const char *take_sequel(struct rdm_in *in, const struct rdm_frame *frame,
+			       u32 len)
+{
+	const char *fault;
+
+	/* It may have crossed with any answer. */
+	if (frame->type == RDM_WITHDRAW) {
+		if (in && in->state == RDM_IN_EARLY)
+			rdm_in_refuse(in, RDM_WITHDRAWN);
+		return NULL;
+	}
+	if (!in || in->state != RDM_IN_WAITING)
+		return "data that nobody asked for";
+	if (frame->type == RDM_OFFER) {
+		fault = take_part(in, (const void *)(frame + 1));
+		if (!fault)
+			rdm_in_move(in);
+		return fault;
+	}
+	if (in->type == RDM_READ || !len || len > in->want - in->done)
+		return "bytes that do not fit";
+	rdm_buf_put(in->buf, in->base + in->done, frame + 1, len);
+	rdm_in_advance(in, len);
+	return NULL;
+}
+
+static bool awaits_result(const struct rdm_out *out)
+{
+	return out->by_copy && (out->op.flags & KFI_READ);
+}
+
+static const char *take_next(struct rdm_out *out, const struct rdm_next *next,
+			     u32 offset)
+{
+	u32 end = le32_to_cpu(next->end);
+
+	/* Each but the first must show progress, or no deadline would hold. */
+	if (awaits_result(out) || offset >= end || end > out->range.len ||
+	    offset < out->offset + out->matched)
+		return "asks for the wrong bytes";
+	rdm_out_proceed(out, offset, end);
+	return NULL;
+}
+
+static const char *take_result(struct rdm_out *out, const void *bytes, u32 len)
+{
+	if (!awaits_result(out) || !len || len > out->range.len - out->offset)
+		return "result that does not fit";
+	rdm_buf_put(&out->local.buf, out->base + out->offset, bytes, len);
+	out->offset += len;
+	rdm_out_progress(out);
+	return NULL;
+}
+
+static const char *take_done(struct rdm_out *out, u32 status)
+{
+	static const int errors[RDM_STATUSES] = {
+		[RDM_REFUSED] = EREMOTEIO,
+		[RDM_TOO_LONG] = EMSGSIZE,
+		[RDM_WITHDRAWN] = ETIMEDOUT,
+		[RDM_NO_MEMORY] = ENOBUFS,
+		[RDM_CLOSING] = ECONNRESET,
+	};
+
+	if (status >= RDM_STATUSES)
+		return "unknown status";
+	if (status == RDM_OK && awaits_result(out) && out->offset != out->range.len)
+		return "read done before its result";
+	rdm_out_answered(out, errors[status], 0);
+	return NULL;
+}
+
+static const char *take_answer(struct rdm_out *out, const struct rdm_frame *frame,
+			       u32 len)
+{
+	if (!out || (out->state != RDM_OUT_WAITING &&
+		     out->state != RDM_OUT_WITHDRAWING))
+		return "answer to no request";
+	switch (frame->type) {
+	case RDM_HOLD:
+		rdm_conceal(out);
+		return NULL;
+	case RDM_NEXT:
+		return take_next(out, (const void *)(frame + 1), len);
+	case RDM_RESULT:
+		return take_result(out, frame + 1, len);
+	default:
+		return take_done(out, len);
+	}
+}
+
+static const char *take_frame(struct rdm_conn *conn, const struct rdm_frame *frame)
+{
+	u32 len = le32_to_cpu(frame->len);
+	u16 id = le16_to_cpu(frame->id);
+
+	if (frame->type < RDM_SEND || frame->type > RDM_DONE ||
+	    (frame->flags & ~(is_request(frame) ? RDM_ALL_FLAGS : 0)))
+		return "unknown type or flag";
+	if (id >= conn->window)
+		return "id beyond the window";
+	if (is_request(frame))
+		return take_request(conn, frame, id, len);
+	if (frame->type <= RDM_WITHDRAW)
+		return take_sequel(conn->slots[id].in, frame, len);
+	return take_answer(conn->slots[id].out, frame, len);
+}
+
+const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len)
+{
+	const struct rdm_frame *frame;
+	const char *fault = NULL;
+	size_t size;
+
+	lockdep_assert_held(&conn->port->lock);
+	if (len != rdm_padded(len))
+		return "message not padded";
+	for (; len && !fault; data += size, len -= size) {
+		frame = data;
+		if (body_size(frame) > len - sizeof(*frame))
+			return "frame longer than its message";
+		size = sizeof(*frame) + rdm_padded(body_size(frame));
+		fault = take_frame(conn, frame);
+	}
+	return fault;
+}

@@ -1,0 +1,481 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A port is an enabled endpoint with all its contexts: one listener, one pool of
+ * buffers, and at most one channel to each peer.
+ *
+ * Every operation is a request, which the peer ends with one answer. Short data
+ * travels with the request. For long data the end that asks opens its buffer,
+ * a part at a time, and the end that serves does the RDMA once it has found the
+ * receive or region. No key that a consumer chose thus ever reaches a device.
+ *
+ * rdm_port.lock guards all that is declared here, unless a comment says
+ * otherwise. Lock order:
+ *
+ *   rdm_domain.mutex; a pool's callbacks
+ *     rdm_port.notifying, and so the locks of consumers' handlers
+ *       rdm_port.lock
+ *         a channel's calls, a completion queue's lock
+ */
+#ifndef _RDM_PORT_H
+#define _RDM_PORT_H
+
+#include <linux/in6.h>
+#include <linux/in.h>
+#include <linux/rbtree.h>
+#include <linux/xarray.h>
+#include <kfi_channel.h>
+#include "buf.h"
+#include "provider.h"
+#include "wire.h"
+
+/* Messages that a peer may always send, however many others there are. */
+#define RDM_MIN_CREDITS		4
+/* RDMA operations of one connection at a time. */
+#define RDM_MOVES		16
+/* The pages of one part: a mebibyte of the usual ones, wherever it starts. */
+#define RDM_PART_PAGES		257
+
+/* With all else zero, so that two compare as memory. */
+union rdm_addr {
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+struct rdm_peer {
+	struct rb_node node;
+	union rdm_addr addr;
+	/* Its handles, connections, requests and directed receives. */
+	u32 refs;
+	struct list_head handles;
+	/* The connection, made or being made, that takes new requests. */
+	struct rdm_conn *conn;
+	/* Transmits that have yet to be requested, and how many have been. */
+	struct list_head queue;
+	u32 begun;
+	/* Its short messages that have matched, until their entries are out. */
+	struct list_head in_order;
+	struct list_head wanted_link;
+	unsigned long retry_at;
+	unsigned long backoff;
+	/* Why the last attempt to connect failed. */
+	int attempt_err;
+};
+
+enum rdm_out_state {
+	RDM_OUT_FREE,
+	RDM_OUT_QUEUED,		/* in rdm_peer.queue */
+	RDM_OUT_WAITING,	/* for the peer */
+	RDM_OUT_WITHDRAWING,	/* still so, but in rdm_conn.notices */
+	RDM_OUT_EXPOSING,	/* in rdm_conn.unexposed */
+	RDM_OUT_OFFERING,	/* in rdm_conn.notices */
+	RDM_OUT_STREAMING,	/* in rdm_conn.out_streams */
+	RDM_OUT_ANSWERED,	/* until its exposures are revoked */
+};
+
+/* A send, read or write of this end. Each remote range is one request. */
+struct rdm_out {
+	struct list_head link;
+	enum rdm_out_state state;
+	struct rdm_ep *ep;
+	struct rdm_peer *peer;
+	struct kfi_pending op;
+	u64 data;
+	u32 context;
+	/* Its bytes go in messages. */
+	bool by_copy;
+
+	/* The present range, and where in @local that begins. */
+	struct kfi_rma_iov range;
+	u32 base;
+	struct kfi_rma_iov *ranges;
+	u16 range_index;
+	/* The serial of the connection that took its first request, or 0. */
+	u32 serial;
+
+	struct rdm_conn *conn;
+	u16 id;
+	bool matched;
+	/* The bytes of the range that have moved, and that the peer wants. */
+	u32 offset;
+	u32 end;
+	struct rdm_exposure *exposure;
+	u32 unrevoked;
+	unsigned long deadline;
+	bool overdue;
+	int err;
+	int prov_errno;
+	struct rdm_vector local;
+};
+
+/* A per-I/O region, which opens one part of a transmit's buffer to its peer. */
+struct rdm_exposure {
+	/* Among the transport's idle ones, or its connection's. */
+	struct list_head link;
+	struct list_head revoke_link;
+	struct kfid_mr *mr;
+	u32 len;
+	struct rdm_conn *conn;
+	struct rdm_out *out;
+	struct kfi_channel_op revoked;
+};
+
+struct rdm_recv {
+	/* Among the free or the posted ones; and in a bucket, or the masked. */
+	struct list_head link;
+	struct list_head match_link;
+	u64 seq;
+	u64 tag;
+	u64 ignore;
+	/* NULL for any. */
+	struct rdm_peer *from;
+	struct kfi_pending op;
+	/* Bytes given to messages, and those of them that are not yet in. */
+	size_t filled;
+	u32 users;
+	/* It takes no more, and @last is the entry to follow all others. */
+	bool closed;
+	struct kfi_result last;
+	struct rdm_vector local;
+};
+
+enum rdm_in_state {
+	RDM_IN_NEW,
+	RDM_IN_EARLY,		/* no receive yet, or no room for an entry */
+	RDM_IN_WAITING,		/* for a part or for bytes */
+	RDM_IN_MOVING,		/* RDMA is to be posted, or in progress */
+	RDM_IN_STREAMING,	/* in rdm_conn.in_streams */
+	RDM_IN_FINISHED,	/* but for its turn in rdm_peer.in_order */
+};
+
+/* A peer's request. */
+struct rdm_in {
+	/* Early: by arrival, and in a bucket. Later: its task, and its order. */
+	struct list_head link;
+	struct list_head order_link;
+	enum rdm_in_state state;
+	struct rdm_ep *ep;
+	struct rdm_peer *peer;
+	/* NULL once it is answered. */
+	struct rdm_conn *conn;
+	u16 id;
+	u8 type;
+	u8 flags;
+	u32 len;
+	u64 key;
+	u64 addr;
+	u64 data;
+	/* In the channel's message, or with @buffered in memory of its own. */
+	const void *payload;
+	bool buffered;
+
+	/* What it matched, and the @want bytes of @buf that it has from @base. */
+	struct rdm_recv *recv;
+	struct rdm_region *region;
+	bool closes_recv;
+	const struct kfi_buf *buf;
+	size_t base;
+	u32 want;
+	u32 done;
+	struct {
+		u64 key;
+		u64 addr;
+		u32 len;
+		u32 posted;
+		u32 ended;
+	} part;
+	unsigned long deadline;
+	int err;
+	int prov_errno;
+};
+
+struct rdm_move {
+	struct kfi_channel_op op;
+	struct rdm_in *in;
+	u32 len;
+};
+
+/* What one id stands for in each direction, and the answer that it is owed. */
+struct rdm_slot {
+	struct rdm_out *out;
+	struct rdm_in *in;
+	u8 answer;
+	u8 status;
+};
+
+struct rdm_conn {
+	struct rdm_port *port;
+	struct rdm_peer *peer;
+	/* Only its maker may use it before @open, and after @err its reaper. */
+	struct kfi_channel *chan;
+	/* Among the port's live or dead ones. */
+	struct list_head link;
+	struct list_head due_link;
+	struct list_head hungry_link;
+	bool outgoing;
+	bool accepting;
+	bool open;
+	/* Why it ended, as a positive errno. */
+	int err;
+	u32 serial;
+	u64 peer_instance;
+	u32 peer_serial;
+	u32 window;
+
+	u32 out_count;
+	DECLARE_BITMAP(out_ids, RDM_WINDOW);
+	struct list_head unexposed;
+	struct list_head notices;
+	struct list_head out_streams;
+	struct list_head exposures;
+	struct list_head to_revoke;
+	u32 exposure_count;
+
+	u32 in_count;
+	struct list_head to_move;
+	struct list_head in_streams;
+	u32 moves_posted;
+	u32 moves_ended;
+	struct rdm_move moves[RDM_MOVES];
+
+	/* Streams and requests take turns to go first in a message. */
+	bool streams_first;
+	/* A last, empty message shows when all answers have left. */
+	enum { RDM_STAYING, RDM_PARTING, RDM_PARTED } parting;
+	struct kfi_channel_op parted;
+	/* A ring of the ids that are owed an answer. */
+	u32 answers_head;
+	u32 answers_tail;
+	u16 answers[RDM_WINDOW];
+	struct rdm_slot slots[RDM_WINDOW];
+};
+
+/* What a port has of its base provider. Only its work and its stop change it. */
+struct rdm_transport {
+	struct kfid_domain *domain;
+	struct kfi_pool *pool;
+	struct kfi_channel_listener *listener;
+	u32 iov_limit;
+	u32 part_pages;
+	bool keyed_reads;
+	unsigned long next_check;
+	/* These are under the port's lock. */
+	bool up;
+	struct list_head idle_exposures;
+	u32 exposure_count;
+	/* Connections that wait for an exposure. */
+	struct list_head hungry;
+};
+
+struct rdm_port {
+	spinlock_t lock;		/* see above */
+	struct rdm_ep *owner;
+	struct list_head domain_link;
+	union rdm_addr addr;
+	u64 instance;
+	u32 serial;
+	unsigned long timeout;
+	bool stopping;
+	struct rdm_transport transport;
+
+	struct rb_root peers;
+	/* Changed under the address vector's mutex. */
+	struct xarray handles;
+	/* Peers that have transmits and no connection. */
+	struct list_head wanted;
+	struct list_head conns;
+	struct list_head dead_conns;
+	u32 conn_count;
+	/* Connections with something to send, and endpoints with new entries. */
+	struct list_head due;
+	struct list_head news;
+	spinlock_t notifying;		/* held while handlers may run */
+
+	struct list_head transmitters;
+	struct delayed_work work;
+	unsigned long next_tick;
+	mempool_t vector_pool;
+	mempool_t in_pool;
+	struct kfi_rdm_status status;
+	struct bio_vec scratch[RDM_PART_PAGES];
+	struct rdm_ep *receivers[];
+};
+
+struct rdm_tx {
+	struct list_head port_link;
+	struct rdm_out *all;
+	struct list_head free;
+	u32 used;
+};
+
+struct rdm_bucket {
+	struct list_head posted;
+	struct list_head early;
+};
+
+struct rdm_rx {
+	struct rdm_recv *all;
+	struct list_head free;
+	u32 used;
+	/* Requests that have matched and not yet ended. */
+	u32 serving;
+	u64 seq;
+	struct list_head posted;
+	/* Posted receives that ignore bits of the tag. */
+	struct list_head masked;
+	struct rdm_bucket *buckets;
+	u32 bucket_bits;
+	/* By arrival: the untagged ones, and the tagged. */
+	struct list_head early[2];
+	size_t buffered;
+	/* An early request matches, but the completion queue has no room. */
+	bool starved;
+	struct delayed_work retry;
+};
+
+struct rdm_ep {
+	struct kfi_rdm_ep core;
+	/* Set when it is enabled, and valid until it is freed. */
+	struct rdm_port *port;
+	bool live;
+	struct list_head news_link;
+	struct rdm_tx tx;
+	struct rdm_rx rx;
+};
+
+static inline struct rdm_ep *rdm_ep_of(struct kfi_ep *ep)
+{
+	return container_of(ep, struct rdm_ep, core.base);
+}
+
+static inline void rdm_count(struct rdm_port *port, enum rdm_counter counter)
+{
+	rdm_device_count(port->owner->core.base.domain->device, counter, 1);
+}
+
+static inline bool rdm_in_tagged(const struct rdm_in *in)
+{
+	return in->flags & RDM_TAGGED;
+}
+
+/* Closing gives transfers in progress a moment, and then cuts them off. */
+static inline unsigned long rdm_grace_end(void)
+{
+	return jiffies + HZ / 10;
+}
+
+/* Sleeps briefly, and returns whether the grace still lasts. */
+static inline bool rdm_grace_step(unsigned long end)
+{
+	schedule_timeout_uninterruptible(1);
+	return time_before(jiffies, end);
+}
+
+/* endpoint.c */
+struct kfi_rdm_ep *rdm_ep_alloc(void);
+void rdm_query(struct kfi_rdm_ep *ep, struct kfi_rdm_status *status);
+void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op,
+		  const struct kfi_result *result);
+
+/* port.c */
+int rdm_port_open(struct rdm_ep *owner);
+void rdm_port_start(struct rdm_port *port);
+void rdm_port_stop(struct rdm_port *port);
+void rdm_port_free(struct rdm_port *port);
+void rdm_port_kick(struct rdm_port *port);
+void rdm_port_flush(struct rdm_port *port);
+void rdm_port_end_batch(struct rdm_port *port);
+void rdm_port_cut(struct rdm_port *port, const void *object);
+
+/* transport.c */
+int rdm_transport_open(struct rdm_port *port);
+void rdm_transport_close(struct rdm_port *port, int err);
+void rdm_transport_check(struct rdm_port *port);
+
+/* peer.c */
+void rdm_addr_set(union rdm_addr *addr, const struct sockaddr_storage *from);
+struct rdm_peer *rdm_peer_get(struct rdm_port *port, const union rdm_addr *addr);
+struct rdm_peer *rdm_peer_of(struct rdm_port *port, kfi_addr_t handle);
+void rdm_peer_put(struct rdm_port *port, struct rdm_peer *peer);
+u32 rdm_peer_source(const struct rdm_peer *peer);
+void rdm_peer_kick(struct rdm_port *port, struct rdm_peer *peer);
+int rdm_handle_add(struct kfi_rdm_ep *ep, u32 number,
+		   const struct sockaddr_storage *addr);
+void rdm_handle_remove(struct kfi_rdm_ep *ep, u32 number);
+void rdm_handles_free(struct rdm_port *port);
+
+/* connect.c */
+void rdm_accept(struct kfi_channel_request *request, void *context);
+unsigned long rdm_connect_wanted(struct rdm_port *port, unsigned long next);
+int rdm_connect_agree(struct rdm_conn *conn);
+void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err);
+
+/* conn.c */
+extern const struct kfi_channel_ops rdm_channel_ops;
+struct rdm_conn *rdm_conn_alloc(struct rdm_port *port);
+void rdm_conn_attach(struct rdm_conn *conn, struct rdm_peer *peer);
+void rdm_conn_due(struct rdm_conn *conn);
+void rdm_conn_fail(struct rdm_conn *conn, int err);
+void rdm_conn_refused_post(struct rdm_conn *conn, int ret);
+bool rdm_conn_touches(const struct rdm_conn *conn, const void *object);
+bool rdm_conn_part(struct rdm_conn *conn);
+void rdm_conns_reap(struct rdm_port *port);
+
+/* pack.c */
+void rdm_answer(struct rdm_conn *conn, u16 id, enum rdm_frame_type type,
+		enum rdm_status status);
+void rdm_pump(struct rdm_conn *conn);
+
+/* parse.c */
+const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len);
+
+/* transmit.c */
+int rdm_tx_init(struct rdm_ep *ep);
+int rdm_transmit(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+struct rdm_out *rdm_out_next(struct rdm_conn *conn);
+void rdm_out_begin(struct rdm_conn *conn, struct rdm_out *out);
+void rdm_out_progress(struct rdm_out *out);
+void rdm_out_wait(struct rdm_out *out);
+void rdm_out_proceed(struct rdm_out *out, u32 offset, u32 end);
+void rdm_out_answered(struct rdm_out *out, int err, int prov_errno);
+void rdm_out_settle(struct rdm_out *out);
+void rdm_queue_fail(struct rdm_peer *peer, int err);
+void rdm_tx_expire(struct rdm_ep *ep);
+void rdm_tx_drop_queued(struct rdm_ep *ep, int err);
+
+/* expose.c */
+int rdm_expose(struct rdm_conn *conn, struct rdm_out *out);
+void rdm_conceal(struct rdm_out *out);
+void rdm_exposures_pump(struct rdm_conn *conn);
+void rdm_exposures_reset(struct rdm_conn *conn);
+int rdm_exposures_supply(struct rdm_port *port);
+void rdm_exposures_free(struct rdm_port *port);
+
+/* match.c */
+int rdm_match_init(struct rdm_rx *rx, u32 size);
+void rdm_posted_add(struct rdm_rx *rx, struct rdm_recv *recv);
+void rdm_posted_remove(struct rdm_recv *recv);
+struct rdm_recv *rdm_posted_find(struct rdm_rx *rx, const struct rdm_in *in);
+void rdm_early_add(struct rdm_in *in);
+void rdm_early_remove(struct rdm_in *in);
+struct rdm_in *rdm_early_find(struct rdm_rx *rx, const struct rdm_recv *recv);
+
+/* receive.c */
+int rdm_rx_init(struct rdm_ep *ep);
+void rdm_rx_empty(struct rdm_ep *ep);
+int rdm_receive(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+int rdm_cancel(struct kfi_rdm_ep *ep, void *context);
+void rdm_arrive(struct rdm_in *in);
+void rdm_deliver(struct rdm_in *in);
+
+/* serve.c */
+void rdm_serve(struct rdm_conn *conn, u32 context, const struct rdm_in *request);
+void rdm_in_keep(struct rdm_in *in);
+void rdm_in_start(struct rdm_in *in);
+void rdm_in_move(struct rdm_in *in);
+void rdm_in_advance(struct rdm_in *in, u32 len);
+void rdm_in_refuse(struct rdm_in *in, enum rdm_status status);
+void rdm_in_finish(struct rdm_in *in, int err, int prov_errno);
+void rdm_moves_pump(struct rdm_conn *conn);
+void rdm_ins_expire(struct rdm_conn *conn);
+
+#endif /* _RDM_PORT_H */

@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* This end's sends, reads and writes, from the post to the completion. */
+#include <linux/slab.h>
+#include "port.h"
+
+/* Stretches between gaps that are shorter than this, on average, are copied. */
+#define SHORTEST_RUN SZ_16K
+
+int rdm_tx_init(struct rdm_ep *ep)
+{
+	u32 i, size = ep->core.base.tx.size;
+	struct rdm_tx *tx = &ep->tx;
+
+	tx->all = kvcalloc(size, sizeof(*tx->all), GFP_KERNEL | __GFP_NOWARN);
+	if (!tx->all)
+		return -ENOMEM;
+	INIT_LIST_HEAD(&tx->free);
+	for (i = 0; i < size; i++) {
+		tx->all[i].ep = ep;
+		list_add_tail(&tx->all[i].link, &tx->free);
+	}
+	return 0;
+}
+
+static void finish(struct rdm_out *out, int err, int prov_errno)
+{
+	struct kfi_result result = { .err = err, .prov_errno = prov_errno };
+	struct rdm_peer *peer = out->peer;
+	struct rdm_ep *ep = out->ep;
+
+	if ((out->op.flags & KFI_TAGGED) && (out->op.flags & KFI_RMA))
+		result.flags = KFI_SEND;
+	rdm_vector_drop(&out->local, &ep->port->vector_pool);
+	if (unlikely(out->ranges))
+		kfree(out->ranges);
+	out->state = RDM_OUT_FREE;
+	list_move(&out->link, &ep->tx.free);
+	WRITE_ONCE(ep->tx.used, ep->tx.used - 1);
+	rdm_complete(ep, &out->op, &result);
+
+	/* It may have held up a fence, or had the last free id. */
+	peer->begun -= !!out->serial;
+	rdm_peer_kick(ep->port, peer);
+	rdm_peer_put(ep->port, peer);
+}
+
+static void take_range(struct rdm_out *out, const struct kfi_rma_iov *range)
+{
+	out->range = *range;
+	out->range.len = min(range->len, out->local.buf.len - out->base);
+}
+
+static int keep_ranges(struct rdm_out *out, const struct kfi_xfer *xfer)
+{
+	const struct kfi_msg_rma *msg = xfer->ranges;
+
+	out->base = 0;
+	out->range_index = 0;
+	out->ranges = NULL;
+	if (likely(!msg)) {
+		out->range = (struct kfi_rma_iov){ xfer->addr, xfer->buf.len, xfer->key };
+		return 0;
+	}
+	out->ranges = kmemdup(msg->rma_iov, msg->rma_iov_count * sizeof(*out->ranges),
+			      GFP_ATOMIC | __GFP_NOWARN);
+	take_range(out, msg->rma_iov);
+	return out->ranges ? 0 : -EAGAIN;
+}
+
+static void choose_way(struct rdm_out *out, int runs)
+{
+	struct kfi_device *device = out->ep->core.base.domain->device;
+	struct kfi_rdm_status *status = &out->ep->port->status;
+	size_t len = out->local.buf.len;
+
+	out->by_copy = len <= READ_ONCE(rdm_eager_limit);
+	if (out->by_copy || runs == 1 || len / runs >= SHORTEST_RUN)
+		return;
+	out->by_copy = true;
+	status->copies++;
+	status->copied_bytes += len;
+	rdm_device_count(device, RDM_COPIES, 1);
+	rdm_device_count(device, RDM_COPIED_BYTES, len);
+}
+
+static int check_peer(const struct rdm_port *port, const struct rdm_peer *peer)
+{
+	if (unlikely(!peer))
+		return -EINVAL;
+	if (unlikely(peer->addr.in.sin_family != port->addr.in.sin_family))
+		return -EAFNOSUPPORT;
+	return likely(port->transport.up) ? 0 : -ENODEV;
+}
+
+static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
+{
+	struct kfi_ep *base = &ep->core.base;
+	struct rdm_port *port = ep->port;
+	struct rdm_peer *peer = rdm_peer_of(port, xfer->peer);
+	u32 bits = ep->core.rx_ctx_bits;
+	struct rdm_out *out;
+	int ret, runs;
+
+	ret = likely(ep->live) ? check_peer(port, peer) : -ENOTCONN;
+	if (ret)
+		return ret;
+	out = list_first_entry_or_null(&ep->tx.free, struct rdm_out, link);
+	if (!out)
+		return -EAGAIN;
+	runs = rdm_vector_keep(&out->local, &port->vector_pool, xfer,
+			       base->domain->device->dma_device);
+	if (runs < 0)
+		return runs;
+	ret = keep_ranges(out, xfer);
+	if (ret) {
+		rdm_vector_drop(&out->local, &port->vector_pool);
+		return ret;
+	}
+
+	choose_way(out, runs);
+	out->op = xfer->op;
+	out->data = xfer->data;
+	out->context = bits ? xfer->peer >> (64 - bits) : 0;
+	out->serial = 0;
+	out->peer = peer;
+	peer->refs++;
+	rdm_out_progress(out);
+	out->state = RDM_OUT_QUEUED;
+	list_move_tail(&out->link, &peer->queue);
+	rdm_peer_kick(port, peer);
+
+	WRITE_ONCE(ep->tx.used, ep->tx.used + 1);
+	if (ep->tx.used > base->tx.high_water)
+		WRITE_ONCE(base->tx.high_water, ep->tx.used);
+	return 0;
+}
+
+int rdm_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
+{
+	struct rdm_ep *ep = rdm_ep_of(base);
+	unsigned long irq_flags;
+	int ret;
+
+	if (unlikely(xfer->op.flags & KFI_OP_REVOKE))
+		return -EOPNOTSUPP;
+	spin_lock_irqsave(&ep->port->lock, irq_flags);
+	ret = enqueue(ep, xfer);
+	if ((xfer->op.flags & (KFI_MORE | KFI_INJECT)) != KFI_MORE ||
+	    list_empty(&ep->tx.free))
+		rdm_port_flush(ep->port);
+	spin_unlock_irqrestore(&ep->port->lock, irq_flags);
+	return ret;
+}
+
+/* The transmit whose request may go on @conn now, or NULL. */
+struct rdm_out *rdm_out_next(struct rdm_conn *conn)
+{
+	struct rdm_peer *peer = conn->peer;
+	struct rdm_out *out;
+
+	if (peer->conn != conn || conn->out_count == conn->window)
+		return NULL;
+	while ((out = list_first_entry_or_null(&peer->queue, struct rdm_out, link))) {
+		if (likely(!out->serial))
+			return (out->op.flags & KFI_FENCE) && peer->begun ? NULL : out;
+		if (out->serial == conn->serial)
+			return out;
+		/* Its earlier ranges may have gone to a peer that has restarted. */
+		finish(out, ECONNRESET, 0);
+	}
+	return NULL;
+}
+
+void rdm_out_begin(struct rdm_conn *conn, struct rdm_out *out)
+{
+	out->id = find_first_zero_bit(conn->out_ids, RDM_WINDOW);
+	__set_bit(out->id, conn->out_ids);
+	conn->slots[out->id].out = out;
+	conn->out_count++;
+	out->conn = conn;
+	out->peer->begun += !out->serial;
+	out->serial = conn->serial;
+	out->matched = false;
+	out->offset = 0;
+	out->end = out->range.len;
+	rdm_out_wait(out);
+}
+
+void rdm_out_progress(struct rdm_out *out)
+{
+	out->deadline = jiffies + out->ep->port->timeout;
+	out->overdue = false;
+}
+
+static void set_task(struct rdm_out *out, enum rdm_out_state state,
+		     struct list_head *list)
+{
+	out->state = state;
+	list_move_tail(&out->link, list);
+	rdm_conn_due(out->conn);
+}
+
+void rdm_out_wait(struct rdm_out *out)
+{
+	out->state = RDM_OUT_WAITING;
+	list_del_init(&out->link);
+}
+
+/* The peer has a match, and wants the bytes from @offset up to @end. */
+void rdm_out_proceed(struct rdm_out *out, u32 offset, u32 end)
+{
+	rdm_conceal(out);
+	rdm_out_progress(out);
+	out->matched = true;
+	out->offset = offset;
+	out->end = end;
+	if (out->by_copy)
+		set_task(out, RDM_OUT_STREAMING, &out->conn->out_streams);
+	else
+		set_task(out, RDM_OUT_EXPOSING, &out->conn->unexposed);
+}
+
+/* The request has had its last answer, or has lost its connection. */
+void rdm_out_answered(struct rdm_out *out, int err, int prov_errno)
+{
+	struct rdm_conn *conn = out->conn;
+
+	rdm_conceal(out);
+	conn->slots[out->id].out = NULL;
+	__clear_bit(out->id, conn->out_ids);
+	if (conn->out_count-- == conn->window)
+		rdm_conn_due(conn);
+	list_del_init(&out->link);
+	out->state = RDM_OUT_ANSWERED;
+	out->err = err;
+	out->prov_errno = prov_errno;
+	rdm_out_settle(out);
+}
+
+/* Goes on with an answered request, once the peer cannot reach its buffer. */
+void rdm_out_settle(struct rdm_out *out)
+{
+	if (out->state != RDM_OUT_ANSWERED || out->unrevoked)
+		return;
+	out->base += out->range.len;
+	if (likely(out->base == out->local.buf.len) || out->err) {
+		finish(out, out->err, out->prov_errno);
+		return;
+	}
+	take_range(out, &out->ranges[++out->range_index]);
+	rdm_out_progress(out);
+	out->state = RDM_OUT_QUEUED;
+	list_add(&out->link, &out->peer->queue);
+	rdm_peer_kick(out->ep->port, out->peer);
+}
+
+/* The caller has a reference to @peer. */
+void rdm_queue_fail(struct rdm_peer *peer, int err)
+{
+	while (!list_empty(&peer->queue))
+		finish(list_first_entry(&peer->queue, struct rdm_out, link), err, 0);
+}
+
+#define for_each_out(out, endpoint) \
+	for (struct rdm_out *out = (endpoint)->tx.all; (endpoint)->tx.used && \
+	     out < (endpoint)->tx.all + (endpoint)->core.base.tx.size; out++)
+
+void rdm_tx_drop_queued(struct rdm_ep *ep, int err)
+{
+	for_each_out(out, ep)
+		if (out->state == RDM_OUT_QUEUED)
+			finish(out, err, 0);
+}
+
+/*
+ * A request that has gone out cannot simply end, or the peer might deliver it
+ * yet. It is withdrawn, and if no answer comes to that, the connection goes.
+ */
+static void expire(struct rdm_out *out)
+{
+	struct rdm_port *port = out->ep->port;
+	struct rdm_peer *peer = out->peer;
+
+	if (out->overdue) {
+		rdm_conn_fail(out->conn, ETIMEDOUT);
+		return;
+	}
+	rdm_count(port, RDM_DEADLINES);
+	if (out->state == RDM_OUT_QUEUED) {
+		finish(out, peer->conn && peer->conn->open ? ETIMEDOUT : EHOSTUNREACH,
+		       peer->attempt_err);
+		return;
+	}
+	out->overdue = true;
+	out->deadline = jiffies + port->timeout / 2;
+	if (out->state == RDM_OUT_WAITING)
+		set_task(out, RDM_OUT_WITHDRAWING, &out->conn->notices);
+}
+
+void rdm_tx_expire(struct rdm_ep *ep)
+{
+	for_each_out(out, ep)
+		if (out->state != RDM_OUT_FREE && time_after(jiffies, out->deadline))
+			expire(out);
+}

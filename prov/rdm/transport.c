@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * What a port has of its base provider: a domain of its own, a pool and a
+ * listener. They are made again when the port's address returns or moves.
+ */
+#include "port.h"
+
+/* Buffers that windows and sends may borrow, beside each peer's minimum. */
+#define LENDABLE_BUFFERS	1024
+#define MIN_BUFFERS		16
+#define CHECK_PERIOD		(5 * HZ)
+
+static struct kfi_domain *own_domain(const struct rdm_port *port)
+{
+	return port->owner->core.base.domain;
+}
+
+static struct kfi_device *present_device(const struct rdm_transport *transport)
+{
+	return container_of(transport->domain, struct kfi_domain, pub)->device;
+}
+
+/* Returns a reference, or NULL. */
+static struct kfi_device *device_with_address(const struct rdm_port *port)
+{
+	struct kfi_fabric *fabric = own_domain(port)->fabric->base;
+	struct sockaddr_storage local = port->owner->core.base.local;
+
+	((struct sockaddr_in *)&local)->sin_port = 0;
+	return fabric->provider->ops->device_of(fabric->net, &local);
+}
+
+static int open_on(struct rdm_port *port, struct kfi_device *device)
+{
+	struct rdm_transport *transport = &port->transport;
+	struct kfi_rdm_ep *ep = &port->owner->core;
+	struct kfi_domain *domain = own_domain(port);
+	struct kfid_fabric *fabric = &domain->fabric->base->pub;
+	struct kfi_domain_attr domain_attr = {
+		.name = device->name,
+		.tclass = ep->base.tos < 0 ? 0 : kfi_tc_dscp_set(ep->base.tos >> 2),
+		.affinity = domain->affinity,
+	};
+	struct kfi_info info = {
+		.src_addr = &ep->base.local,
+		.src_addrlen = sizeof(ep->base.local),
+		.domain_attr = &domain_attr,
+	};
+	/* A port that talks to itself has two connections for that. */
+	const struct kfi_pool_attr pool = {
+		.msg_size = RDM_MSG_SIZE,
+		.min_buffers = MIN_BUFFERS,
+		.max_buffers = (ep->max_peers + 1) *
+			       (RDM_MIN_CREDITS + KFI_CHANNEL_EXTRA_BUFFERS) +
+			       LENDABLE_BUFFERS,
+	};
+
+	transport->iov_limit = min_t(size_t, device->limits.tx_iov_limit,
+				     KFI_CHANNEL_IOV_MAX);
+	transport->part_pages = min_t(size_t, device->limits.mr_pages,
+				      RDM_PART_PAGES);
+	transport->keyed_reads = device->protocol == KFI_PROTO_IWARP;
+	return __kfi_domain(fabric, &info, &transport->domain, port, domain->owner) ?:
+	       kfi_pool_open(transport->domain, &info, &pool, &transport->pool) ?:
+	       rdm_exposures_supply(port) ?:
+	       kfi_channel_listen(fabric, &info, rdm_accept, port,
+				  &transport->listener);
+}
+
+/* Notes an ephemeral port, which holds from then on, and lets peers in. */
+static int go_up(struct rdm_port *port)
+{
+	struct sockaddr_storage *local = &port->owner->core.base.local;
+	struct sockaddr_storage bound;
+	int ret = kfi_channel_listener_addr(port->transport.listener, &bound);
+
+	if (ret)
+		return ret;
+	spin_lock_irq(&port->lock);
+	port->addr.in.sin_port = ((struct sockaddr_in *)&bound)->sin_port;
+	((struct sockaddr_in *)local)->sin_port = port->addr.in.sin_port;
+	port->transport.up = true;
+	spin_unlock_irq(&port->lock);
+	return 0;
+}
+
+int rdm_transport_open(struct rdm_port *port)
+{
+	struct kfi_device *device = device_with_address(port);
+	int ret;
+
+	if (!device)
+		return -EADDRNOTAVAIL;
+	port->transport.next_check = jiffies + CHECK_PERIOD;
+	ret = open_on(port, device) ?: go_up(port);
+	kfi_device_put(device);
+	if (ret)
+		rdm_transport_close(port, -ret);
+	return ret;
+}
+
+/* Every transmit ends with @err. Posted receives stay. */
+void rdm_transport_close(struct rdm_port *port, int err)
+{
+	struct rdm_transport *transport = &port->transport;
+	struct rdm_ep *ep;
+
+	spin_lock_irq(&port->lock);
+	transport->up = false;
+	while (!list_empty(&port->conns))
+		rdm_conn_fail(list_first_entry(&port->conns, struct rdm_conn, link),
+			      err);
+	spin_unlock_irq(&port->lock);
+
+	/* This waits for a connection that is being accepted. */
+	kfi_channel_unlisten(transport->listener);
+	transport->listener = NULL;
+	rdm_conns_reap(port);
+
+	spin_lock_irq(&port->lock);
+	list_for_each_entry(ep, &port->transmitters, tx.port_link)
+		rdm_tx_drop_queued(ep, err);
+	rdm_port_flush(port);
+	spin_unlock_irq(&port->lock);
+
+	rdm_exposures_free(port);
+	WARN_ON_ONCE(kfi_pool_close(transport->pool));
+	transport->pool = NULL;
+	if (transport->domain)
+		WARN_ON_ONCE(kfi_close(&transport->domain->fid));
+	transport->domain = NULL;
+}
+
+static bool address_has_moved(struct rdm_port *port)
+{
+	struct rdm_transport *transport = &port->transport;
+	struct kfi_device *device;
+	bool moved;
+
+	if (time_before(jiffies, transport->next_check))
+		return false;
+	transport->next_check = jiffies + CHECK_PERIOD;
+	device = device_with_address(port);
+	if (!device)
+		return false;
+	moved = device != present_device(transport);
+	kfi_device_put(device);
+	return moved;
+}
+
+void rdm_transport_check(struct rdm_port *port)
+{
+	struct rdm_transport *transport = &port->transport;
+
+	if (transport->listener &&
+	    (READ_ONCE(present_device(transport)->gone) || address_has_moved(port)))
+		rdm_transport_close(port, ENODEV);
+	if (!transport->listener)
+		rdm_transport_open(port);
+}

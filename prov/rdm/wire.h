@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What two ports say to each other. Documentation/rdm.rst draws it. */
+#ifndef _RDM_WIRE_H
+#define _RDM_WIRE_H
+
+#include <linux/align.h>
+#include <linux/bits.h>
+#include <linux/sizes.h>
+#include <linux/types.h>
+
+#define RDM_MAGIC	0x4d44526b	/* "kRDM" */
+#define RDM_VERSION	1
+
+/* A channel's messages. With its header, one fills 8 KiB. */
+#define RDM_MSG_SIZE	8176
+/* The most that a request carries, which leaves room for a few answers. */
+#define RDM_EAGER_MAX	8064
+#define RDM_MAX_LEN	SZ_1G
+/* Requests that one end may have unanswered. */
+#define RDM_WINDOW	512
+
+/* The connection data of both a request and its acceptance. */
+struct rdm_hello {
+	__le32 magic;
+	u8 version;
+	u8 oldest_version;
+	/* Where the sender listens. */
+	__le16 port;
+	/* Random; it changes when the sender restarts. */
+	__le64 instance;
+	__le64 auth;
+	/* Counts the instance's hellos, and so tells which of two is stale. */
+	__le32 serial;
+	__le16 window;
+	__le16 reserved;
+};
+
+enum rdm_frame_type {
+	/* From the end that began the operation. */
+	RDM_SEND = 1,	/* a request; len is that of the whole transfer */
+	RDM_WRITE,
+	RDM_READ,
+	RDM_OFFER,	/* a part follows */
+	RDM_BYTES,	/* len bytes follow */
+	RDM_WITHDRAW,	/* give the request up, unless it has matched */
+	/* From the other end. */
+	RDM_HOLD,	/* it waits for a receive; the part is not needed */
+	RDM_NEXT,	/* go on from offset len; a rdm_next follows */
+	RDM_RESULT,	/* len bytes of a read follow */
+	RDM_DONE,	/* the last word; len is a rdm_status */
+};
+
+/* Flags of a request. */
+#define RDM_TAGGED	BIT(0)	/* key is a tag */
+#define RDM_DATA	BIT(1)	/* data is for the completion */
+#define RDM_INLINE	BIT(2)	/* the bytes follow, or for a read are wanted so */
+#define RDM_KEYED	BIT(3)	/* the first part follows */
+#define RDM_PATIENT	BIT(4)	/* not done before it is in a receive */
+#define RDM_ALL_FLAGS	GENMASK(4, 0)
+
+enum rdm_status {
+	RDM_OK,
+	RDM_REFUSED,
+	RDM_TOO_LONG,
+	RDM_WITHDRAWN,
+	RDM_NO_MEMORY,
+	RDM_CLOSING,
+	RDM_STATUSES
+};
+
+/* A message holds any number of frames, each padded with zeros to 8 bytes. */
+struct rdm_frame {
+	u8 type;
+	u8 flags;
+	__le16 id;
+	__le32 len;
+};
+
+struct rdm_request {
+	__le32 context;
+	__le32 reserved;
+	__le64 key;
+	__le64 addr;
+	__le64 data;
+};
+
+/* The next bytes of a transfer, opened to RDMA. */
+struct rdm_part {
+	__le64 key;
+	__le64 addr;
+	__le32 len;
+	__le32 reserved;
+};
+
+struct rdm_next {
+	/* Where the transfer ends, which is early for a short receive. */
+	__le32 end;
+	__le32 reserved;
+};
+
+static inline size_t rdm_padded(size_t len)
+{
+	return ALIGN(len, 8);
+}
+
+#endif /* _RDM_WIRE_H */
