@@ -21,24 +21,33 @@ static int try_find(const char *node, const char *service, const struct kfi_info
 	return ret;
 }
 
+static bool is_like(const struct kfi_info *a, const struct kfi_info *b)
+{
+	return !strcmp(a->fabric_attr->prov_name, b->fabric_attr->prov_name) &&
+	       a->caps == b->caps && a->src_addrlen == b->src_addrlen &&
+	       !memcmp(a->src_addr, b->src_addr, a->src_addrlen);
+}
+
+/* But for the order, since a busier NIC comes later. */
 static void connected_consumers_see_no_change(struct kunit *test)
 {
 	struct fx *fx = test->priv;
-	struct kfi_info *before = find(fx, NULL, NULL, NULL), *after;
+	struct kfi_info *before = find(fx, NULL, NULL, NULL), *after, *old;
+	int count = 0, alike;
 
+	for (old = before; old; old = old->next)
+		count++;
 	/* The endpoints open a fabric and domains of the base provider. */
 	rig_pair(test);
-	for (after = find(fx, NULL, NULL, NULL); before && after;
-	     before = before->next, after = after->next) {
+	for (after = find(fx, NULL, NULL, NULL); after; after = after->next, count--) {
+		for (alike = 0, old = before; old; old = old->next)
+			alike += is_like(old, after);
+		KUNIT_EXPECT_EQ(test, alike, 1);
 		KUNIT_EXPECT_EQ(test, after->ep_attr->type, KFI_EP_MSG);
-		KUNIT_EXPECT_STREQ(test, after->fabric_attr->prov_name,
-				   before->fabric_attr->prov_name);
-		KUNIT_EXPECT_STREQ(test, after->domain_attr->name, before->domain_attr->name);
-		KUNIT_EXPECT_EQ(test, after->caps, before->caps);
 		KUNIT_EXPECT_NULL(test, after->fabric_attr->fabric);
 		KUNIT_EXPECT_NULL(test, after->domain_attr->domain);
 	}
-	KUNIT_EXPECT_PTR_EQ(test, before, after);
+	KUNIT_EXPECT_EQ(test, count, 0);
 	KUNIT_EXPECT_EQ(test, try_find(fx->row->netdev, NULL, NULL), -EINVAL);
 }
 
