@@ -23,8 +23,7 @@ static void next_segment(struct kfi_buf_iter *iter)
 		iter->sg = sg_next(iter->sg);
 }
 
-/* Checks a buffer as a consumer gave it, and fills in the rest. */
-int kfi_buf_measure(struct kfi_buf *buf, const struct kfi_domain *domain)
+int __kfi_buf_measure(struct kfi_buf *buf, const struct kfi_domain *domain)
 {
 	struct kfi_buf_iter iter = kfi_buf_start(buf, 0);
 

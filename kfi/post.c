@@ -32,8 +32,9 @@ ssize_t kfi_refuse(struct kfid_ep *ep_fid, int err)
 	return err;
 }
 
-static int check_buffer(struct kfi_ep *ep, const struct kfi_ep_queue *queue,
-			struct kfi_buf *buf, size_t max_len)
+static __always_inline int check_buffer(struct kfi_ep *ep,
+					const struct kfi_ep_queue *queue,
+					struct kfi_buf *buf, size_t max_len)
 {
 	int ret;
 
@@ -243,8 +244,8 @@ static void show_remote_write(struct kfi_ep *ep, struct kfi_completion *entry,
 	kfi_ep_fail(ep, &(struct kfi_failure){ .err = EPROTO });
 }
 
-void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
-		     const struct kfi_result *result)
+static noinline void record_end(struct kfi_ep *ep, const struct kfi_pending *op,
+				const struct kfi_result *result)
 {
 	struct kfi_completion entry = {
 		.context = op->context,
@@ -258,7 +259,6 @@ void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
 	};
 	struct kfi_cntr *cntr;
 
-	trace_kfi_complete(ep, op, result);
 	if (unlikely(result->flags & KFI_REMOTE_WRITE))
 		show_remote_write(ep, &entry, result);
 	if (unlikely(entry.err))
@@ -273,6 +273,16 @@ void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
 	if (cntr && !READ_ONCE(ep->closing))
 		(entry.err ? kfi_cntr_adderr : kfi_cntr_add)(&cntr->pub, 1);
 	queue_entry(ep, op->flags, &entry);
+}
+
+void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
+		     const struct kfi_result *result)
+{
+	trace_kfi_complete(ep, op, result);
+	/* A transmit that nobody awaits leaves nothing to record if it succeeds. */
+	if ((op->flags & (KFI_OP_PROMPT | KFI_OP_REPORT | KFI_RECV)) ||
+	    result->err || op->mr || ep->datagram)
+		record_end(ep, op, result);
 }
 EXPORT_SYMBOL(kfi_ep_complete);
 

@@ -12,7 +12,17 @@
 		      KFI_COMPLETION | KFI_INJECT | KFI_INJECT_COMPLETE | \
 		      KFI_TRANSMIT_COMPLETE | KFI_DELIVERY_COMPLETE)
 
-int kfi_buf_measure(struct kfi_buf *buf, const struct kfi_domain *domain);
+int __kfi_buf_measure(struct kfi_buf *buf, const struct kfi_domain *domain);
+
+/* Checks a buffer as a consumer gave it, and fills in the rest. */
+static inline int kfi_buf_measure(struct kfi_buf *buf,
+				  const struct kfi_domain *domain)
+{
+	if (buf->type != KFI_KVEC || buf->count != 1 || unlikely(!buf->kvec))
+		return __kfi_buf_measure(buf, domain);
+	buf->len = buf->kvec->iov_len;
+	return 0;
+}
 
 /*
  * @xfer->op.flags holds the kind of operation and any KFI_OP_ bits; @flags are

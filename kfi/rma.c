@@ -77,19 +77,24 @@ static noinline ssize_t datagram_rma_msg(struct kfid_ep *ep, u64 kind,
 static ssize_t rma_msg(struct kfid_ep *ep, u64 kind,
 		       const struct kfi_msg_rma *msg, u64 flags)
 {
-	struct kfi_buf buf = kfi_msg_buf(msg);
+	struct kfi_xfer xfer = {
+		.op = { msg->context, KFI_RMA | kind },
+		.buf = kfi_msg_buf(msg),
+		.data = msg->data,
+	};
 	int ret = -EINVAL;
 
 	if (unlikely(to_kfi_ep(ep)->datagram))
 		return datagram_rma_msg(ep, kind, msg, flags);
 	if (msg->rma_iov && msg->rma_iov_count == 1)
-		ret = kfi_buf_measure(&buf, to_kfi_ep(ep)->domain);
-	if (!ret && buf.len > msg->rma_iov->len)
+		ret = kfi_buf_measure(&xfer.buf, to_kfi_ep(ep)->domain);
+	if (!ret && xfer.buf.len > msg->rma_iov->len)
 		ret = -EMSGSIZE;
 	if (ret)
 		return kfi_refuse(ep, ret);
-	return rma(ep, kind, buf, 0, msg->rma_iov->addr, msg->rma_iov->key,
-		   msg->data, msg->context, flags);
+	xfer.addr = msg->rma_iov->addr;
+	xfer.key = msg->rma_iov->key;
+	return kfi_transmit(ep, &xfer, flags);
 }
 
 ssize_t kfi_read(struct kfid_ep *ep, void *buf, size_t len, void *desc,

@@ -4,9 +4,9 @@
 #include "payload.h"
 
 /* Returns the segment's region if it has these bytes mapped for this use. */
-static struct kverbs_mr *covering_mr(const struct kfi_buf *buf, size_t segment,
-				     struct ib_pd *pd, const void *virt,
-				     size_t len, enum dma_data_direction dir)
+static __always_inline struct kverbs_mr *
+covering_mr(const struct kfi_buf *buf, size_t segment, struct ib_pd *pd,
+	    const void *virt, size_t len, enum dma_data_direction dir)
 {
 	struct kverbs_mr *mr;
 	size_t offset;
@@ -22,8 +22,8 @@ static struct kverbs_mr *covering_mr(const struct kfi_buf *buf, size_t segment,
 	return mr;
 }
 
-static struct kverbs_mr *flat_mr(const struct kfi_buf *buf, struct ib_pd *pd,
-				 enum dma_data_direction dir)
+static __always_inline struct kverbs_mr *
+flat_mr(const struct kfi_buf *buf, struct ib_pd *pd, enum dma_data_direction dir)
 {
 	if (buf->type != KFI_KVEC || buf->count != 1)
 		return NULL;
@@ -47,9 +47,9 @@ static bool find_in_mapping(const struct kverbs_mr *mr, const void *virt,
 	return len <= sg_dma_len(sg) - offset;
 }
 
-static bool use_mapping(struct kverbs_payload *payload, struct ib_pd *pd,
-			struct ib_sge *sge, const struct kverbs_mr *mr,
-			const void *virt, u32 len)
+static __always_inline bool
+use_mapping(struct kverbs_payload *payload, struct ib_pd *pd, struct ib_sge *sge,
+	    const struct kverbs_mr *mr, const void *virt, u32 len)
 {
 	if (!find_in_mapping(mr, virt, len, &sge->addr))
 		return false;
@@ -101,24 +101,15 @@ static int add_piece(struct kverbs_payload *payload, struct ib_pd *pd,
 	return 0;
 }
 
-/* Returns -EMSGSIZE if @buf has more pieces than there are SGEs. */
-int kverbs_payload_map(struct kverbs_payload *payload, struct ib_pd *pd,
-		       struct ib_sge *sge, u32 max_sge,
-		       const struct kfi_buf *buf, enum dma_data_direction dir)
+/* Not inlined: a kernel that zeroes its stack would do so for flat buffers too. */
+static noinline int map_pieces(struct kverbs_payload *payload, struct ib_pd *pd,
+			       struct ib_sge *sge, u32 max_sge,
+			       const struct kfi_buf *buf)
 {
-	struct kverbs_mr *mr = flat_mr(buf, pd, dir);
-	struct kfi_buf_iter iter;
+	struct kfi_buf_iter iter = kfi_buf_start(buf, 0);
 	struct kfi_piece piece;
 	int ret;
 
-	*payload = (struct kverbs_payload){ .dir = dir };
-	if (!buf->len)
-		return 0;
-	if (mr && (use_mapping(payload, pd, sge, mr, buf->kvec->iov_base,
-			       buf->len) || use_key(payload, sge, mr, buf)))
-		return 0;
-
-	iter = kfi_buf_start(buf, 0);
 	while ((ret = kfi_buf_next(&iter, &piece)) > 0) {
 		if (payload->count == max_sge)
 			ret = -EMSGSIZE;
@@ -130,9 +121,25 @@ int kverbs_payload_map(struct kverbs_payload *payload, struct ib_pd *pd,
 	}
 	if (ret) {
 		kverbs_payload_unmap(payload, pd, sge);
-		*payload = (struct kverbs_payload){ .dir = dir };
+		*payload = (struct kverbs_payload){ .dir = payload->dir };
 	}
 	return ret;
+}
+
+/* Returns -EMSGSIZE if @buf has more pieces than there are SGEs. */
+int kverbs_payload_map(struct kverbs_payload *payload, struct ib_pd *pd,
+		       struct ib_sge *sge, u32 max_sge,
+		       const struct kfi_buf *buf, enum dma_data_direction dir)
+{
+	struct kverbs_mr *mr = flat_mr(buf, pd, dir);
+
+	*payload = (struct kverbs_payload){ .dir = dir };
+	if (!buf->len)
+		return 0;
+	if (mr && (use_mapping(payload, pd, sge, mr, buf->kvec->iov_base,
+			       buf->len) || use_key(payload, sge, mr, buf)))
+		return 0;
+	return map_pieces(payload, pd, sge, max_sge, buf);
 }
 
 /* An iWARP read can land in a region that peers may write to anyway. */

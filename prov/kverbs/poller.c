@@ -1,24 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "poller.h"
 
-/* Completions for each call of the driver, and for each turn in softirq. */
-#define POLL_BATCH	8
-#define POLL_BUDGET	64
+/* Completions for each turn in softirq. */
+#define POLL_BUDGET 64
 
 /* Returns whether the budget ran out first. */
 static bool reap(struct kverbs_poller *poller)
 {
-	struct ib_wc wc[POLL_BATCH];
 	int count, total = 0;
 
 	lockdep_assert_held(&poller->lock);
 	do {
-		count = ib_poll_cq(poller->cq, POLL_BATCH, wc);
+		count = ib_poll_cq(poller->cq, KVERBS_POLL_BATCH, poller->wc);
 		if (count <= 0)
 			break;
-		poller->ops->reap(poller, wc, count);
+		poller->ops->reap(poller, poller->wc, count);
 		total += count;
-	} while (count == POLL_BATCH && total < POLL_BUDGET);
+	} while (count == KVERBS_POLL_BATCH && total < POLL_BUDGET);
 
 	if (total)
 		poller->ops->end_batch(poller);

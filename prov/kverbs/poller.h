@@ -13,6 +13,9 @@
 #include <linux/interrupt.h>
 #include "kverbs.h"
 
+/* Completions for each call of the driver. */
+#define KVERBS_POLL_BATCH 8
+
 struct kverbs_poller;
 
 /* Both are called under the poller's lock, with bottom halves off. */
@@ -26,9 +29,11 @@ struct kverbs_poller {
 	const struct kverbs_poller_ops *ops;
 	struct ib_cq *cq;
 	struct tasklet_struct tasklet;
-	spinlock_t lock;		/* held while reaping; guards the flags */
+	spinlock_t lock;		/* held while reaping; guards the rest */
 	bool started;
 	bool stopped;
+	/* On the stack it would be zeroed for each poll. */
+	struct ib_wc wc[KVERBS_POLL_BATCH];
 };
 
 void kverbs_poller_init(struct kverbs_poller *poller,

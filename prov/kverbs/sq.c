@@ -126,9 +126,9 @@ static void chain_local_registrations(struct kverbs_sq *sq,
 }
 
 /* Starts the slot's own request. Nothing can fail after this has succeeded. */
-static int load_buffer(struct kverbs_ep *ep, struct sq_slot *slot,
-		       const struct kfi_buf *buf, u64 flags,
-		       enum dma_data_direction dir)
+static __always_inline int load_buffer(struct kverbs_ep *ep, struct sq_slot *slot,
+				       const struct kfi_buf *buf, u64 flags,
+				       enum dma_data_direction dir)
 {
 	struct kverbs_payload *payload = &slot->payload;
 	bool inlined = (flags & KFI_INJECT) && buf->len;
@@ -204,8 +204,8 @@ static void chain_read(struct kverbs_ep *ep, struct ib_rdma_wr *wr,
  * The response to an iWARP read is an RDMA write, so each gap-free part of the
  * sink needs a key with remote access. The read itself revokes that key.
  */
-static int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
-			    const struct kfi_xfer *xfer)
+static noinline int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
+				     const struct kfi_xfer *xfer)
 {
 	struct ib_sge *sge = slot->sge;
 	struct kverbs_local *local;
@@ -247,8 +247,8 @@ static int build_read(struct kverbs_ep *ep, struct sq_slot *slot,
 	return ret;
 }
 
-static int build_atomic(struct kverbs_ep *ep, struct sq_slot *slot,
-			const struct kfi_xfer *xfer)
+static noinline int build_atomic(struct kverbs_ep *ep, struct sq_slot *slot,
+				 const struct kfi_xfer *xfer)
 {
 	const struct kvec scratch = { ep->sq.scratch, sizeof(u64) };
 	const struct kfi_buf discard = {
@@ -318,7 +318,7 @@ static int build(struct kverbs_ep *ep, struct sq_slot *slot,
 				    build_read(ep, slot, xfer);
 }
 
-static struct sq_slot *next_slot(struct kverbs_sq *sq)
+static __always_inline struct sq_slot *next_slot(struct kverbs_sq *sq)
 {
 	struct sq_slot *slot;
 
@@ -335,7 +335,7 @@ static struct sq_slot *next_slot(struct kverbs_sq *sq)
 	return slot;
 }
 
-static void commit(struct kverbs_ep *ep, struct sq_slot *slot)
+static __always_inline void commit(struct kverbs_ep *ep, struct sq_slot *slot)
 {
 	struct kverbs_sq *sq = &ep->sq;
 	u64 flags = slot->op.flags;
@@ -394,7 +394,8 @@ int kverbs_sq_register_receive(struct kverbs_ep *ep,
 	return PTR_ERR_OR_ZERO(slot);
 }
 
-static void end_oldest(struct kverbs_ep *ep, enum ib_wc_status status)
+static __always_inline void end_oldest(struct kverbs_ep *ep,
+				       enum ib_wc_status status)
 {
 	struct sq_slot *slot = kfi_ring_slot(&ep->sq.ring, ep->sq.ring.tail);
 	struct kfi_result result = { .prov_errno = status };

@@ -41,9 +41,10 @@ use_a_disk() {
 
 run_the_tutorial() {
 	cp -r "$1" "$TMP/hello"
-	make -C "/lib/modules/$release/build" M="$TMP/hello" modules
-	insmod "$TMP/hello/kfi_hello.ko" address="$ADDR"
+	make -C "$TMP/hello"
+	insmod "$TMP/hello/kfi_hello.ko" listen="$ADDR" connect="$ADDR"
 	rmmod kfi_hello
+	expect_match "answers 'HELLO, WORLD' over kverbs" "$(dmesg | tail -n 5)"
 }
 
 unload_installed_modules() {
