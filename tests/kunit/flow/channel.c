@@ -196,8 +196,14 @@ static void consumer_cuts_a_peer_off(struct kunit *test)
 static void close_while_connecting_ends_it(struct kunit *test)
 {
 	struct rig *rig = rig_open(test);
-	struct end *end;
+	struct end *end = raw_await_request(raw_open(rig), small(1));
 	int i;
+
+	end_close(end);
+	KUNIT_EXPECT_EQ(test, end->cause, -ESHUTDOWN);
+	/* siw takes a peer that closes before TCP's accept for its own listener closing. */
+	if (rig->transport->siw)
+		return;
 
 	rig->offer = small(1);
 	for (i = 0; i < SCALED(3, 20); i++) {
@@ -206,6 +212,40 @@ static void close_while_connecting_ends_it(struct kunit *test)
 		end_close(end);
 		KUNIT_EXPECT_EQ(test, end->cause, -ESHUTDOWN);
 	}
+}
+
+static void connecting_has_a_deadline(struct kunit *test)
+{
+	struct kfi_channel_attr attr = small(1);
+	struct rig *rig = rig_open(test);
+	struct end *end;
+
+	attr.connect_timeout_ms = 1500;
+	end = raw_await_request(raw_open(rig), attr);
+	KUNIT_EXPECT_EQ(test, kfi_channel_wait_connected(end->chan), -ETIMEDOUT);
+}
+
+/* Whether siw overlooks the first no-op is a race, so here the peer does. */
+static void unanswered_opening_is_nudged_only_on_siw(struct kunit *test)
+{
+	const struct hello hello = hello_granting(1);
+	struct header echo = header_of(DATA, 1);
+	struct rig *rig = rig_open(test);
+	struct raw *raw = raw_open(rig);
+	u64 writes = rig_writes(rig);
+	struct end *end = raw_answer(raw, small(4), true, &hello, HELLO_SIZE);
+
+	if (rig->transport->siw) {
+		AWAIT(test, rig_writes(rig) >= writes + 2);
+		writes = rig_writes(rig) + 2;
+	}
+	KUNIT_EXPECT_EQ(test, raw_receive(raw).type, NOOP);
+	echo.flags = ECHOED;
+	raw_send(raw, echo, sizeof(echo));
+	AWAIT(test, end->received);
+	msleep(1000);
+	KUNIT_EXPECT_LE(test, rig_writes(rig), writes);
+	KUNIT_EXPECT_EQ(test, end->cause, 0);
 }
 
 static void keepalive_ends_only_silent_peers(struct kunit *test)
@@ -243,6 +283,8 @@ static struct kunit_case cases[] = {
 	TRANSPORT_CASE(each_end_learns_who_closed),
 	TRANSPORT_CASE(consumer_cuts_a_peer_off),
 	TRANSPORT_CASE(close_while_connecting_ends_it),
+	TRANSPORT_CASE(connecting_has_a_deadline),
+	TRANSPORT_CASE(unanswered_opening_is_nudged_only_on_siw),
 	TRANSPORT_CASE(keepalive_ends_only_silent_peers),
 	{}
 };

@@ -18,6 +18,8 @@ void raw_hang_up(struct raw *raw)
 {
 	close_object(raw->ep);
 	close_object(raw->cq);
+	kfi_freeinfo(raw->request);
+	raw->request = NULL;
 	raw->sends = 0;
 }
 
@@ -104,11 +106,19 @@ int raw_connect(struct raw *raw, const void *hello, size_t len)
 {
 	struct kunit *test = raw->rig->test;
 	union event event;
+	struct kfi_ep *accepted;
+	int ret;
 
 	raw_hang_up(raw);
 	KUNIT_ASSERT_EQ(test, open_endpoint(raw, raw->rig->route), 0);
 	KUNIT_ASSERT_EQ(test, kfi_connect(raw->ep, NULL, hello, len), 0);
-	return await_event(raw, KFI_CONNECTED, &event);
+	ret = await_event(raw, KFI_CONNECTED, &event);
+	if (ret)
+		return ret;
+	/* siw overlooks a message that comes before this. */
+	accepted = container_of(kfi_channel_ep(raw->rig->accepted->chan), struct kfi_ep, pub);
+	AWAIT(test, READ_ONCE(accepted->state) >= KFI_EP_CONNECTED);
+	return 0;
 }
 
 struct end *raw_join(struct raw *raw, u16 grant, struct kfi_channel_attr attr)
@@ -136,26 +146,30 @@ static struct kfi_info *listen(struct raw *raw)
 	return rig_route(rig, &addr);
 }
 
-struct end *raw_answer(struct raw *raw, struct kfi_channel_attr attr, bool accept,
-		       const void *hello, size_t len)
+struct end *raw_await_request(struct raw *raw, struct kfi_channel_attr attr)
 {
-	struct kunit *test = raw->rig->test;
-	struct kfi_info *request;
 	union event event;
 	struct end *end;
-	int ret;
 
 	raw_hang_up(raw);
 	end = rig_dial(raw->rig, listen(raw), attr);
 	end->trusts = true;
-	KUNIT_ASSERT_EQ(test, await_event(raw, KFI_CONNREQ, &event), 0);
-	request = event.entry.info;
+	KUNIT_ASSERT_EQ(raw->rig->test, await_event(raw, KFI_CONNREQ, &event), 0);
+	raw->request = event.entry.info;
+	return end;
+}
+
+struct end *raw_answer(struct raw *raw, struct kfi_channel_attr attr, bool accept,
+		       const void *hello, size_t len)
+{
+	struct end *end = raw_await_request(raw, attr);
+	int ret;
+
 	if (accept)
-		ret = open_endpoint(raw, request) ?: kfi_accept(raw->ep, hello, len);
+		ret = open_endpoint(raw, raw->request) ?: kfi_accept(raw->ep, hello, len);
 	else
-		ret = kfi_reject(raw->pep, request->handle, hello, len);
-	kfi_freeinfo(request);
-	KUNIT_ASSERT_EQ(test, ret, 0);
+		ret = kfi_reject(raw->pep, raw->request->handle, hello, len);
+	KUNIT_ASSERT_EQ(raw->rig->test, ret, 0);
 	return end;
 }
 

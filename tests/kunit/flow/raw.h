@@ -51,6 +51,7 @@ struct raw {
 	struct kfid_cq *cq;
 	struct kfid_pep *pep;
 	struct kfid_ep *ep;
+	struct kfi_info *request;
 	/* The channel's request, acceptance or rejection. */
 	struct hello peer;
 	u32 sends;
@@ -83,7 +84,9 @@ int raw_connect(struct raw *raw, const void *hello, size_t len);
 /* The same with a sound hello. Returns the channel's end. */
 struct end *raw_join(struct raw *raw, u16 grant, struct kfi_channel_attr attr);
 
-/* Has a channel connect to it, and answers that. Returns the channel's end. */
+/* Has a channel connect to it, and returns the channel's end. */
+struct end *raw_await_request(struct raw *raw, struct kfi_channel_attr attr);
+/* The same, and answers the request. */
 struct end *raw_answer(struct raw *raw, struct kfi_channel_attr attr, bool accept,
 		       const void *hello, size_t len);
 

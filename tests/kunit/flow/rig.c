@@ -5,7 +5,7 @@
 
 static const struct transport transports[] = {
 	{ "rxe", "kverbs", "192.0.2.1", .roce = true },
-	{ "siw", "kverbs", "198.51.100.1" },
+	{ "siw", "kverbs", "198.51.100.1", .siw = true },
 	{ "tcp", "tcp", "192.0.2.1" },
 	{ "rxe, no shared queue", "kverbs", "192.0.2.1", .roce = true, .own_queues = true },
 };
@@ -29,14 +29,24 @@ static struct kfi_domain *domain_of(struct rig *rig)
 	return container_of(rig->domain, struct kfi_domain, pub);
 }
 
-u64 rig_faults(struct rig *rig, enum kfi_fault fault)
+static u64 sum_over_cpus(u64 __percpu *counter)
 {
 	u64 sum = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		sum += per_cpu_ptr(domain_of(rig)->counters, cpu)->faults[fault];
-	return sum - rig->faults_before[fault];
+		sum += *per_cpu_ptr(counter, cpu);
+	return sum;
+}
+
+u64 rig_writes(struct rig *rig)
+{
+	return sum_over_cpus(&domain_of(rig)->counters->ops[KFI_TRAFFIC_WRITE]);
+}
+
+u64 rig_faults(struct rig *rig, enum kfi_fault fault)
+{
+	return sum_over_cpus(&domain_of(rig)->counters->faults[fault]) - rig->faults_before[fault];
 }
 
 static int add_rnr_counter(void *sum, u32 port, const char *name, u64 value)

@@ -36,6 +36,7 @@ struct transport {
 	const char *addr;
 	/* It pads connection data with zeros, and counts sends that find no receive. */
 	bool roce;
+	bool siw;
 	/* Pools are made as for a device that has no shared receive queue. */
 	bool own_queues;
 };
@@ -103,6 +104,9 @@ void rig_exchange(struct rig *rig, struct pair pair, u32 count);
 /* The two send no control messages but those that are due already. */
 void rig_expect_quiet(struct rig *rig, struct pair pair);
 struct kfi_pool_status pool_status(struct kfi_pool *pool);
+
+/* RDMA writes posted on the device so far. */
+u64 rig_writes(struct rig *rig);
 
 /* Since the rig was opened. */
 u64 rig_faults(struct rig *rig, enum kfi_fault fault);
