@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 #include "queue.h"
 
 /* Each format begins with the one before it. */
@@ -40,11 +42,13 @@ void kfi_cq_push(struct kfi_cq *cq, const struct kfi_completion *entry)
 
 static int replace_ring(struct kfi_cq *cq, size_t capacity)
 {
+	size_t bytes = array_size(capacity, sizeof(*cq->ring));
 	struct kfi_completion *ring;
 	u32 i;
 
-	ring = kvmalloc_array(capacity, sizeof(*ring),
-			      GFP_KERNEL | __GFP_NOWARN);
+	/* kvmalloc() would round a large ring up to a power of two. */
+	ring = bytes > SZ_64K ? __vmalloc(bytes, GFP_KERNEL | __GFP_NOWARN) :
+				kvmalloc(bytes, GFP_KERNEL | __GFP_NOWARN);
 	if (!ring)
 		return -ENOMEM;
 	spin_lock_irq(&cq->lock);
@@ -69,7 +73,7 @@ int kfi_cq_grow(struct kfi_cq *cq, size_t extra)
 	needed = cq->size + cq->extra + extra + READ_ONCE(cq->count);
 	/* Leave slack for the next of many endpoints on a shared queue. */
 	if (needed > cq->capacity)
-		ret = replace_ring(cq, needed + cq->extra / 4);
+		ret = replace_ring(cq, needed + cq->extra / 16);
 	if (!ret)
 		cq->extra += extra;
 	mutex_unlock(&cq->resize_lock);
