@@ -8,10 +8,11 @@
  *
  * An overrun is a message that finds no buffer. A deadlock is an end without a
  * credit when the protocol has no step left. An endless exchange is a cycle of
- * protocol steps alone, which never passes the progress label.
+ * protocol steps alone, which never passes the progress label. Besides, no end
+ * may find fault with its peer, and cut it off.
  */
 
-hidden byte no_overrun, no_deadlock;
+hidden byte no_overrun, no_deadlock, no_cut_off;
 
 /* A message takes its buffer as it is sent, which is the worst case. */
 inline take_buffer(receiver)
@@ -22,10 +23,10 @@ inline take_buffer(receiver)
 }
 
 /* An end's checks of its peer, which would hide what a missing rule leads to. */
-#ifdef BROKEN
+#ifdef TRUSTING
 #define peer_is_honest(condition) skip
 #else
-#define peer_is_honest(condition) assert(condition)
+#define peer_is_honest(condition) no_cut_off = (condition); assert(no_cut_off)
 #endif
 
 inline explore()

@@ -26,7 +26,10 @@ test_overrun_is_found() {
 	breaks overrun channel POSTING_FIRST
 	breaks overrun replies CONTROL_BUFFERS
 	breaks overrun replies POSTING_FIRST
-	breaks overrun replies IRREVOCABLE_CREDITS
+}
+
+test_revoked_credit_cuts_an_honest_peer_off() {
+	breaks cut_off replies IRREVOCABLE_CREDITS
 }
 
 test_deadlock_is_found() {

@@ -11,7 +11,7 @@ search() (
 	cd "$TMP" || exit
 	spin "${definitions[@]/#/-D}" -a "$1.pml" &&
 		gcc "-O${optimise-0}" -w -DNP -DNOFAIR -DNOREDUCE -o pan pan.c &&
-		./pan -l -n "-m${depth-1000000}" "-w${hash_bits-20}"
+		./pan -l -n -m1000000 -w20
 )
 
 # holds MODEL DEFINITION...: the search is complete, and finds nothing.
@@ -24,10 +24,12 @@ holds() {
 	note "$*: $(awk '/states, stored/ { print $1 }' <<<"$report") states"
 }
 
-# breaks overrun|deadlock|endless MODEL RULE: without the rule, that check fails.
+# breaks overrun|deadlock|endless|cut_off MODEL RULE: without the rule, that check fails.
 breaks() {
-	local wanted="assertion violated no_$1"
+	local wanted="assertion violated no_$1" definitions=(MOST=2 OTHER=1 "WITHOUT_$3") report
 
-	[[ $1 != endless ]] || wanted='non-progress cycle \(at depth'
-	expect_match "$wanted" "$(search "$2" MOST=2 OTHER=1 BROKEN "WITHOUT_$3")"
+	[[ $1 != endless ]] || wanted='non-progress cycle (at depth'
+	[[ $1 == cut_off ]] || definitions+=(TRUSTING)
+	report=$(search "$2" "${definitions[@]}")
+	[[ $report == *"$wanted"* ]] || fail "$2 without $3: no '$wanted' in: $report"
 }
