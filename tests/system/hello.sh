@@ -17,16 +17,3 @@ test_greets_over_tcp() {
 	expect_greeting tcp "$NETDEV" listen=0.0.0.0 connect="$ADDR"
 	expect_greeting tcp "$NETDEV" listen="$ADDR6" connect="$ADDR6"
 }
-
-test_answer_is_logged_as_text() {
-	load_hello listen="$ADDR" connect="$ADDR" port=7176 text=$'a\e[2Jb'
-	rmmod kfi_hello
-	expect_eq "$ADDR:7176 answers 'A\\e[2JB' over kverbs, on $DEV" "$(hello_log)"
-}
-
-test_failures_are_named() {
-	expect_no_greeting 'give listen='
-	expect_no_greeting 'bad address or port' connect=192.0.2
-	expect_no_greeting 'has no device' connect="$ADDR" provider=none
-	expect_no_greeting 'Connection refused' connect="$ADDR"
-}

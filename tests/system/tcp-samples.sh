@@ -62,3 +62,14 @@ test_disk_is_reached_across_namespaces() {
 	dd if="$TMP/data" of="$disk" bs=256k oflag=direct status=none
 	dd if="$disk" bs=256k iflag=direct status=none | cmp - "$TMP/data"
 }
+
+test_each_namespace_has_its_own_devices_and_ports() {
+	make_namespace
+	load_tcp
+	NETNS=far expect_greeting tcp there listen="$FAR" connect="$FAR"
+	expect_no_greeting 'has no device' provider=tcp listen="$FAR"
+
+	load_ping provider=tcp listen=127.0.0.1:7175
+	defer rmmod kfi_ping
+	NETNS=far expect_greeting tcp lo listen=127.0.0.1 connect=127.0.0.1
+}

@@ -7,8 +7,6 @@
 
 # shellcheck source=tests/system/lib/tcp.sh
 . tests/system/lib/tcp.sh
-# shellcheck source=tests/system/lib/hello.sh
-. tests/system/lib/hello.sh
 
 serve_on_loopback() {
 	load_tcp "$@"
@@ -79,17 +77,6 @@ test_malformed_bytes_show_in_kfi_stat() {
 	expect_eq "07000400$(printf '%072d' 0)" "$(receive 40)"
 	wait_for "$PATIENCE" logged 'then: Protocol error'
 	expect_match 'bad_hellos=1 .*bad_frames=1 ' "$(counters)"
-}
-
-test_each_namespace_has_its_own_devices_and_ports() {
-	make_namespace
-	load_tcp
-	NETNS=far expect_greeting tcp there listen="$FAR" connect="$FAR"
-	expect_no_greeting 'has no device' provider=tcp listen="$FAR"
-
-	load_ping provider=tcp listen=127.0.0.1:7175
-	defer rmmod kfi_ping
-	NETNS=far expect_greeting tcp lo listen=127.0.0.1 connect=127.0.0.1
 }
 
 test_deleted_interface_ends_its_listener_and_connections() {
