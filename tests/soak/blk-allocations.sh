@@ -5,6 +5,6 @@
 #
 # Every allocation of exporting and attaching fails in turn.
 
-SAMPLES=0
+THOROUGH=1 SAMPLES=0
 # shellcheck source=tests/system/blk-allocations.sh
 . tests/system/blk-allocations.sh

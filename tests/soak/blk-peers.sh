@@ -5,6 +5,6 @@
 #
 # Many more mutations from bad hosts and targets.
 
-MUTANTS=500
+THOROUGH=1 MUTANTS=500
 # shellcheck source=tests/system/blk-peers.sh
 . tests/system/blk-peers.sh

@@ -8,11 +8,14 @@
 # shellcheck source=tests/system/lib/blk.sh
 . tests/system/lib/blk.sh
 
+limit_debug_to rxe0
+
 # enable_failing N FOLDER: prints how many allocations were still to come before the Nth.
 enable_failing() {
 	local left
 
 	# Opening a file allocates too.
+	# shellcheck disable=SC2094
 	exec 3>"$2/enable" 4>/proc/self/fail-nth 5</proc/self/fail-nth
 	echo "$1" >&4
 	echo 1 >&3 || true

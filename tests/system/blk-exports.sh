@@ -149,8 +149,8 @@ test_tcp_reconnects_in_its_network_namespace() {
 	defer ip netns delete blk
 	ip -n blk link set lo up
 	kfi() {
-		ip netns exec blk sh -c 'mount -t configfs none /sys/kernel/config && exec kfi "$@"' \
-			sh "$@"
+		ip netns exec blk \
+			sh -c 'mount -t configfs none /sys/kernel/config && exec kfi "$@"' sh "$@"
 	}
 	LISTEN=127.0.0.1 ALLOW=127.0.0.1 export_disk disk
 	attach_disk disk 127.0.0.1

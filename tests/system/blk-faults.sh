@@ -8,6 +8,8 @@
 # shellcheck source=tests/system/lib/blk.sh
 . tests/system/lib/blk.sh
 
+limit_debug_to siw0
+
 SECOND=203.0.113.1
 
 # A second interface, with a device of the same kind as the first.

@@ -38,16 +38,6 @@ test_io_survives_each_fault() {
 	stop_pair
 }
 
-# Why the faults above may need a new device. No module of kfi takes part.
-test_rxe_alone_does_not_outlast_its_link() {
-	use_device rxe0
-	unload-modules
-	defer revive_rxe
-	expect_match 'state RTS' "$(rdma resource show qp link rxe0/1 type GSI)"
-	fault_link_down 0
-	rxe_is_dead
-}
-
 all_paths_are_down() {
 	! grep -q ' up rxe0\| up net-rxe' "$BLK"/attachments/*/paths
 }

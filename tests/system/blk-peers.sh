@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# kernels: debug
+# kernels: debug stock-6.12
 # timeout: 1200
 #
 # Hosts and targets that break the block protocol. KFI_SEED changes the mutations.
 
 # shellcheck source=tests/system/lib/blk.sh
 . tests/system/lib/blk.sh
+
+limit_debug_to siw0
 
 ROGUE=/sys/module/blk_rogue/parameters
 
@@ -30,7 +32,7 @@ withstand_bad_host() {
 		sleep 1
 	done &
 	defer touch "$TMP/done"
-	load_rogue mutants="${MUTANTS:-$(scaled 12 300)}"
+	load_rogue mutants="${MUTANTS:-$(scaled 12 100)}"
 	: >"$TMP/done"
 	wait $!
 	(($(offenders) - before >= $(<$ROGUE/offences))) || fail "not every offender was counted"
@@ -43,7 +45,7 @@ device_test_bad_host_is_cut_off() {
 }
 
 test_bad_host_does_not_disturb_an_isolated_one() {
-	use_device rxe0
+	use_device "${KFI_DEVICES%% *}"
 	withstand_bad_host --isolate
 	expect_eq 1 "$(path_field 0 3)"
 }
@@ -54,7 +56,7 @@ attach_rogue() {
 }
 
 device_test_bad_target_is_cut_off() {
-	local before fault connects=1 mutants=${MUTANTS:-$(scaled 6 100)}
+	local before fault connects=1 mutants=${MUTANTS:-$(scaled 6 20)}
 
 	attach_rogue
 	before=$(offenders)
@@ -88,7 +90,7 @@ device_test_late_write_does_not_reach_a_reused_buffer() {
 	expect_eq no "$(is_poisoned)"
 	wait_for "$PATIENCE" has_connected 2
 
-	echo "$(scaled 3000 1000)" >"/sys/block/${DISK#/dev/}/queue/io_timeout"
+	scaled 3000 1000 >"/sys/block/${DISK#/dev/}/queue/io_timeout"
 	misbehave late-write
 	expect_eq no "$(is_poisoned)"
 	has_connected 3

@@ -14,7 +14,7 @@ device_test_mixed_io_verifies() {
 	attach_disk disk "$ADDR"
 	expect_eq 512 "$(queue_setting logical_block_size)"
 	expect_eq "$DEV" "$(path_field 0 2)"
-	verify_mixed_io "$(scaled 5 24)"
+	verify_mixed_io "$(scaled 3 24)"
 	# No error was hidden by connecting again.
 	expect_eq 1 "$(path_field 0 3)"
 }

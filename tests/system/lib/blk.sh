@@ -13,7 +13,12 @@ eval "harness_$(declare -f use_device)"
 use_device() {
 	harness_use_device "${1/tcp/rxe0}"
 	PROVIDER=kverbs
-	[[ $1 != tcp ]] || PROVIDER=tcp DEV=$NETDEV
+	[[ $1 != tcp ]] || export PROVIDER=tcp DEV=$NETDEV
+}
+
+# limit_debug_to DEVICES: the slow kernel runs the others only in make soak.
+limit_debug_to() {
+	[[ $KFI_KERNEL != debug || ${THOROUGH-} ]] || KFI_DEVICES=$1
 }
 
 # make_loop MIB [LOSETUP_OPTION...]: sets $BACKING, and $IMAGE to its file.
@@ -183,9 +188,8 @@ stop_load() {
 
 # load_rogue PARAMETER...
 load_rogue() {
-	if ! modprobe blk_rogue address="$ADDR" provider="$PROVIDER" seed="${KFI_SEED:-1}" "$@"; then
+	modprobe blk_rogue address="$ADDR" provider="$PROVIDER" seed="${KFI_SEED:-1}" "$@" ||
 		fail "$(dmesg | grep blk_rogue | tail -n 2)"
-	fi
 	defer rmmod blk_rogue
 }
 
