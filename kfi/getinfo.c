@@ -10,6 +10,7 @@
 #include "observe/observe.h"
 
 struct search {
+	u32 version;
 	struct net *net;
 	const struct kfi_info *hints;
 	const struct kfi_fabric_attr *fabric;
@@ -256,6 +257,7 @@ static int add_result(struct search *search, struct kfi_source *source)
 		return -ENOMEM;
 	if (search->hints->addr_format)
 		info->addr_format = search->hints->addr_format;
+	info->fabric_attr->api_version = search->version;
 	info->fabric_attr->fabric = fabric;
 	info->domain_attr->domain = domain;
 	*search->tail = info;
@@ -286,7 +288,7 @@ static int add_provider_only(struct search *search,
 	*search->tail = info;
 	search->tail = &info->next;
 	info->fabric_attr->prov_version = provider->version;
-	info->fabric_attr->api_version = kfi_version();
+	info->fabric_attr->api_version = search->version;
 	info->fabric_attr->prov_name = kstrdup(provider->name, GFP_KERNEL);
 	return info->fabric_attr->prov_name ? 0 : -ENOMEM;
 }
@@ -337,6 +339,7 @@ int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
 	search = kzalloc(sizeof(*search), GFP_KERNEL);
 	if (!search)
 		return -ENOMEM;
+	search->version = version ?: kfi_version();
 	search->net = current->nsproxy->net_ns;
 	search->hints = hints ?: &no_hints;
 	search->fabric = search->hints->fabric_attr ?: &any_fabric;

@@ -133,7 +133,6 @@ struct kfi_info *kfi_make_info(struct kfi_device *device,
 		.name = (char *)provider->fabric_name,
 		.prov_name = (char *)provider->name,
 		.prov_version = provider->version,
-		.api_version = kfi_version(),
 	};
 	const struct kfi_info shallow = {
 		.caps = attrs->caps,

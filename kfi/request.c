@@ -98,6 +98,7 @@ static struct kfi_info *describe(struct kfi_pep *pep,
 	if (!info)
 		return NULL;
 
+	info->fabric_attr->api_version = pep->fabric->pub.api_version;
 	info->fabric_attr->fabric = &pep->fabric->pub;
 	spin_lock(&kfi_open_lock);
 	domain = kfi_find_domain(attr->device, pep->fabric->net,
