@@ -31,8 +31,8 @@
  * @context: for the completion
  *
  * Context: Any context.
- * Return: as kfi_send(); -EOPNOTSUPP for what kfi_atomicvalid() denies; -EINVAL
- * for a wrong count or a misaligned address.
+ * Return: as kfi_send(); -EOPNOTSUPP for what kfi_atomicvalid() denies;
+ * -EMSGSIZE for a count above 1; -EINVAL for one of 0 or a misaligned address.
  */
 ssize_t kfi_atomic(struct kfid_ep *ep, const void *buf, size_t count,
 		   void *desc, kfi_addr_t dest_addr, u64 addr, u64 key,
@@ -55,7 +55,7 @@ ssize_t kfi_atomic(struct kfid_ep *ep, const void *buf, size_t count,
  *
  * Context: Any context.
  * Return: as kfi_send(); -EOPNOTSUPP for what kfi_fetch_atomicvalid() denies;
- * -EINVAL for a wrong count or a misaligned address.
+ * -EMSGSIZE for a count above 1; -EINVAL for one of 0 or a misaligned address.
  */
 ssize_t kfi_fetch_atomic(struct kfid_ep *ep, const void *buf, size_t count,
 			 void *desc, void *result, void *result_desc,
@@ -83,7 +83,7 @@ ssize_t kfi_fetch_atomic(struct kfid_ep *ep, const void *buf, size_t count,
  *
  * Context: Any context.
  * Return: as kfi_send(); -EOPNOTSUPP for what kfi_compare_atomicvalid() denies;
- * -EINVAL for a wrong count or a misaligned address.
+ * -EMSGSIZE for a count above 1; -EINVAL for one of 0 or a misaligned address.
  */
 ssize_t kfi_compare_atomic(struct kfid_ep *ep, const void *buf, size_t count,
 			   void *desc, const void *compare, void *compare_desc,

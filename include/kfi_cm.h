@@ -43,8 +43,10 @@ int kfi_listen(struct kfid_pep *pep);
  * @len: its length
  *
  * Context: Process context. May sleep.
- * Return: 0, and an outcome will follow; -EMSGSIZE for too much data, -EINVAL,
- * -KFI_EOPBADSTATE, or an error as from kfi_enable().
+ * Return: 0, and an outcome will follow; -EMSGSIZE for too much data;
+ * -EDESTADDRREQ, -EAFNOSUPPORT or -EINVAL for a missing or bad address;
+ * -ENETUNREACH if the domain's NIC does not lead there; -EALREADY, -EISCONN or
+ * -KFI_EOPBADSTATE out of turn; or an error as from kfi_enable().
  */
 int kfi_connect(struct kfid_ep *ep, const void *addr, const void *param,
 		size_t len);
@@ -56,7 +58,7 @@ int kfi_connect(struct kfid_ep *ep, const void *addr, const void *param,
  * @len: its length
  *
  * Context: Process context. May sleep.
- * Return: as kfi_connect().
+ * Return: as kfi_connect(), or -ECONNRESET if the peer has given up.
  */
 int kfi_accept(struct kfid_ep *ep, const void *param, size_t len);
 

@@ -314,7 +314,7 @@ int kfi_mr_bind(struct kfid_mr *mr, struct kfid *fid, u64 flags);
  *
  * Context: Process context. May sleep.
  * Return: 0; -KFI_EOPBADSTATE if the region is not bound, -ENOTCONN if its
- * endpoint will never be connected, or -ENODEV.
+ * endpoint is neither connected nor connecting, or -ENODEV.
  */
 int kfi_mr_enable(struct kfid_mr *mr);
 

@@ -106,7 +106,7 @@ struct kfi_msg {
  *
  * Context: Process context. May sleep.
  * Return: 0; -EINVAL if @info asks for more than the device has, or its request
- * has been answered; -ENODEV or -ENOMEM.
+ * has been answered; -KFI_EDOMAIN if it is of another NIC; -ENODEV or -ENOMEM.
  */
 int kfi_endpoint(struct kfid_domain *domain, const struct kfi_info *info,
 		 struct kfid_ep **ep, void *context);
@@ -282,7 +282,7 @@ int kfi_getopt(kfid_t fid, int level, int name, void *value, size_t *len);
  * Return: 0; -EAGAIN while a queue is full; -KFI_EOPBADSTATE before the
  * endpoint is enabled; -ENOTCONN while it is not connected, or -ENODEV once its
  * device is gone; -EINVAL for too many segments; -EMSGSIZE for more than it can
- * carry; -EOPNOTSUPP if it lacks the capability.
+ * carry; -EFAULT where no memory is; -EOPNOTSUPP if it lacks the capability.
  */
 ssize_t kfi_send(struct kfid_ep *ep, const void *buf, size_t len, void *desc,
 		 kfi_addr_t dest_addr, void *context);
@@ -401,8 +401,8 @@ ssize_t kfi_injectdata(struct kfid_ep *ep, const void *buf, size_t len,
  * with %EMSGSIZE, and the connection with it.
  *
  * Context: Any context.
- * Return: as kfi_send(), but -ENOTCONN only once the connection has ended, or
- * for a buffer that needs one to be registered.
+ * Return: as kfi_send(), but -ENOTCONN only once the connection has ended.
+ * Before it is established, a buffer that must be registered gives -EMSGSIZE.
  */
 ssize_t kfi_recv(struct kfid_ep *ep, void *buf, size_t len, void *desc,
 		 kfi_addr_t src_addr, void *context);

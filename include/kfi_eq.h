@@ -329,6 +329,8 @@ int kfi_eq_open(struct kfid_fabric *fabric, const struct kfi_eq_attr *attr,
  * @len: the size of @buf
  * @flags: %KFI_PEEK to leave the event in the queue, or 0
  *
+ * Connection data, which may be padded, is cut to the room in @buf.
+ *
  * Context: Any context.
  * Return: the entry's length; -EAGAIN if there is none, -KFI_EAVAIL if an error
  * is next, or -KFI_ETOOSMALL, which leaves the event in the queue.
@@ -372,7 +374,8 @@ ssize_t kfi_eq_readerr(struct kfid_eq *eq, struct kfi_eq_err_entry *entry,
  * @flags: 0
  *
  * Context: Any context.
- * Return: @len; -EAGAIN if the queue is full, -EINVAL or -ENOMEM.
+ * Return: @len; -EAGAIN if the queue is full, -EMSGSIZE above 4096 bytes,
+ * -KFI_EBADFLAGS, -EINVAL or -ENOMEM.
  */
 ssize_t kfi_eq_write(struct kfid_eq *eq, u32 event, const void *buf, size_t len,
 		     u64 flags);
