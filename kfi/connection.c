@@ -122,10 +122,15 @@ static void fail_locked(struct kfi_ep *ep, const struct kfi_failure *failure)
 	queue_work(kfi_wq, &ep->stop_work);
 }
 
+const struct kfi_failure kfi_device_removed = { .err = ENODEV, .announce = true };
+
 void kfi_ep_fail(struct kfi_ep *ep, const struct kfi_failure *failure)
 {
 	unsigned long irq_flags;
 
+	/* A peer on the same device may be stopped first, and seem to be the cause. */
+	if (kfi_ep_device_gone(ep))
+		failure = &kfi_device_removed;
 	spin_lock_irqsave(&ep->lock, irq_flags);
 	fail_locked(ep, failure);
 	spin_unlock_irqrestore(&ep->lock, irq_flags);

@@ -79,6 +79,7 @@ int kfi_ep_enable(struct kfi_ep *ep);
 int kfi_ep_close(struct kfi_ep *ep);
 
 /* connection.c */
+extern const struct kfi_failure kfi_device_removed;
 void kfi_ep_init_connection(struct kfi_ep *ep);
 int kfi_ep_alloc_events(struct kfi_ep *ep);
 bool kfi_ep_advance(struct kfi_ep *ep, enum kfi_ep_state to);

@@ -156,10 +156,6 @@ EXPORT_SYMBOL(kfi_device_register);
 
 static void stop_endpoints(struct kfi_device *device, size_t fclass)
 {
-	static const struct kfi_failure removed = {
-		.err = ENODEV,
-		.announce = true,
-	};
 	struct kfi_ep *ep;
 	unsigned long id;
 
@@ -168,7 +164,7 @@ static void stop_endpoints(struct kfi_device *device, size_t fclass)
 	xa_for_each(&kfi_endpoints, id, ep)
 		if (ep->domain->device == device &&
 		    ep->pub.fid.fclass == fclass)
-			kfi_ep_fail(ep, &removed);
+			kfi_ep_fail(ep, &kfi_device_removed);
 	xa_for_each(&kfi_endpoints, id, ep)
 		if (ep->domain->device == device)
 			flush_work(&ep->stop_work);
