@@ -123,6 +123,7 @@ struct kfi_fabric {
  * @pub: what the consumer sees
  * @fabric: its fabric
  * @device: its NIC
+ * @name: the name of that when the domain was opened
  * @counters: where its traffic is counted
  * @affinity: the peer device that its data is for
  * @owner: the name of the module that opened it
@@ -140,6 +141,7 @@ struct kfi_domain {
 	struct kfid_domain pub;
 	struct kfi_fabric *fabric;
 	struct kfi_device *device;
+	char name[KFI_NAME_MAX];
 	struct kfi_counters __percpu *counters;
 	struct kfi_affinity affinity;
 	char owner[MODULE_NAME_LEN];
@@ -662,6 +664,15 @@ void kfi_device_register(struct kfi_device *device);
  * Context: Process context. May sleep.
  */
 void kfi_device_unregister(struct kfi_device *device);
+
+/**
+ * kfi_device_rename() - give a NIC another name, and leave its consumers be
+ * @device: a registered device
+ * @name: the new name
+ *
+ * Context: Process context. May sleep.
+ */
+void kfi_device_rename(struct kfi_device *device, const char *name);
 
 /**
  * kfi_device_get() - keep a device's structure from being freed

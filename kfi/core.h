@@ -35,7 +35,7 @@ extern struct xarray kfi_endpoints;
 /*
  * Guards the two lists below. A connection manager's handler reads them, and
  * cannot take kfi_registry_lock, whose holder may be waiting for that handler.
- * kfi_domains changes under both locks, so either will do to read it.
+ * kfi_domains and kfi_device.name change under both, so either will do to read.
  */
 extern spinlock_t kfi_open_lock;
 extern struct list_head kfi_fabrics;

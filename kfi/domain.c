@@ -80,6 +80,7 @@ int __kfi_domain(struct kfid_fabric *fabric_fid, const struct kfi_info *info,
 	kfi_fid_init(&domain->pub.fid, KFI_CLASS_DOMAIN, context);
 	domain->fabric = fabric;
 	domain->device = device;
+	strscpy(domain->name, info->domain_attr->name, sizeof(domain->name));
 	domain->affinity = info->domain_attr->affinity;
 	domain->tclass = info->domain_attr->tclass;
 	domain->addr_format = info->addr_format;

@@ -149,7 +149,10 @@ struct kfi_info *kfi_make_info(struct kfi_device *device,
 		.domain_attr = &domain,
 		.fabric_attr = &fabric,
 	};
+	char name[KFI_NAME_MAX];
 
-	domain.name = device->name;
+	spin_lock(&kfi_open_lock);
+	domain.name = memcpy(name, device->name, sizeof(name));
+	spin_unlock(&kfi_open_lock);
 	return deepen(&shallow);
 }

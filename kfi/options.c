@@ -123,15 +123,18 @@ static size_t listener_cm_data_size(const struct kfi_pep *pep)
 	const char *name = domain && !kfi_addr_is_any(&pep->local) ?
 			   domain->name : NULL;
 	struct kfi_device *device;
-	size_t size = 0;
+	size_t own = 0, least = 0;
 
 	mutex_lock(&kfi_registry_lock);
-	list_for_each_entry(device, &kfi_devices, link)
-		if (device->provider == pep->fabric->provider &&
-		    (!name || !strcmp(name, device->name)))
-			size = min_not_zero(size, cm_data_size(device));
+	list_for_each_entry(device, &kfi_devices, link) {
+		if (device->provider != pep->fabric->provider)
+			continue;
+		least = min_not_zero(least, cm_data_size(device));
+		if (name && !strcmp(name, device->name))
+			own = cm_data_size(device);
+	}
 	mutex_unlock(&kfi_registry_lock);
-	return size;
+	return own ?: least;
 }
 
 static int read_option(struct kfid *fid, int name, size_t *value)

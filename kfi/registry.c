@@ -154,6 +154,20 @@ void kfi_device_register(struct kfi_device *device)
 }
 EXPORT_SYMBOL(kfi_device_register);
 
+/* Without one of the locks a reader may see a mix, but always a terminator. */
+void kfi_device_rename(struct kfi_device *device, const char *name)
+{
+	char padded[KFI_NAME_MAX];
+
+	strscpy_pad(padded, name, sizeof(padded));
+	mutex_lock(&kfi_registry_lock);
+	spin_lock(&kfi_open_lock);
+	memcpy(device->name, padded, sizeof(padded));
+	spin_unlock(&kfi_open_lock);
+	mutex_unlock(&kfi_registry_lock);
+}
+EXPORT_SYMBOL(kfi_device_rename);
+
 static void stop_endpoints(struct kfi_device *device, size_t fclass)
 {
 	struct kfi_ep *ep;

@@ -119,17 +119,15 @@ TRACE_EVENT(kfi_complete,
 TRACE_EVENT(kfi_region,
 	    TP_PROTO(const struct kfi_mr *mr, enum kfi_mr_state state),
 	    TP_ARGS(mr, state),
-	    TP_STRUCT__entry(__dynamic_array(char, device,
-					     strlen(mr->domain->device->name) + 1)
+	    TP_STRUCT__entry(__array(char, device, KFI_NAME_MAX)
 			     __field(size_t, len)
 			     __field(u32, region)
 			     __field(int, state)),
-	    TP_fast_assign(kfi_trace_name(__get_str(device),
-					  mr->domain->device->name);
+	    TP_fast_assign(kfi_trace_name(__entry->device, mr->domain->device->name);
 			   __entry->len = mr->len;
 			   __entry->region = mr->id;
 			   __entry->state = state;),
-	    TP_printk("device=%s region=%u state=%s len=%zu", __get_str(device),
+	    TP_printk("device=%s region=%u state=%s len=%zu", __entry->device,
 		      __entry->region, show_mr_state(__entry->state),
 		      __entry->len));
 

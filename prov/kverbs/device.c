@@ -175,10 +175,19 @@ static void remove_device(struct ib_device *ib, void *data)
 	kfi_device_put(&device->base);
 }
 
+/* udev renames an adapter just after it appears. */
+static void rename_device(struct ib_device *ib, void *data)
+{
+	struct kverbs_device *device = data;
+
+	kfi_device_rename(&device->base, dev_name(&ib->dev));
+}
+
 static struct ib_client client = {
 	.name = "kfi_kverbs",
 	.add = add_device,
 	.remove = remove_device,
+	.rename = rename_device,
 };
 
 int kverbs_devices_init(void)
