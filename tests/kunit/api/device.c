@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Devices that go, come back, lose their link, or change their name. */
+#include <linux/netdevice.h>
+#include <linux/rtnetlink.h>
+#include "fixture.h"
+
+static struct fx *spare_pair(struct kunit *test)
+{
+	fx_use_spare_device(test);
+	return fx_pair(test);
+}
+
+static void expect_removal(struct fx *fx, struct fx_end *end)
+{
+	struct fx_event *event = fx_next_event(fx, end->eq);
+
+	/* An interface goes down on its way out. */
+	if (event->err == ENETDOWN && !fx_has(fx, FX_RDMA))
+		event = fx_next_event(fx, end->eq);
+	KUNIT_EXPECT_EQ(fx->test, event->err, ENODEV);
+	fx_expect_event(fx, end->eq, &end->ep->fid, KFI_SHUTDOWN);
+	KUNIT_EXPECT_EQ(fx->test, kfi_shutdown_cause(end->ep), -ENODEV);
+}
+
+static void removal_ends_everything_unaided(struct kunit *test)
+{
+	struct fx *fx = test->priv;
+	struct fx_end waiting;
+
+	fx_use_spare_device(test);
+	fx_open(test);
+	waiting = fx->client;
+	if (fx_has(fx, FX_SRX))
+		fx->server.srx = fx_srx(fx, fx->server.domain, 4);
+	fx_connect(fx, &fx->client, &fx->server);
+	fx_region(fx, &fx->server, fx_zeroed(fx, 8), 8, FX_REMOTE);
+	FX_OK(test, kfi_recv(fx->client.ep, fx_zeroed(fx, 8), 8, NULL, 0, FX_CTX(1)));
+	FX_OK(test, kfi_recv(fx->server.srx ?: fx->server.ep, fx_zeroed(fx, 8), 8, NULL, 0,
+			     FX_CTX(2)));
+	fx_setopt(fx, fx_endpoint(fx, &waiting, fx->info), KFI_OPT_CONNECT_TIMEOUT, INT_MAX);
+	fx_request(fx, &waiting, NULL, 0);
+
+	fx_remove_spare_device(fx);
+	expect_removal(fx, &fx->client);
+	expect_removal(fx, &fx->server);
+	fx_expect_error_event(fx, waiting.eq, &waiting.ep->fid, ENODEV);
+	fx_expect_error_event(fx, fx->pep_eq, &fx->pep->fid, ENODEV);
+	fx_expect_error(fx, fx->client.rx_cq, FX_CTX(1), FX_RECEIVED, ECANCELED);
+	fx_expect_error(fx, fx->server.rx_cq, FX_CTX(2), FX_RECEIVED,
+			fx->server.srx ? ENODEV : ECANCELED);
+}
+
+static void expect_nothing_opens(struct fx *fx)
+{
+	struct kfid_domain *domain = fx->client.domain, *no_domain;
+	struct kunit *test = fx->test;
+	struct kfi_info *info;
+	struct kfid_cntr *cntr;
+	struct kfid_ep *ep;
+	struct kfid_cq *cq;
+	struct kfid_mr *mr;
+
+	KUNIT_EXPECT_EQ(test, kfi_getinfo(0, NULL, NULL, 0, fx->hints, &info), -ENODATA);
+	KUNIT_EXPECT_EQ(test, kfi_domain(fx->fabric, fx->info, &no_domain, NULL), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_endpoint(domain, fx->info, &ep, NULL), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_cq_open(domain, NULL, &cq, NULL, NULL), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_cntr_open(domain, NULL, &cntr, NULL), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_mr_alloc(domain, 1, &mr, NULL), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_mr_reg(domain, fx, 8, KFI_SEND, 0, 0, 0, &mr, NULL), -ENODEV);
+}
+
+static void handles_outlast_their_device(struct kunit *test)
+{
+	struct fx *fx = spare_pair(test);
+	struct fx_vector *page = fx_vector(fx, fx->client.domain, 1, 0, 8);
+	struct kfi_mr_attr attr = fx_vector_attr(page, KFI_SGL, FX_REMOTE);
+	struct kfid_mr *io = fx_io_region(fx, fx->client.domain, 1);
+	struct kfid_mr *local = fx_region(fx, &fx->client, page->kvec->iov_base, 8, KFI_SEND);
+	struct kfid_ep *ep = fx->client.ep;
+	struct fx_end idle = { .domain = fx->client.domain };
+
+	fx_endpoint(fx, &idle, fx->info);
+	KUNIT_ASSERT_EQ(test, kfi_mr_map(io, &attr), 1);
+	FX_OK(test, kfi_mr_post_reg(ep, io, 0, NULL));
+	fx_remove_spare_device(fx);
+	fx_expect_error_event(fx, fx->pep_eq, &fx->pep->fid, ENODEV);
+
+	KUNIT_EXPECT_EQ(test, kfi_send(ep, page->kvec->iov_base, 8, kfi_mr_desc(local), 0, NULL),
+			-ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_recv(ep, NULL, 0, NULL, 0, NULL), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_connect(idle.ep, &fx->pep_addr, NULL, 0), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_listen(fx->pep), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_mr_enable(local), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_mr_reset(io), -ENODEV);
+	KUNIT_EXPECT_EQ(test, kfi_mr_map(io, &attr), -ENODEV);
+	expect_nothing_opens(fx);
+}
+
+static void wildcard_listener_hears_a_device_that_returns(struct kunit *test)
+{
+	struct fx *fx = test->priv;
+	struct sockaddr_in *own;
+	struct in_addr host;
+
+	fx_use_spare_device(test);
+	own = fx_open(test)->info->src_addr;
+	host = own->sin_addr;
+	own->sin_addr.s_addr = htonl(INADDR_ANY);
+	fx_listen(fx);
+	((struct sockaddr_in *)&fx->pep_addr)->sin_addr = host;
+
+	fx_remove_spare_device(fx);
+	fx_add_spare_device(fx);
+	fx->client.domain = fx_domain(fx);
+	fx->server.domain = fx_domain(fx);
+	fx_connect(fx, &fx->client, &fx->server);
+	fx_exchange(fx, &fx->client, &fx->server);
+}
+
+static void port_that_goes_down_is_reported(struct kunit *test)
+{
+	struct fx *fx = spare_pair(test);
+
+	FX_OK(test, fx_shell("ip link set %s down", fx->row->netdev));
+	fx_expect_error_event(fx, fx->client.eq, &fx->client.ep->fid, ENETDOWN);
+	fx_expect_error_event(fx, fx->server.eq, &fx->server.ep->fid, ENETDOWN);
+}
+
+/* Does what the bonding driver does, which the guests' kernels lack. */
+static void fail_over(struct fx *fx)
+{
+	struct net_device *netdev;
+
+	FX_OK(fx->test, fx_shell("ip link set %s address 02:00:00:00:00:07", fx->row->netdev));
+	rtnl_lock();
+	netdev = __dev_get_by_name(&init_net, fx->row->netdev);
+	netdev->flags |= IFF_MASTER;
+	netdev->priv_flags |= IFF_BONDING;
+	call_netdevice_notifiers(NETDEV_BONDING_FAILOVER, netdev);
+	netdev->priv_flags &= ~IFF_BONDING;
+	netdev->flags &= ~IFF_MASTER;
+	rtnl_unlock();
+}
+
+static void moved_address_ends_connections_but_not_listeners(struct kunit *test)
+{
+	struct fx *fx = spare_pair(test);
+
+	fail_over(fx);
+	fx_expect_error_event(fx, fx->pep_eq, &fx->pep->fid, EADDRNOTAVAIL);
+	fx_expect_ended(fx, &fx->client);
+	fx_expect_ended(fx, &fx->server);
+	/* The end that hears first may take the other with it. */
+	KUNIT_EXPECT_TRUE(test, kfi_shutdown_cause(fx->client.ep) == -EADDRNOTAVAIL ||
+			  kfi_shutdown_cause(fx->server.ep) == -EADDRNOTAVAIL);
+	fx_reconnect(fx);
+}
+
+static void renamed_device_keeps_its_consumers(struct kunit *test)
+{
+	struct fx *fx = spare_pair(test);
+	struct kfi_info *info;
+
+	FX_OK(test, fx_shell("rdma dev set %s name moved0", fx->row->device));
+	KUNIT_EXPECT_EQ(test, kfi_getinfo(0, NULL, NULL, 0, fx->hints, &info), -ENODATA);
+	strscpy(fx->hints->domain_attr->name, "moved0", strlen(fx->row->device) + 1);
+	FX_OK(test, kfi_getinfo(0, NULL, NULL, 0, fx->hints, &info));
+	fx_keep_info(fx, info);
+
+	fx_exchange(fx, &fx->client, &fx->server);
+	fx_reconnect(fx);
+	KUNIT_EXPECT_GE(test, fx_getopt(fx, &fx->pep->fid, KFI_OPT_CM_DATA_SIZE), 56);
+	FX_OK(test, fx_shell("rdma dev set moved0 name %s", fx->row->device));
+}
+
+static struct kunit_case cases[] = {
+	FX_CASE(removal_ends_everything_unaided),
+	FX_CASE(handles_outlast_their_device),
+	FX_CASE(wildcard_listener_hears_a_device_that_returns),
+	FX_CASE(port_that_goes_down_is_reported),
+	FX_CASE_WITH(moved_address_ends_connections_but_not_listeners, rdma),
+	FX_CASE_WITH(renamed_device_keeps_its_consumers, rdma),
+	{}
+};
+
+FX_SUITE(kfi_api_device, cases);
