@@ -163,6 +163,8 @@ void kfi_device_rename(struct kfi_device *device, const char *name)
 	mutex_lock(&kfi_registry_lock);
 	spin_lock(&kfi_open_lock);
 	memcpy(device->name, padded, sizeof(padded));
+	if (device->twin)
+		memcpy(device->twin->name, padded, sizeof(padded));
 	spin_unlock(&kfi_open_lock);
 	mutex_unlock(&kfi_registry_lock);
 }
