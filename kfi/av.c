@@ -27,7 +27,7 @@ int kfi_av_open(struct kfid_domain *domain, const struct kfi_av_attr *attr,
 	if (!domain)
 		return -EINVAL;
 	if (!kfi_domain_rdm(to_kfi_domain(domain)))
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	if (!avp || given.type > KFI_AV_TABLE || given.rx_ctx_bits < 0 ||
 	    given.rx_ctx_bits > MAX_RX_CTX_BITS || given.name || given.map_addr)
 		return -EINVAL;

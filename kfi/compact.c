@@ -128,7 +128,7 @@ int kfi_compact_ops(struct kfid *fid, const char *name, void **ops)
 	if (!fid || !name || !ops || fid->fclass != KFI_CLASS_DOMAIN ||
 	    !kfi_domain_rdm(container_of(fid, struct kfi_domain, pub.fid)) ||
 	    strcmp(name, KFI_CXI_DOM_OPS_1))
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	*ops = (void *)&domain_ops;
 	return 0;
 }

@@ -228,7 +228,7 @@ static int check_can_connect(struct kfi_ep *ep, const void *data, size_t len,
 			     size_t limit)
 {
 	if (ep->datagram)
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	if (kfi_is_srx(ep) || (len && !data))
 		return -EINVAL;
 	if (len > limit)

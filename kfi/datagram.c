@@ -88,7 +88,7 @@ int kfi_scalable_ep(struct kfid_domain *domain, const struct kfi_info *info,
 		    struct kfid_ep **sep, void *context)
 {
 	if (domain && !kfi_domain_rdm(to_kfi_domain(domain)))
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	if (!domain || !info || !sep)
 		return -EINVAL;
 	return kfi_rdm_endpoint(to_kfi_domain(domain), info, KFI_CLASS_SEP, sep,
@@ -99,7 +99,7 @@ EXPORT_SYMBOL(kfi_scalable_ep);
 static int check_scalable(struct kfid_ep *sep)
 {
 	if (sep && !to_kfi_ep(sep)->datagram)
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	return sep && sep->fid.fclass == KFI_CLASS_SEP ? 0 : -EINVAL;
 }
 
@@ -307,7 +307,7 @@ static int check_enabled(struct kfid *fid)
 	if (!fid)
 		return -EINVAL;
 	if (!kfi_is_endpoint(fid) || !fid_to_ep(fid)->datagram)
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	/* Pairs with set_state(). */
 	if (smp_load_acquire(&fid_to_ep(fid)->state) != KFI_EP_ENABLED)
 		return -KFI_EOPBADSTATE;

@@ -16,7 +16,7 @@ static ssize_t send_as(struct kfid_ep *ep, u64 kind, struct kfi_buf buf,
 	};
 
 	if (!to_kfi_ep(ep)->datagram)
-		return kfi_refuse(ep, -ENOSYS);
+		return kfi_refuse(ep, -KFI_ENOSYS);
 	return kfi_transmit(ep, &xfer, flags);
 }
 
@@ -39,7 +39,7 @@ static ssize_t receive_as(struct kfid_ep *ep, struct kfi_buf buf,
 	};
 
 	if (!to_kfi_ep(ep)->datagram)
-		return kfi_refuse(ep, -ENOSYS);
+		return kfi_refuse(ep, -KFI_ENOSYS);
 	if (flags & KFI_MULTI_RECV)
 		return kfi_refuse(ep, -KFI_EBADFLAGS);
 	if (!(to_kfi_ep(ep)->caps & KFI_TAGGED))

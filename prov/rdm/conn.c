@@ -105,15 +105,18 @@ void rdm_conn_refused_post(struct rdm_conn *conn, int ret)
 /* Whether an endpoint or a region has a transfer that waits for @conn. */
 bool rdm_conn_touches(const struct rdm_conn *conn, const void *object)
 {
-	const struct rdm_slot *slot = conn->slots;
+	u32 id, ids = conn->in_count || conn->out_count ? conn->window : 0;
 	const struct rdm_exposure *exposure;
+	const struct rdm_out *out;
 	const struct rdm_in *in;
 
-	for (; (conn->in_count || conn->out_count) &&
-	       slot < conn->slots + conn->window; slot++)
-		if ((slot->out && slot->out->ep == object) ||
-		    (slot->in && (slot->in->ep == object || slot->in->region == object)))
+	for (id = 0; id < ids; id++) {
+		out = conn->slots[id].out;
+		in = conn->slots[id].in;
+		if ((out && out->ep == object) ||
+		    (in && (in->ep == object || in->region == object)))
 			return true;
+	}
 	list_for_each_entry(exposure, &conn->exposures, link)
 		if (exposure->out->ep == object)
 			return true;
@@ -153,15 +156,10 @@ bool rdm_conn_part(struct rdm_conn *conn)
 /* Other causes, such as ECANCELED, mean something else to a consumer. */
 static int errno_for(int cause)
 {
-	switch (cause) {
-	case ETIMEDOUT:
-	case ENODEV:
-	case EPROTO:
-	case ECONNABORTED:
-		return cause;
-	default:
-		return ECONNRESET;
-	}
+	bool telling = cause == ETIMEDOUT || cause == ENODEV || cause == EPROTO ||
+		       cause == ECONNABORTED;
+
+	return telling ? cause : ECONNRESET;
 }
 
 static void reap(struct rdm_conn *conn)

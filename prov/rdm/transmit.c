@@ -261,15 +261,13 @@ void rdm_queue_fail(struct rdm_peer *peer, int err)
 		finish(list_first_entry(&peer->queue, struct rdm_out, link), err, 0);
 }
 
-#define for_each_out(out, endpoint) \
-	for (struct rdm_out *out = (endpoint)->tx.all; (endpoint)->tx.used && \
-	     out < (endpoint)->tx.all + (endpoint)->core.base.tx.size; out++)
-
 void rdm_tx_drop_queued(struct rdm_ep *ep, int err)
 {
-	for_each_out(out, ep)
-		if (out->state == RDM_OUT_QUEUED)
-			finish(out, err, 0);
+	u32 i;
+
+	for (i = 0; ep->tx.used && i < ep->core.base.tx.size; i++)
+		if (ep->tx.all[i].state == RDM_OUT_QUEUED)
+			finish(&ep->tx.all[i], err, 0);
 }
 
 /*
@@ -299,7 +297,12 @@ static void expire(struct rdm_out *out)
 
 void rdm_tx_expire(struct rdm_ep *ep)
 {
-	for_each_out(out, ep)
+	struct rdm_out *out;
+	u32 i;
+
+	for (i = 0; ep->tx.used && i < ep->core.base.tx.size; i++) {
+		out = &ep->tx.all[i];
 		if (out->state != RDM_OUT_FREE && time_after(jiffies, out->deadline))
 			expire(out);
+	}
 }

@@ -163,17 +163,16 @@ module_param_cb(posted, &step_ops, grow_posted, 0200);
 module_param_cb(messages, &step_ops, send_messages, 0200);
 module_param_cb(connections, &connections_ops, NULL, 0444);
 
-#define close_if_open(object) ({ if (object) kfi_close(&(object)->fid); })
-
+/* A fid is its object's first member, and closing NULL does nothing. */
 static void close_all(void)
 {
 	while (site_count--) {
-		close_if_open(sites[site_count].ep);
-		close_if_open(sites[site_count].cq);
+		kfi_close((kfid_t)sites[site_count].ep);
+		kfi_close((kfid_t)sites[site_count].cq);
 	}
-	close_if_open(av);
-	close_if_open(domain);
-	close_if_open(fabric);
+	kfi_close((kfid_t)av);
+	kfi_close((kfid_t)domain);
+	kfi_close((kfid_t)fabric);
 	kfi_freeinfo(info);
 	kvfree(buffer);
 }

@@ -77,13 +77,16 @@ static void hints_select_datagrams(struct kunit *test)
 				.caps = KFI_TAGGED, .ep_attr = &ep }), -ENODATA);
 }
 
-#define EXPECT_LIMIT(member, limit) do {					\
-	hints->member = limit;							\
-	KUNIT_EXPECT_EQ(test, find(fx, addr, NULL, hints)->member, limit);	\
-	hints->member++;							\
-	KUNIT_EXPECT_EQ(test, try_find(addr, NULL, hints), -ENODATA);		\
-	hints->member = 0;							\
-} while (0)
+static void expect_limit(struct fx *fx, size_t *hint, size_t limit)
+{
+	*hint = limit;
+	KUNIT_EXPECT_EQ_MSG(fx->test, try_find(fx->row->addr, NULL, fx->hints), 0, "at %s",
+			    fx->where);
+	*hint = limit + 1;
+	KUNIT_EXPECT_EQ_MSG(fx->test, try_find(fx->row->addr, NULL, fx->hints), -ENODATA,
+			    "at %s", fx->where);
+	*hint = 0;
+}
 
 static void limits_are_exact(struct kunit *test)
 {
@@ -91,15 +94,15 @@ static void limits_are_exact(struct kunit *test)
 	struct fx *fx = test->priv;
 	const char *addr = fx->row->addr;
 
-	EXPECT_LIMIT(tx_attr->iov_limit, 256);
-	EXPECT_LIMIT(tx_attr->rma_iov_limit, 256);
-	EXPECT_LIMIT(tx_attr->inject_size, 1024);
-	EXPECT_LIMIT(rx_attr->iov_limit, 256);
-	EXPECT_LIMIT(rx_attr->size, SZ_64K);
-	EXPECT_LIMIT(ep_attr->max_msg_size, SZ_1G);
-	EXPECT_LIMIT(ep_attr->rx_ctx_cnt, 256);
-	EXPECT_LIMIT(domain_attr->cq_data_size, 8);
-	EXPECT_LIMIT(domain_attr->mr_key_size, 8);
+	expect_limit(FX_HERE(fx), &hints->tx_attr->iov_limit, 256);
+	expect_limit(FX_HERE(fx), &hints->tx_attr->rma_iov_limit, 256);
+	expect_limit(FX_HERE(fx), &hints->tx_attr->inject_size, 1024);
+	expect_limit(FX_HERE(fx), &hints->rx_attr->iov_limit, 256);
+	expect_limit(FX_HERE(fx), &hints->rx_attr->size, SZ_64K);
+	expect_limit(FX_HERE(fx), &hints->ep_attr->max_msg_size, SZ_1G);
+	expect_limit(FX_HERE(fx), &hints->ep_attr->rx_ctx_cnt, 256);
+	expect_limit(FX_HERE(fx), &hints->domain_attr->cq_data_size, 8);
+	expect_limit(FX_HERE(fx), &hints->domain_attr->mr_key_size, 8);
 
 	/* Receives become readable only for a consumer that asks for that. */
 	hints->caps = 0;

@@ -133,7 +133,7 @@ static struct lnd *lnd_start(struct fx *fx, const char *service, struct kfid_dom
 		fx_keep(fx, &fx->fabric->fid);
 	}
 	KUNIT_EXPECT_EQ(test, kfi_open_ops(&fx->fabric->fid, KFI_CXI_FAB_OPS_1, 0,
-					   (void **)&ops, NULL), -ENOSYS);
+					   (void **)&ops, NULL), -KFI_ENOSYS);
 	lnd->fx = fx;
 	lnd->service = service;
 	lnd->nic = ((struct kcxi_addr *)fx->info->src_addr)->nic;

@@ -128,7 +128,7 @@ static void endpoint_names_what_it_lacks(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, kfi_send(ep, NULL, 0, NULL, 0, NULL), -EINVAL);
 	KUNIT_EXPECT_EQ(test, kfi_recv(ep, NULL, 0, NULL, 0, NULL), -EINVAL);
-	KUNIT_EXPECT_EQ(test, kfi_connect(ep, &a->addr, NULL, 0), -ENOSYS);
+	KUNIT_EXPECT_EQ(test, kfi_connect(ep, &a->addr, NULL, 0), -KFI_ENOSYS);
 	KUNIT_EXPECT_EQ(test, fx_close(fx, &a->av->fid), -EBUSY);
 	KUNIT_EXPECT_EQ(test, fx_close(fx, &a->domain->fid), -EBUSY);
 }

@@ -148,10 +148,15 @@ void rogue_send(struct rogue *rogue, const struct script *script)
 							 script->len, 0) != -EAGAIN));
 }
 
-#define await(rogue, condition)							\
-	KUNIT_ASSERT_GT((rogue)->fx->test,					\
-			wait_event_timeout((rogue)->news, condition,		\
-					   msecs_to_jiffies(FX_TIMEOUT_MS)), 0)
+static bool reaches(struct rogue *rogue, atomic_t *counter, int count)
+{
+	long left = wait_event_timeout(rogue->news, atomic_read(counter) >= count ||
+				       READ_ONCE(rogue->ended),
+				       msecs_to_jiffies(FX_TIMEOUT_MS));
+
+	KUNIT_ASSERT_GT(rogue->fx->test, left, 0);
+	return atomic_read(counter) >= count;
+}
 
 bool rogue_sync(struct rogue *rogue)
 {
@@ -160,11 +165,10 @@ bool rogue_sync(struct rogue *rogue)
 
 	script_request(script, RDM_SEND, 0, ROGUE_SYNC_ID, 0, 0)->context = cpu_to_le32(1);
 	rogue_send(rogue, script);
-	await(rogue, atomic_read(&rogue->syncs) != before || READ_ONCE(rogue->ended));
-	return atomic_read(&rogue->syncs) != before;
+	return reaches(rogue, &rogue->syncs, before + 1);
 }
 
 void rogue_await(struct rogue *rogue, enum rdm_frame_type type, int count)
 {
-	await(rogue, atomic_read(&rogue->seen[type]) >= count);
+	KUNIT_ASSERT_TRUE(rogue->fx->test, reaches(rogue, &rogue->seen[type], count));
 }
