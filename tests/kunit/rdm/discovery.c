@@ -24,6 +24,7 @@ static int try_find(const char *node, const char *service, const struct kfi_info
 static bool is_like(const struct kfi_info *a, const struct kfi_info *b)
 {
 	return !strcmp(a->fabric_attr->prov_name, b->fabric_attr->prov_name) &&
+	       !strcmp(a->domain_attr->name, b->domain_attr->name) &&
 	       a->caps == b->caps && a->src_addrlen == b->src_addrlen &&
 	       !memcmp(a->src_addr, b->src_addr, a->src_addrlen);
 }
