@@ -116,9 +116,13 @@ int kverbs_connect(struct kfi_ep *base, const void *data, size_t len)
 		return PTR_ERR(id);
 	ep->id = id;
 	configure_id(ep);
+	/*
+	 * The RDMA core can miss a prompt answer to its ARP request, and then
+	 * looks again only at this time-out. That must leave time to connect.
+	 */
 	return rdma_resolve_addr(id, (struct sockaddr *)&local,
 				 (struct sockaddr *)&base->peer,
-				 base->options.connect_timeout);
+				 DIV_ROUND_UP(base->options.connect_timeout, 2));
 }
 
 /* Some iWARP drivers leave a depth out of the request, so there 0 is no limit. */
@@ -241,6 +245,10 @@ int kverbs_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		failure.err = established(ep, id, &event->param.conn);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
+		/* An attempt times out at its deadline, and not before. */
+		if (event->status != -ETIMEDOUT)
+			failure.err = EHOSTUNREACH;
+		break;
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		failure.err = event->status == -ETIMEDOUT ? ETIMEDOUT :
 							    EHOSTUNREACH;
