@@ -10,7 +10,8 @@
 
 #include <kfi_prov.h>
 
-#define KTCP_MAX_READ_DEPTH 64
+/* Each endpoint has room for this many answers, and should fit a page. */
+#define KTCP_MAX_READ_DEPTH 32
 
 enum ktcp_counter {
 	KTCP_BAD_HELLOS,
