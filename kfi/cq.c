@@ -73,7 +73,7 @@ int kfi_cq_grow(struct kfi_cq *cq, size_t extra)
 	needed = cq->size + cq->extra + extra + READ_ONCE(cq->count);
 	/* Leave slack for the next of many endpoints on a shared queue. */
 	if (needed > cq->capacity)
-		ret = replace_ring(cq, needed + cq->extra / 16);
+		ret = replace_ring(cq, needed + (cq->extra + extra) / 16);
 	if (!ret)
 		cq->extra += extra;
 	mutex_unlock(&cq->resize_lock);
@@ -337,7 +337,7 @@ ssize_t kfi_cq_sreadfrom(struct kfid_cq *cq_fid, void *buf, size_t count,
 			 kfi_addr_t *sources, const void *cond, int timeout)
 {
 	struct kfi_cq *cq = to_cq(cq_fid);
-	size_t wanted = cq->threshold ? min((size_t)cond, count) ?: 1 : 1;
+	size_t wanted = cq->threshold ? min_t(size_t, (uintptr_t)cond, count) ?: 1 : 1;
 	long left = kfi_timeout_jiffies(timeout);
 	ssize_t ret;
 
