@@ -77,12 +77,12 @@ measure() {
 	rmmod kfi_idle
 }
 
-mountpoint -q $tracing || mount -t tracefs tracefs $tracing
+mountpoint -q $tracing || mount -t tracefs none $tracing
 echo 16384 >$tracing/buffer_size_kb
 status=0
 echo 'transport connections per channel       pool (bytes)'
 measure rxe kverbs 192.0.2.1
 measure siw kverbs 198.51.100.1
-measure tcp tcp 192.0.2.1
+measure tcp 'tcp' 192.0.2.1
 ((status == 0)) || echo "kfi's share is not under $LIMIT bytes" >&2
 exit $status

@@ -53,7 +53,7 @@ static void pump(struct end *end)
 	expect(end, !ret || ret == -EAGAIN || ret == -ENOTCONN, "a send failed");
 }
 
-static void connected(struct kfi_channel *chan, void *context)
+static void on_connected(struct kfi_channel *chan, void *context)
 {
 	struct end *end = context;
 
@@ -64,7 +64,7 @@ static void connected(struct kfi_channel *chan, void *context)
 	spin_unlock(&end->lock);
 }
 
-static bool message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
+static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
 {
 	struct end *end = context;
 	bool keeps;
@@ -87,7 +87,7 @@ static bool message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void 
 	return keeps;
 }
 
-static void resume(struct kfi_channel *chan, void *context)
+static void on_resume(struct kfi_channel *chan, void *context)
 {
 	struct end *end = context;
 
@@ -99,7 +99,7 @@ static void resume(struct kfi_channel *chan, void *context)
 	spin_unlock(&end->lock);
 }
 
-static void ended(struct kfi_channel *chan, int cause, void *context)
+static void on_ended(struct kfi_channel *chan, int cause, void *context)
 {
 	struct end *end = context;
 
@@ -111,10 +111,10 @@ static void ended(struct kfi_channel *chan, int cause, void *context)
 }
 
 static const struct kfi_channel_ops ops = {
-	.connected = connected,
-	.message = message,
-	.resume = resume,
-	.ended = ended,
+	.connected = on_connected,
+	.message = on_message,
+	.resume = on_resume,
+	.ended = on_ended,
 };
 
 struct end *end_alloc(struct kfi_channel_attr *attr)

@@ -35,11 +35,11 @@ static void flood(struct rig *rig, u32 window)
 
 static void flood_both_ways_loses_nothing(struct kunit *test)
 {
-	static const u32 windows[] = { 1, 2, 3, 4, 16, 128, 1024 };
+	static const u32 windows[] = { 1, 2, 3, 1024, 4, 16, 128 };
 	struct rig *rig = rig_open(test);
 	int i;
 
-	for (i = 0; i < ARRAY_SIZE(windows); i++)
+	for (i = 0; i < SCALED(4, ARRAY_SIZE(windows)); i++)
 		flood(rig, windows[i]);
 }
 

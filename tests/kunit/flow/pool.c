@@ -352,7 +352,8 @@ static void bad_settings_are_refused(struct kunit *test)
 }
 
 static struct kunit_case crowd_cases[] = {
-	POOL_CASE(crowd_is_served_beside_a_flood_and_a_silent_peer),
+	KUNIT_CASE_PARAM(crowd_is_served_beside_a_flood_and_a_silent_peer,
+			 SCALED(rig_transports, rig_pool_transports)),
 	{}
 };
 

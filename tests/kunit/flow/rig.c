@@ -232,8 +232,8 @@ void rig_exchange(struct rig *rig, struct pair pair, u32 count)
 {
 	end_send(pair.client, count);
 	end_send(pair.server, count);
-	AWAIT(rig->test, end_has_all(pair.server, pair.client) &&
-			 end_has_all(pair.client, pair.server));
+	AWAIT(rig->test, end_has_all(pair.server, pair.client));
+	AWAIT(rig->test, end_has_all(pair.client, pair.server));
 	KUNIT_ASSERT_EQ(rig->test, kfi_channel_cause(pair.client->chan), 0);
 	KUNIT_ASSERT_EQ(rig->test, kfi_channel_cause(pair.server->chan), 0);
 }

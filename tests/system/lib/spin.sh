@@ -10,8 +10,8 @@ search() (
 	cp tests/model/*.pml "$TMP"
 	cd "$TMP" || exit
 	spin "${definitions[@]/#/-D}" -a "$1.pml" &&
-		gcc "-O${optimise-0}" -w -DNP -DNOFAIR -DNOREDUCE -o pan pan.c &&
-		./pan -l -n -m1000000 -w20
+		gcc "-O${optimise-0}" -w -DNP -DNOFAIR -DNOREDUCE -o verifier pan.c &&
+		./verifier -l -n -m1000000 -w20
 )
 
 # holds MODEL DEFINITION...: the search is complete, and finds nothing.
