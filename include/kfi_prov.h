@@ -129,6 +129,7 @@ struct kfi_fabric {
  * @owner: the name of the module that opened it
  * @tclass: the default traffic class of its endpoints
  * @addr_format: the format of its datagram endpoints' addresses
+ * @unmanaged: it was opened with %KFI_RM_DISABLED
  * @auth: a digest of their default auth_key, or 0
  * @eq: the bound event queue, for endpoints that have none, or NULL
  * @mr_events: @eq was bound with %KFI_REG_MR
@@ -147,6 +148,7 @@ struct kfi_domain {
 	char owner[MODULE_NAME_LEN];
 	u32 tclass;
 	u32 addr_format;
+	bool unmanaged;
 	u64 auth;
 	struct kfi_eq *eq;
 	bool mr_events;

@@ -224,6 +224,8 @@ static void remove_spare(struct kfi_ep *ep, struct kfi_ep_queue *queue,
 		return;
 	kfi_cq_forget(queue->cq, ep, &spare->room);
 	kfi_cq_shrink(queue->cq, spare->size);
+	/* kfilnd counts on no handler being due for a context that has closed. */
+	flush_work(&queue->cq->wakeup.work);
 }
 
 static void stop(struct kfi_ep *ep, bool enabled)

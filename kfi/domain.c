@@ -84,6 +84,7 @@ int __kfi_domain(struct kfid_fabric *fabric_fid, const struct kfi_info *info,
 	domain->affinity = info->domain_attr->affinity;
 	domain->tclass = info->domain_attr->tclass;
 	domain->addr_format = info->addr_format;
+	domain->unmanaged = info->domain_attr->resource_mgmt == KFI_RM_DISABLED;
 	domain->auth = kfi_auth_digest(info->domain_attr->auth_key,
 				       info->domain_attr->auth_key_size);
 	strscpy(domain->owner, owner, sizeof(domain->owner));

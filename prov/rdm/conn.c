@@ -219,6 +219,7 @@ static void open_conn(struct rdm_conn *conn)
 		return;
 	}
 	conn->open = true;
+	conn->progress_at = jiffies - port->timeout;
 	conn->peer->backoff = 0;
 	conn->peer->attempt_err = 0;
 	conn->peer->retry_at = jiffies;

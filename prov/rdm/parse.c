@@ -142,6 +142,8 @@ static const char *take_done(struct rdm_out *out, u32 status)
 		return "unknown status";
 	if (status == RDM_OK && awaits_result(out) && out->offset != out->range.len)
 		return "read done before its result";
+	if (status == RDM_OK)
+		out->conn->progress_at = jiffies;
 	rdm_out_answered(out, errors[status], 0);
 	return NULL;
 }

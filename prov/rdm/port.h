@@ -220,6 +220,8 @@ struct rdm_conn {
 	u64 peer_instance;
 	u32 peer_serial;
 	u32 window;
+	/* When bytes last moved, or a request succeeded. */
+	unsigned long progress_at;
 
 	u32 out_count;
 	DECLARE_BITMAP(out_ids, RDM_WINDOW);
@@ -350,6 +352,13 @@ static inline struct rdm_ep *rdm_ep_of(struct kfi_ep *ep)
 static inline void rdm_count(struct rdm_port *port, enum rdm_counter counter)
 {
 	rdm_device_count(port->owner->core.base.domain->device, counter, 1);
+}
+
+/* Whether an operation may merely be waiting for its turn on @conn. */
+static inline bool rdm_conn_is_moving(const struct rdm_conn *conn)
+{
+	return conn && conn->open && !conn->err &&
+	       time_before(jiffies, conn->progress_at + conn->port->timeout);
 }
 
 static inline bool rdm_in_tagged(const struct rdm_in *in)

@@ -84,6 +84,18 @@ static bool is_allowed(const struct rdm_in *in)
 	return !(needed & ~ep->caps) && (ep->rx.cq || !(in->flags & RDM_DATA));
 }
 
+/*
+ * kfilnd's tags name buffers, and come round again. A message that waited would
+ * take the place of a later transfer.
+ */
+static bool may_wait(const struct rdm_in *in)
+{
+	const struct kfi_ep *ep = &in->ep->core.base;
+
+	return in->type == RDM_SEND &&
+	       !(rdm_in_tagged(in) && ep->domain->unmanaged && (ep->caps & KFI_TAGGED_RMA));
+}
+
 /* Returns 0 if @in has started or ended; -ENOMSG or -EAGAIN if it must wait. */
 static int try_match(struct rdm_in *in)
 {
@@ -94,8 +106,7 @@ static int try_match(struct rdm_in *in)
 		ret = claim_region(in);
 	} else {
 		recv = rdm_posted_find(&in->ep->rx, in);
-		ret = recv ? claim_recv(in, recv) :
-			     in->type == RDM_SEND ? -ENOMSG : -EACCES;
+		ret = recv ? claim_recv(in, recv) : may_wait(in) ? -ENOMSG : -EACCES;
 	}
 	if (!ret)
 		rdm_in_start(in);

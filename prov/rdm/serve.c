@@ -135,6 +135,8 @@ static void renew_deadline(struct rdm_in *in)
 void rdm_in_advance(struct rdm_in *in, u32 len)
 {
 	in->done += len;
+	if (len && in->conn)
+		in->conn->progress_at = jiffies;
 	renew_deadline(in);
 	if (in->done == in->want) {
 		rdm_in_finish(in, 0, 0);
@@ -195,6 +197,7 @@ static void moved(struct kfi_channel_op *op, int err)
 		return;
 	spin_lock_irq(&conn->port->lock);
 	conn->moves_ended++;
+	conn->progress_at = jiffies;
 	in->part.ended += move->len;
 	renew_deadline(in);
 	if (in->part.ended == in->part.len)
@@ -250,12 +253,14 @@ void rdm_moves_pump(struct rdm_conn *conn)
 		rdm_conn_refused_post(conn, ret);
 }
 
-/* A peer that has taken a receive must not keep it for ever. */
+/* A peer that has taken a receive must not leave it unfilled and idle. */
 void rdm_ins_expire(struct rdm_conn *conn)
 {
 	struct rdm_in *in;
 	u32 id;
 
+	if (rdm_conn_is_moving(conn))
+		return;
 	for (id = 0; id < conn->window && conn->in_count; id++) {
 		in = conn->slots[id].in;
 		if (in && in->state != RDM_IN_EARLY && time_after(jiffies, in->deadline)) {

@@ -44,6 +44,12 @@ static void finish(struct rdm_out *out, int err, int prov_errno)
 	rdm_peer_put(ep->port, peer);
 }
 
+static void set_deadline(struct rdm_out *out, unsigned long from)
+{
+	out->deadline = from + out->ep->port->timeout;
+	out->overdue = false;
+}
+
 static void take_range(struct rdm_out *out, const struct kfi_rma_iov *range)
 {
 	out->range = *range;
@@ -124,7 +130,7 @@ static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	out->serial = 0;
 	out->peer = peer;
 	peer->refs++;
-	rdm_out_progress(out);
+	set_deadline(out, jiffies);
 	out->state = RDM_OUT_QUEUED;
 	list_move_tail(&out->link, &peer->queue);
 	rdm_peer_kick(port, peer);
@@ -188,8 +194,8 @@ void rdm_out_begin(struct rdm_conn *conn, struct rdm_out *out)
 
 void rdm_out_progress(struct rdm_out *out)
 {
-	out->deadline = jiffies + out->ep->port->timeout;
-	out->overdue = false;
+	out->conn->progress_at = jiffies;
+	set_deadline(out, jiffies);
 }
 
 static void set_task(struct rdm_out *out, enum rdm_out_state state,
@@ -248,7 +254,7 @@ void rdm_out_settle(struct rdm_out *out)
 		return;
 	}
 	take_range(out, &out->ranges[++out->range_index]);
-	rdm_out_progress(out);
+	set_deadline(out, jiffies);
 	out->state = RDM_OUT_QUEUED;
 	list_add(&out->link, &out->peer->queue);
 	rdm_peer_kick(out->ep->port, out->peer);
@@ -270,6 +276,13 @@ void rdm_tx_drop_queued(struct rdm_ep *ep, int err)
 			finish(&ep->tx.all[i], err, 0);
 }
 
+/* One that was offered would have had its part declined. */
+static bool may_lack_receive(const struct rdm_out *out)
+{
+	return (out->state == RDM_OUT_WAITING || out->state == RDM_OUT_WITHDRAWING) &&
+	       !(out->op.flags & KFI_RMA) && !out->matched && !out->exposure;
+}
+
 /*
  * A request that has gone out cannot simply end, or the peer might deliver it
  * yet. It is withdrawn, and if no answer comes to that, the connection goes.
@@ -278,14 +291,19 @@ static void expire(struct rdm_out *out)
 {
 	struct rdm_port *port = out->ep->port;
 	struct rdm_peer *peer = out->peer;
+	struct rdm_conn *conn = out->state == RDM_OUT_QUEUED ? peer->conn : out->conn;
 
+	if (rdm_conn_is_moving(conn) && !may_lack_receive(out)) {
+		set_deadline(out, conn->progress_at);
+		return;
+	}
 	if (out->overdue) {
-		rdm_conn_fail(out->conn, ETIMEDOUT);
+		rdm_conn_fail(conn, ETIMEDOUT);
 		return;
 	}
 	rdm_count(port, RDM_DEADLINES);
 	if (out->state == RDM_OUT_QUEUED) {
-		finish(out, peer->conn && peer->conn->open ? ETIMEDOUT : EHOSTUNREACH,
+		finish(out, conn && conn->open ? ETIMEDOUT : EHOSTUNREACH,
 		       peer->attempt_err);
 		return;
 	}

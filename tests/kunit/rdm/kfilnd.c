@@ -262,6 +262,10 @@ static void decline_and_time_out(struct lnd *client, struct lnd *server)
 	fx_expect_error(fx, ctx->rx_cq, pages, KFI_TAGGED | KFI_RECV, ECANCELED);
 	answer_bulk(server, fx_vector(fx, server->domain, 3, 0, PAGE_SIZE), KFI_BVEC, KFI_WRITE,
 		    3, EREMOTEIO);
+	/* A late refusal must not wait for the next transfer with its tag. */
+	FX_OK(fx->test, kfi_tsenddata(server->contexts[0].tx, NULL, 0, NULL, status,
+				      at_context(server, 1), 3, server));
+	fx_expect_error(fx, server->contexts[0].tx_cq, server, KFI_TAGGED | KFI_SEND, EREMOTEIO);
 }
 
 /* It ignores the results of closing, so each -EBUSY would be a leak. */

@@ -202,12 +202,33 @@ static void contexts_are_named(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fx_close(fx, &sep->fid), -EBUSY);
 }
 
+static void note_call(struct kfid_cq *cq, void *context)
+{
+	WRITE_ONCE(*(bool *)context, true);
+}
+
+static void close_leaves_no_handler_due(struct kunit *test)
+{
+	struct rig *rig = rig_open(test);
+	struct fx *fx = rig->fx;
+	bool *called = fx_zeroed(fx, sizeof(*called));
+	struct site *a = &rig->a;
+
+	a->rx = fx_cq(fx, a->domain, NULL, note_call, called);
+	rig_site(fx, a);
+	FX_OK(test, kfi_recv(a->ep, NULL, 0, NULL, ANY, NULL));
+	FX_OK(test, kfi_cancel(&a->ep->fid, NULL));
+	FX_OK(test, fx_close(fx, &a->ep->fid));
+	KUNIT_EXPECT_TRUE(test, READ_ONCE(*called));
+}
+
 static struct kunit_case cases[] = {
 	RIG_CASE(vector_takes_nodes_as_typed),
 	RIG_CASE(vector_inserts_and_removes_arrays),
 	RIG_CASE(vector_reports_by_event),
 	RIG_CASE(endpoint_names_what_it_lacks),
 	RIG_CASE(contexts_are_named),
+	RIG_CASE(close_leaves_no_handler_due),
 	{}
 };
 

@@ -333,6 +333,33 @@ static void stalling_peer_is_cut_off(struct kunit *test)
 	fx_expect_error(fx, b->rx, NULL, FX_RECEIVED, ETIMEDOUT);
 }
 
+static void backlog_outlasts_the_deadline(struct kunit *test)
+{
+	struct scene *scene = set_scene(test, SHORT_TIMEOUT_MS);
+	struct script *script = &scene->script;
+	struct rogue *rogue = scene->rogue;
+	struct site *b = &scene->rig->b;
+	struct fx *fx = scene->fx;
+	int i;
+
+	FX_OK(test, rogue_connect(rogue));
+	FX_OK(test, kfi_send(b->ep, scene->source, LONG_SEND, NULL, rogue->handle, FX_CTX(0)));
+	/* Others end while that one awaits its turn. */
+	script_add(script, RDM_DONE, 0, 1, RDM_OK, 0);
+	for (i = 1; i <= 5; i++) {
+		FX_OK(test, kfi_send(b->ep, NULL, 0, NULL, rogue->handle, FX_CTX(i)));
+		rogue_await(rogue, RDM_SEND, i + 1);
+		rogue_send(rogue, script);
+		fx_expect(fx, b->tx, FX_CTX(i), FX_SENT, 0);
+		msleep(SHORT_TIMEOUT_MS / 4);
+	}
+	script->len = 0;
+	script_add(script, RDM_DONE, 0, 0, RDM_OK, 0);
+	rogue_send(rogue, script);
+	fx_expect(fx, b->tx, FX_CTX(0), FX_SENT, 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&rogue->seen[RDM_WITHDRAW]), 0);
+}
+
 static void close_does_not_wait_for_a_stalling_peer(struct kunit *test)
 {
 	struct scene *scene = set_scene(test, 0);
@@ -365,7 +392,8 @@ static struct kunit_case cases[] = {
 	RIG_CASE(mutated_frames_harm_nobody_else),
 	RIG_CASE(bad_hellos_are_refused),
 	RIG_CASE(newer_request_replaces_a_connection),
-	RIG_CASE(stalling_peer_is_cut_off),
+	FX_CASE_WITHOUT(stalling_peer_is_cut_off, rdma),
+	FX_CASE_WITHOUT(backlog_outlasts_the_deadline, rdma),
 	RIG_CASE(close_does_not_wait_for_a_stalling_peer),
 	{}
 };
