@@ -134,6 +134,7 @@ struct kfi_domain *kfi_find_domain(const struct kfi_device *device,
 				   const struct net *net,
 				   const struct kfid_fabric *fabric,
 				   const struct kfid_domain *wanted);
+bool kfi_info_suits(const struct kfi_info *info, const struct kfi_domain *domain);
 int kfi_fabric_close(struct kfi_fabric *fabric);
 int kfi_domain_close(struct kfi_domain *domain);
 void kfi_ep_status(struct kfi_ep *ep, struct kfi_ep_status *status);

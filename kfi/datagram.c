@@ -62,8 +62,7 @@ int kfi_rdm_endpoint(struct kfi_domain *domain, const struct kfi_info *info,
 	struct kfi_attrs attrs;
 	struct kfi_rdm_ep *ep;
 
-	if (info->domain_attr && info->domain_attr->name &&
-	    strcmp(info->domain_attr->name, domain->device->name))
+	if (!kfi_info_suits(info, domain))
 		return -KFI_EDOMAIN;
 	if (info->handle ||
 	    (info->src_addr && kfi_domain_addr_import(domain, &local, info->src_addr,

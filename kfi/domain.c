@@ -135,6 +135,15 @@ struct kfi_domain *kfi_find_domain(const struct kfi_device *device,
 	return NULL;
 }
 
+/* The NIC may have been renamed, and @info be from before that or after. */
+bool kfi_info_suits(const struct kfi_info *info, const struct kfi_domain *domain)
+{
+	const char *name = info->domain_attr ? info->domain_attr->name : NULL;
+
+	return !name || !strcmp(name, domain->name) ||
+	       !strcmp(name, domain->device->name);
+}
+
 int kfi_domain_bind(struct kfid_domain *domain_fid, struct kfid *fid, u64 flags)
 {
 	struct kfi_domain *domain = to_kfi_domain(domain_fid);

@@ -80,16 +80,6 @@ static int take_addresses(struct kfi_ep *ep, const struct kfi_info *info)
 	return ret;
 }
 
-/* The NIC may have been renamed, and @info be from before that or after. */
-static bool suits_domain(const struct kfi_info *info,
-			 const struct kfi_domain *domain)
-{
-	const char *name = info->domain_attr ? info->domain_attr->name : NULL;
-
-	return !name || !strcmp(name, domain->name) ||
-	       !strcmp(name, domain->device->name);
-}
-
 int kfi_endpoint(struct kfid_domain *domain_fid, const struct kfi_info *info,
 		 struct kfid_ep **epp, void *context)
 {
@@ -105,7 +95,7 @@ int kfi_endpoint(struct kfid_domain *domain_fid, const struct kfi_info *info,
 		return kfi_rdm_endpoint(domain, info, KFI_CLASS_EP, epp, context);
 	if (READ_ONCE(domain->device->gone))
 		return -ENODEV;
-	if (!suits_domain(info, domain))
+	if (!kfi_info_suits(info, domain))
 		return -KFI_EDOMAIN;
 	unmet = kfi_fit(domain->device, info, &attrs);
 	if (unmet) {
