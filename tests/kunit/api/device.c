@@ -174,12 +174,12 @@ static void renamed_device_keeps_its_consumers(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	FX_CASE(removal_ends_everything_unaided),
-	FX_CASE(handles_outlast_their_device),
-	FX_CASE(wildcard_listener_hears_a_device_that_returns),
-	FX_CASE(port_that_goes_down_is_reported),
-	FX_CASE_WITH(moved_address_ends_connections_but_not_listeners, rdma),
-	FX_CASE_WITH(renamed_device_keeps_its_consumers, rdma),
+	FX_CASE_WITHOUT(removal_ends_everything_unaided, low_limits),
+	FX_CASE_WITHOUT(handles_outlast_their_device, low_limits),
+	FX_CASE_WITHOUT(wildcard_listener_hears_a_device_that_returns, low_limits),
+	FX_CASE_WITHOUT(port_that_goes_down_is_reported, low_limits),
+	FX_CASE_WITH(moved_address_ends_connections_but_not_listeners, full_rdma),
+	FX_CASE_WITH(renamed_device_keeps_its_consumers, full_rdma),
 	{}
 };
 

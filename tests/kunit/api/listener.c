@@ -223,7 +223,7 @@ static struct kunit_case cases[] = {
 	FX_CASE(closing_refuses_unread_requests),
 	FX_CASE(endpoint_outlasts_its_listener),
 	FX_CASE(request_beyond_the_backlog_is_refused),
-	FX_CASE(crowd_gets_one_outcome_each),
+	FX_CASE_WITHOUT(crowd_gets_one_outcome_each, low_limits),
 	{}
 };
 

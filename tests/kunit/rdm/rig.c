@@ -8,7 +8,7 @@ const void *rig_rows(const void *prev, char *desc)
 
 	do {
 		row = fx_all_rows(row, desc);
-	} while (row && row->modest);
+	} while (row && (row->features & FX_LOW_LIMITS));
 	return row;
 }
 
