@@ -89,8 +89,7 @@ static int hand_out_sources(struct net *net, struct kfi_provider *provider, stru
 
 static enum kfi_usability usability_of(const struct kfi_nic *nic, const struct kfi_source *source)
 {
-	if (!nic->link_up ||
-	    (source->netdev && !(netif_running(source->netdev) && netif_carrier_ok(source->netdev))))
+	if (!nic->link_up || !netif_running(source->netdev) || !netif_carrier_ok(source->netdev))
 		return KFI_LINK_DOWN;
 	return kfi_address_allowed(&source->addr) ? KFI_USABLE : KFI_NOT_IN_LIST;
 }

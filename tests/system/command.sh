@@ -77,6 +77,13 @@ test_stat_loads_providers_only_if_there_is_none() {
 	[[ ! -e /sys/module/kfi_tcp ]]
 }
 
+test_layered_provider_is_shown_once_it_is_loaded() {
+	modprobe kfi_rdm
+	defer rmmod kfi_rdm
+	expect_line '^rxe0 +kverbs;rdm +IB/RoCE.* usable$' info
+	expect_line '^node0 +kverbs;rdm +rxe0 ' stat --near node0
+}
+
 test_values_are_taken_as_people_type_them() {
 	local peer
 

@@ -57,8 +57,8 @@ test_every_option_is_offered_and_in_the_man_page() {
 		COMP_LINE=$line COMP_POINT=${#line} _kfi
 		offered+=("${COMPREPLY[@]}")
 	done
-	taken=$(grep -ohP '\{ (\.name = "\K[a-z-]+(?="(, \.has_arg| }))|"\K[a-z-]+(?=", \w+_argument))' \
-		tools/kfi/*.c)
+	taken=$(grep -ohP -e '\{ \.name = "\K[a-z-]+(?="(, \.has_arg| }))' tools/kfi/*.c
+		grep -ohP '"\K[a-z-]+(?=", \w+_argument)' tools/kfi/*.c)
 	expect_eq "$(printf '%s\n' json help "$taken" | sort -u)" \
 		"$(printf '%s\n' "${offered[@]#--}" | sort -u)"
 

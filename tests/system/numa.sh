@@ -116,7 +116,8 @@ write_through() {
 	dd if=/dev/zero of="$disk" bs=64K count=8 oflag=direct status=none
 	for bus in 44 45 81; do
 		sent=$(($(</sys/class/net/eth$bus/statistics/tx_bytes) - before[bus]))
-		((bus == $2 ? sent >= 512 * 1024 : sent < 8 * 1024)) || fail "eth$bus sent $sent bytes"
+		((bus == $2 ? sent >= 512 * 1024 : sent < 8 * 1024)) ||
+			fail "eth$bus sent $sent bytes"
 	done
 	kfi blk detach "$disk"
 }

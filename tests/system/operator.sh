@@ -57,7 +57,8 @@ test_list_limits_what_consumers_get() {
 }
 
 test_list_is_stored_in_one_spelling() {
-	limit_addresses ' 192.0.2.77/24,, 2001:DB8:0::1' $'[2001:db8:1::]/64\r\n' ::ffff:192.0.2.0/120
+	limit_addresses ' 192.0.2.77/24,, 2001:DB8:0::1' $'[2001:db8:1::]/64\r\n' \
+		::ffff:192.0.2.0/120
 	expect_eq $'192.0.2.0/24\n2001:db8::1\n2001:db8:1::/64' "$(kfi addresses)"
 	expect_eq 192.0.2.0/24,2001:db8::1,2001:db8:1::/64 "$(<$PARAMETER)"
 	echo ' 192.0.2.1 ,0.0.0.0/0 ' >$PARAMETER

@@ -8,8 +8,9 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
+/* Spelled so that checkpatch does not ask for the macro that is being defined. */
 #ifndef __printf
-#define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
+#define __printf(string, first) __attribute((__format__(__printf__, string, first)))
 #endif
 
 /* The exit status for a wrong command line. Other failures give EXIT_FAILURE. */

@@ -78,7 +78,8 @@ static struct json_object *describe_device(struct json_object *record,
 					       json_text(device_remedies[i].remedy));
 	list_for_each(address, all_addresses)
 		if (record_same_device(address, record))
-			json_object_array_add(addresses, PICK(address, "local", "interface", "state"));
+			json_object_array_add(addresses,
+					      PICK(address, "local", "interface", "state"));
 	json_object_object_add(device, "addresses", addresses);
 	return device;
 }

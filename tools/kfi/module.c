@@ -49,7 +49,7 @@ static int spawn_modprobe(char *const *argv, int output, pid_t *pid)
 }
 
 /* Returns NULL, or the reason for the failure as a new string. */
-static char *modprobe(char *const *argv)
+static char *run_modprobe(char *const *argv)
 {
 	char line[256], first[sizeof(line)] = "modprobe failed";
 	int ends[2], status, err;
@@ -75,8 +75,10 @@ static char *modprobe(char *const *argv)
 
 bool module_try_load(const char *name)
 {
+	char *argv[] = { "modprobe", "--use-blacklist", (char *)name, NULL };
+
 	if (!is_loaded(name))
-		free(modprobe((char *[]){ "modprobe", "--use-blacklist", (char *)name, NULL }));
+		free(run_modprobe(argv));
 	return is_loaded(name);
 }
 
@@ -86,7 +88,7 @@ int module_load(const char *name)
 
 	if (is_loaded(name))
 		return 0;
-	reason = modprobe((char *[]){ "modprobe", (char *)name, NULL });
+	reason = run_modprobe((char *[]){ "modprobe", (char *)name, NULL });
 	if (!reason)
 		return 0;
 	if (geteuid())

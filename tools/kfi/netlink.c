@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
+#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +19,7 @@ struct exchange {
 	mnl_cb_t on_reply;
 	void *result;
 	int err;
-	/* From the kernel's extended acknowledgement; valid until the next exchange. */
+	/* From the kernel's extended acknowledgment; valid until the next exchange. */
 	const char *reason;
 	const char *culprit;
 };
@@ -28,7 +29,7 @@ static uint16_t family;
 
 static struct nlmsghdr *new_request(uint16_t type, uint8_t command, uint16_t flags)
 {
-	static char buffer[BUFFER_SIZE] __attribute__((__aligned__(NLMSG_ALIGNTO)));
+	static alignas(NLMSG_ALIGNTO) char buffer[BUFFER_SIZE];
 	static uint32_t sequence;
 	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
 	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
@@ -56,7 +57,7 @@ static int on_explanation(const struct nlattr *attr, void *data)
 	return MNL_CB_OK;
 }
 
-/* An acknowledgement and the end of a dump both begin with the negated errno. */
+/* An acknowledgment and the end of a dump both begin with the negated errno. */
 static int on_end(const struct nlmsghdr *message, void *data)
 {
 	struct exchange *exchange = data;
@@ -71,7 +72,7 @@ static int on_end(const struct nlmsghdr *message, void *data)
 static int run(struct exchange *exchange)
 {
 	static mnl_cb_t controls[] = { [NLMSG_ERROR] = on_end, [NLMSG_DONE] = on_end };
-	static char buffer[BUFFER_SIZE] __attribute__((__aligned__(NLMSG_ALIGNTO)));
+	static alignas(NLMSG_ALIGNTO) char buffer[BUFFER_SIZE];
 	ssize_t len;
 	int status;
 
@@ -169,7 +170,8 @@ static int dump(enum kfi_nl_command command, const char *peer, struct json_objec
 	if (!peer || mnl_attr_put_strz_check(exchange.request, BUFFER_SIZE, KFI_A_PEER, peer))
 		err = run(&exchange);
 	if (peer && err == EINVAL)
-		return fail("'%s' is neither a PCI address (0000:3b:00.0) nor a node (node1)", peer);
+		return fail("'%s' is neither a PCI address (0000:3b:00.0) nor a node (node1)",
+			    peer);
 	if (peer && err == ENODEV)
 		return fail("there is no PCI device or NUMA node '%s'", peer);
 	return report(&exchange, err);
@@ -218,7 +220,7 @@ int netlink_set_allowed(struct json_object *entries)
 	list_for_each(entry, entries)
 		if (!mnl_attr_put_strz_check(exchange.request, BUFFER_SIZE, KFI_A_ALLOWED,
 					     json_object_get_string(entry)))
-			return fail("the list is too long; it holds at most %d addresses or prefixes",
+			return fail("the list is too long; it holds at most %d entries",
 				    KFI_NL_ALLOWED_MAX);
 	return report(&exchange, run(&exchange));
 }

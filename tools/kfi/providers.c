@@ -6,8 +6,7 @@
 const struct known_provider known_providers[] = {
 	{
 		"kverbs", "kfi_kverbs",
-		"there is no RDMA device; load the adapter's driver, or make one in software "
-		"with 'rdma link add rxe0 type rxe netdev INTERFACE'",
+		"load the adapter's driver, or run 'rdma link add rxe0 type rxe netdev INTERFACE'",
 	},
 	{ "tcp", "kfi_tcp", "this network namespace has no interface" },
 	{}

@@ -91,10 +91,10 @@ static struct json_object *record_rates(struct json_object *before, struct json_
 /* What a record is about, as a new string. */
 static char *subject_of(struct json_object *record)
 {
-	struct json_object *names = PICK(record, "provider", "device", "peer", "port", "name", "id");
-	char *subject = format_text("%s", json_object_to_json_string(names));
+	struct json_object *keys = PICK(record, "provider", "device", "peer", "port", "name", "id");
+	char *subject = format_text("%s", json_object_to_json_string(keys));
 
-	json_object_put(names);
+	json_object_put(keys);
 	return subject;
 }
 

@@ -76,7 +76,8 @@ static int parse_options(int argc, char **argv, struct request *request)
 		case 'c':
 			if (!parse_number(optarg, 1, COUNT_MAX, &request->count) ||
 			    request->count != (long)request->count)
-				return fail_usage("-c takes a whole number from 1, not '%s'", optarg);
+				return fail_usage("-c takes a whole number from 1, not '%s'",
+						  optarg);
 			break;
 		case 'n':
 			request->peer = optarg;

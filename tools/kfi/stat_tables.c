@@ -97,7 +97,8 @@ static bool has_counts(const struct sample *sample, struct json_object *device)
 	list_for_each(counter, sample->hw_counters)
 		if (record_number(counter, "value") && record_same_device(counter, device))
 			return true;
-	return any_count(record_get(device, "operations")) || any_count(record_get(device, "errors"));
+	return any_count(record_get(device, "operations")) ||
+	       any_count(record_get(device, "errors"));
 }
 
 static void print_devices(const struct sample *sample)

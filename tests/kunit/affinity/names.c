@@ -18,7 +18,7 @@ static const struct text_row {
 	{ "node", "node0", 0, "node0" },
 	{ "node with a space", "Node 0\n", 0, "node0" },
 	{ "bare number", "0", 0, "node0" },
-	{ "nothing", " \n", 0, "none" },
+	{ "nothing", "\n ", 0, "none" },
 	{ "none", "NONE", 0, "none" },
 	{ "unknown", "unknown", 0, "unknown" },
 	{ "absent device", "0000:fe:1f.7", -ENODEV, "node77" },

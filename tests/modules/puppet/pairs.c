@@ -178,7 +178,8 @@ int puppet_lend(const u32 *args)
 	if (!pair || !iov.iov_base)
 		return -EINVAL;
 	mr = &regions[region_count - 1].mr;
-	ret = kfi_mr_alloc(site.domain, args[0] / PAGE_SIZE + 2, mr, NULL) ?: kfi_mr_map(*mr, &attr);
+	ret = kfi_mr_alloc(site.domain, args[0] / PAGE_SIZE + 2, mr, NULL) ?:
+	      kfi_mr_map(*mr, &attr);
 	return ret < 0 ? ret : kfi_mr_post_reg(pair->client, *mr, 0, NULL);
 }
 

@@ -17,9 +17,11 @@ struct puppet_site {
 extern struct puppet_site site;
 
 #define puppet_close(object) do {			\
-	if (object)					\
-		WARN_ON(kfi_close(&(object)->fid));	\
-	(object) = NULL;				\
+	typeof(object) *slot = &(object);		\
+							\
+	if (*slot)					\
+		WARN_ON(kfi_close(&(*slot)->fid));	\
+	*slot = NULL;					\
 } while (0)
 
 /* Adds a word to what the command answers. */
