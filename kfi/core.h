@@ -124,8 +124,12 @@ static inline void kfi_fid_init(struct kfid *fid, size_t fclass, void *context)
 }
 
 /* The one place where an operation that a provider lacks is answered. */
-#define kfi_missing(op) ((op) ? 0 : -ENOSYS)
-#define kfi_call(op, ...) (kfi_missing(op) ?: (op)(__VA_ARGS__))
+#define kfi_missing(op) ((op) ? 0 : -KFI_ENOSYS)
+#define kfi_call(op, ...) ({			\
+	typeof(op) __op = (op);			\
+						\
+	kfi_missing(__op) ?: __op(__VA_ARGS__);	\
+})
 
 struct kfid_fabric *kfi_find_fabric(const struct kfi_provider *provider,
 				    const struct net *net,

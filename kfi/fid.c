@@ -66,7 +66,7 @@ static int get_wait_queue(struct kfid *fid, wait_queue_head_t **queue)
 	else if (fid->fclass == KFI_CLASS_WAIT)
 		*queue = &fid_to(kfi_wait, fid)->sleepers;
 	else
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	return 0;
 }
 
@@ -82,22 +82,22 @@ int kfi_control(struct kfid *fid, int command, void *arg)
 	case KFI_ENABLE:
 		if (fid->fclass == KFI_CLASS_MR)
 			return kfi_mr_enable(&fid_to(kfi_mr, fid)->pub);
-		return is_ep ? kfi_enable(&fid_to_ep(fid)->pub) : -ENOSYS;
+		return is_ep ? kfi_enable(&fid_to_ep(fid)->pub) : -KFI_ENOSYS;
 	case KFI_GETOPSFLAG:
 	case KFI_SETOPSFLAG:
 		if (!is_ep)
-			return -ENOSYS;
+			return -KFI_ENOSYS;
 		return arg ? kfi_ep_op_flags(fid_to_ep(fid), arg,
 					     command == KFI_SETOPSFLAG) : -EINVAL;
 	case KFI_GETWAIT:
 		return arg ? get_wait_queue(fid, arg) : -EINVAL;
 	case KFI_BACKLOG:
 		if (fid->fclass != KFI_CLASS_PEP)
-			return -ENOSYS;
+			return -KFI_ENOSYS;
 		return arg ? kfi_pep_set_backlog(fid_to_pep(fid), *(int *)arg) :
 			     -EINVAL;
 	default:
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	}
 }
 EXPORT_SYMBOL(kfi_control);

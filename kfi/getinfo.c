@@ -332,7 +332,7 @@ int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
 		return -EINVAL;
 	*info = NULL;
 	if (version > kfi_version())
-		return -ENOSYS;
+		return -KFI_ENOSYS;
 	if (flags & ~(KFI_SOURCE | KFI_NUMERICHOST | KFI_PROV_ATTR_ONLY))
 		return -KFI_EBADFLAGS;
 

@@ -4,18 +4,19 @@
 #include "address.h"
 #include "core.h"
 
-#define alloc_member(member) \
-	((member) = kzalloc(sizeof(*(member)), GFP_KERNEL))
-
 struct kfi_info *kfi_allocinfo(void)
 {
 	struct kfi_info *info = kzalloc(sizeof(*info), GFP_KERNEL);
 
 	if (!info)
 		return NULL;
-	if (alloc_member(info->tx_attr) && alloc_member(info->rx_attr) &&
-	    alloc_member(info->ep_attr) && alloc_member(info->domain_attr) &&
-	    alloc_member(info->fabric_attr))
+	info->tx_attr = kzalloc(sizeof(*info->tx_attr), GFP_KERNEL);
+	info->rx_attr = kzalloc(sizeof(*info->rx_attr), GFP_KERNEL);
+	info->ep_attr = kzalloc(sizeof(*info->ep_attr), GFP_KERNEL);
+	info->domain_attr = kzalloc(sizeof(*info->domain_attr), GFP_KERNEL);
+	info->fabric_attr = kzalloc(sizeof(*info->fabric_attr), GFP_KERNEL);
+	if (info->tx_attr && info->rx_attr && info->ep_attr &&
+	    info->domain_attr && info->fabric_attr)
 		return info;
 	kfi_freeinfo(info);
 	return NULL;

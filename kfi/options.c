@@ -190,12 +190,12 @@ int kfi_ep_op_flags(struct kfi_ep *ep, u64 *flags, bool set)
 	} else if (direction != KFI_RECV) {
 		return -EINVAL;
 	}
-	if (!set)
-		*flags = READ_ONCE(queue->op_flags);
-	else if (*flags & ~direction & ~allowed)
+	if (set && (*flags & ~direction & ~allowed))
 		return -KFI_EBADFLAGS;
-	else
+	if (set)
 		WRITE_ONCE(queue->op_flags, *flags & ~direction);
+	else
+		*flags = READ_ONCE(queue->op_flags);
 	return 0;
 }
 

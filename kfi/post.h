@@ -50,8 +50,11 @@ static inline struct kfi_buf kfi_vector(enum kfi_iov_type type,
 }
 
 /* For a kfi_msg or kfi_msg_rma. */
-#define kfi_msg_buf(msg) \
-	kfi_vector((msg)->type, (msg)->msg_iov, (msg)->desc, (msg)->iov_count)
+#define kfi_msg_buf(msg) ({						\
+	typeof(msg) __m = (msg);					\
+									\
+	kfi_vector(__m->type, __m->msg_iov, __m->desc, __m->iov_count);	\
+})
 
 /* The result points into the caller's block. */
 #define kfi_flat(buf, len, desc) \

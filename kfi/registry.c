@@ -8,7 +8,7 @@
 #include "listener.h"
 #include "observe/observe.h"
 
-DEFINE_MUTEX(kfi_registry_lock);
+DEFINE_MUTEX(kfi_registry_lock);	/* see core.h */
 LIST_HEAD(kfi_providers);
 LIST_HEAD(kfi_devices);
 DEFINE_XARRAY_ALLOC1(kfi_endpoints);

@@ -28,6 +28,7 @@ static void defer_handler(struct kfi_wakeup *wakeup)
  * keep this one in softirq for ever.
  */
 static void stop_running(struct kfi_wakeup *wakeup)
+	__releases(&wakeup->running)
 {
 	spin_unlock(&wakeup->running);
 	/* Pairs with the barrier in wake_sleepers(). */

@@ -79,6 +79,7 @@ static bool take_completions(struct kfi_pool *pool, int budget)
 
 /* Drops the pool's lock around the callbacks. */
 static void end_batch(struct kfi_channel *chan)
+	__must_hold(&chan->pool->lock)
 {
 	const struct kfi_channel_ops *ops = chan->attr.ops;
 	struct kfi_pool *pool = chan->pool;
@@ -107,6 +108,7 @@ static void end_batch(struct kfi_channel *chan)
 }
 
 static void begin_run(struct kfi_pool *pool)
+	__acquires(&pool->run_lock)
 {
 	spin_lock(&pool->run_lock);
 	/* Without the lock: a kick that misses this only queues a spare run. */
@@ -124,6 +126,7 @@ static void end_batches(struct kfi_pool *pool)
 }
 
 static void end_run(struct kfi_pool *pool, bool emptied)
+	__releases(&pool->run_lock)
 {
 	spin_lock_irq(&pool->lock);
 	end_batches(pool);
@@ -153,6 +156,7 @@ void kfi_pool_run_work(struct work_struct *work)
 
 /* Drops the pool's lock around the callback. */
 void kfi_channel_opened(struct kfi_channel *chan)
+	__must_hold(&chan->pool->lock)
 {
 	struct kfi_pool *pool = chan->pool;
 

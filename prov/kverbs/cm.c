@@ -175,40 +175,37 @@ void kverbs_reject(void *handle, const void *data, size_t len)
 	kfree(request);
 }
 
-/* Returns 0 or a positive errno, as do the two below. */
 static int addr_resolved(struct kverbs_ep *ep, struct rdma_cm_id *id)
 {
 	if (id->device != ep->domain->device->ib)
-		return ENETUNREACH;
+		return -ENETUNREACH;
 	ep->base.local = id->route.addr.src_addr;
 	kfi_ep_progress(&ep->base, KFI_ADDR_RESOLVED);
-	return -rdma_resolve_route(id, ep->base.options.connect_timeout);
+	return rdma_resolve_route(id, ep->base.options.connect_timeout);
 }
 
-static int route_resolved(struct kverbs_ep *ep)
+static void route_resolved(struct kverbs_ep *ep)
 {
 	kfi_ep_progress(&ep->base, KFI_ROUTE_RESOLVED);
 	spin_lock_irq(&ep->cm_lock);
 	if (!ep->stopping)
 		queue_work(kverbs_wq, &ep->connect_work);
 	spin_unlock_irq(&ep->cm_lock);
-	return 0;
 }
 
-static int established(struct kverbs_ep *ep, struct rdma_cm_id *id,
-		       const struct rdma_conn_param *param)
+static void established(struct kverbs_ep *ep, struct rdma_cm_id *id,
+			const struct rdma_conn_param *param)
 {
 	WRITE_ONCE(ep->awaits_peer, false);
 	if (ep->base.passive) {
 		kverbs_ep_established(ep, NULL, 0);
-		return 0;
+		return;
 	}
 	ep->base.local = id->route.addr.src_addr;
 	if (!ep->domain->device->iwarp)
 		lower_depth(ep, &ep->base.options.read_depth_out,
 			    param->initiator_depth);
 	kverbs_ep_established(ep, param->private_data, param->private_data_len);
-	return 0;
 }
 
 static void describe_rejection(struct kverbs_ep *ep,
@@ -236,13 +233,13 @@ int kverbs_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		failure.err = addr_resolved(ep, id);
+		failure.err = -addr_resolved(ep, id);
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		failure.err = route_resolved(ep);
+		route_resolved(ep);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		failure.err = established(ep, id, &event->param.conn);
+		established(ep, id, &event->param.conn);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 		/* An attempt times out at its deadline, and not before. */

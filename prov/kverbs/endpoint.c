@@ -24,7 +24,7 @@ void kverbs_ep_fail_wc(struct kverbs_ep *ep, enum ib_wc_status status,
 		       bool receive)
 {
 	kverbs_ep_fail(ep, status == IB_WC_WR_FLUSH_ERR ? ECONNRESET :
-			   kverbs_wc_errno(status, receive), 0);
+			   -kverbs_wc_errno(status, receive), 0);
 }
 
 static void reap(struct kverbs_poller *poller, const struct ib_wc *wc, int count)

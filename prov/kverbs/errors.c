@@ -16,28 +16,28 @@ int kverbs_wc_errno(enum ib_wc_status status, bool receive)
 	case IB_WC_SUCCESS:
 		return 0;
 	case IB_WC_WR_FLUSH_ERR:
-		return ECANCELED;
+		return -ECANCELED;
 	case IB_WC_LOC_LEN_ERR:
-		return EMSGSIZE;
+		return -EMSGSIZE;
 	case IB_WC_REM_INV_REQ_ERR:
 		/* This and the next are rxe's words for a receive that is too short. */
-		return receive ? EMSGSIZE : EREMOTEIO;
+		return receive ? -EMSGSIZE : -EREMOTEIO;
 	case IB_WC_LOC_QP_OP_ERR:
-		return receive ? EMSGSIZE : EIO;
+		return receive ? -EMSGSIZE : -EIO;
 	case IB_WC_REM_ACCESS_ERR:
 	case IB_WC_REM_OP_ERR:
 	case IB_WC_REM_ABORT_ERR:
-		return EREMOTEIO;
+		return -EREMOTEIO;
 	case IB_WC_RETRY_EXC_ERR:
 	case IB_WC_RESP_TIMEOUT_ERR:
-		return ETIMEDOUT;
+		return -ETIMEDOUT;
 	case IB_WC_RNR_RETRY_EXC_ERR:
-		return ENOBUFS;
+		return -ENOBUFS;
 	case IB_WC_LOC_PROT_ERR:
 	case IB_WC_LOC_ACCESS_ERR:
-		return EACCES;
+		return -EACCES;
 	default:
-		return EIO;
+		return -EIO;
 	}
 }
 

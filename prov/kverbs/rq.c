@@ -185,7 +185,7 @@ struct kfi_result kverbs_receive_result(const struct ib_wc *wc)
 
 	/* Of a failed completion, little but the status can be trusted. */
 	if (unlikely(wc->status)) {
-		result.err = kverbs_wc_errno(wc->status, true);
+		result.err = -kverbs_wc_errno(wc->status, true);
 		result.prov_errno = wc->status;
 		return result;
 	}

@@ -409,7 +409,7 @@ static __always_inline void end_oldest(struct kverbs_ep *ep,
 	kfi_ring_pop(&ep->sq.ring);
 
 	if (unlikely(status))
-		result.err = kverbs_wc_errno(status, false);
+		result.err = -kverbs_wc_errno(status, false);
 	if (likely(!for_receive))
 		kfi_ep_complete(&ep->base, &op, &result);
 	else if (!status)

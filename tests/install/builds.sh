@@ -92,7 +92,8 @@ test_builds_inside_a_kernel_for_arm64_with_64k_pages() {
 	configure INFINIBAND=m INFINIBAND_ADDR_TRANS=y KFI=m KFI_{KVERBS,TCP,RDM,BLK,SAMPLES}=m
 
 	linux_make KCFLAGS=-Werror drivers/kfi/
-	for object in kfi/kfi prov/{kverbs/kfi_kverbs,tcp/kfi_tcp,rdm/kfi_rdm} samples/blk/kfi_blk; do
+	for object in kfi/kfi prov/{kverbs/kfi_kverbs,tcp/kfi_tcp,rdm/kfi_rdm} \
+		samples/blk/kfi_blk; do
 		expect_match AArch64 "$(readelf -h "$TMP/linux/drivers/kfi/$object.o")"
 	done
 }

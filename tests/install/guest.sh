@@ -56,7 +56,7 @@ test_packages() {
 	become_a_plain_machine
 	use_device rxe0
 	cp dist/kfi-{dkms,dev,tools}_*.deb "$TMP/"
-	cd "$TMP"
+	cd "$TMP" || return
 
 	dpkg --install ./*.deb
 	expect_match "$release.*: installed" "$(dkms status kfi)"
@@ -72,10 +72,10 @@ test_make_install_from_a_clone() {
 	become_a_plain_machine
 	use_device rxe0
 	git -c safe.directory='*' clone "file://$PWD" "$TMP/kfi"
-	cd "$TMP/kfi"
+	cd "$TMP/kfi" || return
 
 	make -j"$(nproc)" install
-	cd "$TMP"
+	cd "$TMP" || return
 	test -f /usr/local/share/man/man8/kfi.8
 	use_a_disk
 	run_the_tutorial kfi/samples/hello

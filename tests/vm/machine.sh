@@ -25,7 +25,9 @@ make_profiler() {
 
 # cable NAME GUEST: prints this guest's end of a link to the other.
 cable() {
-	echo "dgram,id=$1,local.type=unix,local.path=$1.$2,remote.type=unix,remote.path=$1.$((3 - $2))"
+	local here=$1.$2 there=$1.$((3 - $2))
+
+	echo "dgram,id=$1,local.type=unix,local.path=$here,remote.type=unix,remote.path=$there"
 }
 
 # machine GUEST GUESTS KERNEL MEMORY COUNTING THREADS: sets the array $machine to QEMU's command.

@@ -23,6 +23,6 @@ compare() {
 		ours+=("$($5)")
 	done
 	jq -ncr --arg table "$table" --arg unit "$unit" --arg row "$1" \
-		--arg base_name "$2" --arg base "${base[*]}" --arg name "$4" --arg ours "${ours[*]}" \
-		-f tests/bench/lib/row.jq
+		--arg base_name "$2" --arg base "${base[*]}" \
+		--arg name "$4" --arg ours "${ours[*]}" -f tests/bench/lib/row.jq
 }

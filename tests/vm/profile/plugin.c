@@ -4,16 +4,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include "qemu.h"
 #include "table.h"
 
-/* Debian 12 has no qemu-plugin.h. This is version 1 of its interface. */
-#define INLINE_ADD 0
-struct block;
 int qemu_plugin_version = 1;
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*call)(uint64_t, struct block *));
-void qemu_plugin_register_vcpu_tb_exec_inline(struct block *block, int op, void *to, uint64_t n);
-uint64_t qemu_plugin_tb_vaddr(const struct block *block);
-size_t qemu_plugin_tb_n_insns(const struct block *block);
 
 static struct row *table;
 

@@ -4,7 +4,6 @@
  * for each function that ran meanwhile. The command's own output goes to stderr.
  */
 #include <err.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,7 +93,7 @@ static void print(const struct symbol *symbol)
 	char *function = strtok(symbol->line + strlen(" t "), "\t\n");
 	char *module = strtok(NULL, "[]\n");
 
-	printf("%" PRIu64 " %s %s\n", symbol->instructions, module ?: "vmlinux", function);
+	printf("%ju %s %s\n", (uintmax_t)symbol->instructions, module ?: "vmlinux", function);
 }
 
 int main(int argc, char **argv)
