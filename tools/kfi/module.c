@@ -75,10 +75,8 @@ static char *run_modprobe(char *const *argv)
 
 bool module_try_load(const char *name)
 {
-	char *argv[] = { "modprobe", "--use-blacklist", (char *)name, NULL };
-
 	if (!is_loaded(name))
-		free(run_modprobe(argv));
+		free(run_modprobe((char *[]){ "modprobe", "--use-blacklist", (char *)name, NULL }));
 	return is_loaded(name);
 }
 

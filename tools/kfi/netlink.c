@@ -71,8 +71,8 @@ static int on_end(const struct nlmsghdr *message, void *data)
 /* Returns 0 or an errno. */
 static int run(struct exchange *exchange)
 {
-	static mnl_cb_t controls[] = { [NLMSG_ERROR] = on_end, [NLMSG_DONE] = on_end };
 	static alignas(NLMSG_ALIGNTO) char buffer[BUFFER_SIZE];
+	static mnl_cb_t controls[] = { [NLMSG_ERROR] = on_end, [NLMSG_DONE] = on_end };
 	ssize_t len;
 	int status;
 
