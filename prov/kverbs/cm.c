@@ -62,7 +62,7 @@ static int send_request(struct kverbs_ep *ep)
 	WRITE_ONCE(ep->awaits_peer, ep->domain->device->iwarp);
 	allow_kernel_signal(SIGINT);
 	if (set_connector(ep, current))
-		ret = rdma_connect(ep->id, &param);
+		ret = kverbs_try(rdma_connect(ep->id, &param));
 	set_connector(ep, NULL);
 	disallow_signal(SIGINT);
 	if (ret)
@@ -101,6 +101,7 @@ void kverbs_cm_cancel(struct kverbs_ep *ep)
 int kverbs_connect(struct kfi_ep *base, const void *data, size_t len)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
+	int timeout = DIV_ROUND_UP(base->options.connect_timeout, 2);
 	struct sockaddr_storage local = base->local;
 	struct rdma_cm_id *id;
 
@@ -110,8 +111,8 @@ int kverbs_connect(struct kfi_ep *base, const void *data, size_t len)
 			return -ENOMEM;
 		ep->connect_data_len = len;
 	}
-	id = rdma_create_id(base->domain->fabric->net, kverbs_cm_event, ep,
-			    RDMA_PS_TCP, IB_QPT_RC);
+	id = kverbs_try_ptr(rdma_create_id(base->domain->fabric->net, kverbs_cm_event,
+					   ep, RDMA_PS_TCP, IB_QPT_RC));
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	ep->id = id;
@@ -120,9 +121,8 @@ int kverbs_connect(struct kfi_ep *base, const void *data, size_t len)
 	 * The RDMA core can miss a prompt answer to its ARP request, and then
 	 * looks again only at this time-out. That must leave time to connect.
 	 */
-	return rdma_resolve_addr(id, (struct sockaddr *)&local,
-				 (struct sockaddr *)&base->peer,
-				 DIV_ROUND_UP(base->options.connect_timeout, 2));
+	return kverbs_try(rdma_resolve_addr(id, (struct sockaddr *)&local,
+					    (struct sockaddr *)&base->peer, timeout));
 }
 
 /* Some iWARP drivers leave a depth out of the request, so there 0 is no limit. */
@@ -140,7 +140,7 @@ static int send_accept(struct kverbs_ep *ep, const void *data, size_t len)
 	rdma_lock_handler(ep->id);
 	ep->id->context = ep;
 	WRITE_ONCE(ep->awaits_peer, ep->domain->device->iwarp);
-	ret = rdma_accept(ep->id, &param);
+	ret = kverbs_try(rdma_accept(ep->id, &param));
 	if (ret)
 		WRITE_ONCE(ep->awaits_peer, false);
 	rdma_unlock_handler(ep->id);
@@ -181,7 +181,7 @@ static int addr_resolved(struct kverbs_ep *ep, struct rdma_cm_id *id)
 		return -ENETUNREACH;
 	ep->base.local = id->route.addr.src_addr;
 	kfi_ep_progress(&ep->base, KFI_ADDR_RESOLVED);
-	return rdma_resolve_route(id, ep->base.options.connect_timeout);
+	return kverbs_try(rdma_resolve_route(id, ep->base.options.connect_timeout));
 }
 
 static void route_resolved(struct kverbs_ep *ep)

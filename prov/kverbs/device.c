@@ -37,10 +37,10 @@ struct kfi_device *kverbs_device_of(struct net *net,
 	struct kverbs_device *device = NULL;
 	struct rdma_cm_id *id;
 
-	id = rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	id = kverbs_try_ptr(rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC));
 	if (IS_ERR(id))
 		return NULL;
-	if (!rdma_bind_addr(id, (struct sockaddr *)&local) && id->device)
+	if (!kverbs_try(rdma_bind_addr(id, (struct sockaddr *)&local)) && id->device)
 		device = kverbs_get_device(id->device);
 	rdma_destroy_id(id);
 	return device ? &device->base : NULL;

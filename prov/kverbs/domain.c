@@ -34,7 +34,7 @@ struct kfi_domain *kverbs_domain_alloc(struct kfi_device *base)
 	mutex_lock(&device->lock);
 	noio = memalloc_noio_save();
 	pd = READ_ONCE(base->gone) ? ERR_PTR(-ENODEV) :
-				     ib_alloc_pd(device->ib, 0);
+				     kverbs_try_ptr(ib_alloc_pd(device->ib, 0));
 	memalloc_noio_restore(noio);
 	if (!IS_ERR(pd)) {
 		domain->pd = pd;

@@ -101,7 +101,7 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 	noio = kverbs_domain_lock(ep->domain);
 	if (ep->srq)
 		kverbs_srq_describe(ep->srq, &attr);
-	ret = rdma_create_qp(ep->id, ep->pd, &attr);
+	ret = kverbs_try(rdma_create_qp(ep->id, ep->pd, &attr));
 	if (!ret) {
 		ep->qp = ep->id->qp;
 		if (ep->srq)

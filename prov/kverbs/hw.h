@@ -86,12 +86,12 @@ static inline int kverbs_post_recv(struct ib_qp *qp, struct ib_recv_wr *wr,
 	return ib_post_recv(qp, wr, bad_wr);
 }
 
-static inline int kverbs_post_srq_recv(struct ib_srq *srq,
-				       struct ib_recv_wr *wr)
+static inline int kverbs_post_srq_recv(struct ib_srq *srq, struct ib_recv_wr *wr,
+				       const struct ib_recv_wr **bad_wr)
 {
 	if (kverbs_is_strict(srq->device))
-		return kverbs_strict_post_srq_recv(srq, wr);
-	return ib_post_srq_recv(srq, wr, NULL);
+		return kverbs_strict_post_srq_recv(srq, wr, bad_wr);
+	return ib_post_srq_recv(srq, wr, bad_wr);
 }
 
 #endif /* _KVERBS_HW_H */

@@ -20,6 +20,7 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 #include <kfi_prov.h>
+#include "fault.h"
 
 /* A payload keeps one bit for each of its SGEs. */
 #define KVERBS_MAX_SGE 32

@@ -79,19 +79,19 @@ static int bind_and_listen(struct kverbs_pep *pep)
 	int ret;
 
 	lockdep_assert_held(&pep->lock);
-	id = rdma_create_id(pep->base.fabric->net, listener_event, pep,
-			    RDMA_PS_TCP, IB_QPT_RC);
+	id = kverbs_try_ptr(rdma_create_id(pep->base.fabric->net, listener_event,
+					   pep, RDMA_PS_TCP, IB_QPT_RC));
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	if (pep->base.tos >= 0)
 		rdma_set_service_type(id, pep->base.tos);
 	ret = rdma_set_afonly(id, 1) ?:
-	      rdma_bind_addr(id, (struct sockaddr *)&local);
+	      kverbs_try(rdma_bind_addr(id, (struct sockaddr *)&local));
 	/* rdma_cm would take a loopback address for the wildcard. */
 	if (ret == -ENODEV ||
 	    (!ret && !id->device && !inet_addr_is_any((void *)&local)))
 		ret = -EADDRNOTAVAIL;
-	ret = ret ?: rdma_listen(id, CM_BACKLOG);
+	ret = ret ?: kverbs_try(rdma_listen(id, CM_BACKLOG));
 	if (ret) {
 		rdma_destroy_id(id);
 		return ret;

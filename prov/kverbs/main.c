@@ -45,6 +45,7 @@ static int __init kverbs_init(void)
 	ret = kfi_provider_register(&kverbs_provider);
 	if (ret)
 		goto exit_devices;
+	kverbs_fault_init();
 	return 0;
 
 exit_devices:
@@ -63,6 +64,7 @@ static void __exit kverbs_exit(void)
 	kfi_provider_unregister(&kverbs_provider);
 	destroy_workqueue(kverbs_reap_wq);
 	destroy_workqueue(kverbs_wq);
+	kverbs_fault_exit();
 }
 module_exit(kverbs_exit);
 

@@ -63,7 +63,7 @@ int kverbs_poller_open(struct kverbs_poller *poller,
 	};
 	struct ib_cq *cq;
 
-	cq = ib_create_cq(device->ib, cq_interrupt, NULL, poller, &attr);
+	cq = kverbs_try_ptr(ib_create_cq(device->ib, cq_interrupt, NULL, poller, &attr));
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	poller->cq = cq;

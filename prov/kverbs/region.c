@@ -16,8 +16,9 @@ int kverbs_region_init(struct kverbs_region *region, u32 entries, u32 max_pages)
 
 int kverbs_region_alloc_key(struct kverbs_region *region, struct ib_pd *pd)
 {
-	struct ib_mr *mr = ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, region->max_pages);
+	struct ib_mr *mr;
 
+	mr = kverbs_try_ptr(ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, region->max_pages));
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	region->mr = mr;

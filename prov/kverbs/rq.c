@@ -49,7 +49,7 @@ static void ring_doorbell(struct kverbs_ep *ep)
 		return;
 
 	bad = first;
-	if (likely(!kverbs_post_recv(ep->qp, first, &bad))) {
+	if (likely(!kverbs_try(kverbs_post_recv(ep->qp, first, &bad)))) {
 		rq->posted = end;
 		return;
 	}

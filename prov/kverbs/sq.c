@@ -80,7 +80,7 @@ static void ring_doorbell(struct kverbs_ep *ep)
 		return;
 	if (sq->prompt)
 		signal_last(sq);
-	ret = kverbs_post_send(ep->qp, sq->ledger, sq->first);
+	ret = kverbs_try(kverbs_post_send(ep->qp, sq->ledger, sq->first));
 	sq->first = NULL;
 	sq->last = NULL;
 	if (likely(!ret))

@@ -13,6 +13,7 @@
 #include "hw.h"
 
 #define AUDIT_DELAY (HZ / 10)
+#define RETRY_DELAY (HZ / 100)
 
 struct srq_slot {
 	/* In the free or the posted list, or among an endpoint's early ones. */
@@ -49,6 +50,7 @@ struct kverbs_srq {
 	/* Requests that await the doorbell. */
 	struct ib_recv_wr *first;
 	struct ib_recv_wr *last;
+	struct delayed_work retry;
 
 	/* Its lock guards what follows. */
 	struct kverbs_poller poller;
@@ -78,12 +80,18 @@ static void chain(struct kverbs_srq *srq, struct srq_slot *slot)
 	srq->last = &slot->wr;
 }
 
-/* There is room, so only a dead device refuses; its removal ends them all. */
+/* The consumer counts on every receive, so what the device refuses stays chained. */
 static void ring_doorbell(struct kverbs_srq *srq)
 {
+	const struct ib_recv_wr *bad = srq->first;
+
 	lockdep_assert_held(&srq->lock);
-	if (srq->first && !srq->closed)
-		kverbs_post_srq_recv(srq->srq, srq->first);
+	if (srq->first && !srq->closed &&
+	    kverbs_try(kverbs_post_srq_recv(srq->srq, srq->first, &bad))) {
+		srq->first = (struct ib_recv_wr *)bad;
+		queue_delayed_work(kverbs_wq, &srq->retry, RETRY_DELAY);
+		return;
+	}
 	srq->first = NULL;
 	srq->last = NULL;
 }
@@ -96,6 +104,11 @@ static void submit(struct kfi_ep *srx)
 	spin_lock_irqsave(&srq->lock, irq_flags);
 	ring_doorbell(srq);
 	spin_unlock_irqrestore(&srq->lock, irq_flags);
+}
+
+static void retry_work(struct work_struct *work)
+{
+	submit(&container_of(work, struct kverbs_srq, retry.work)->base);
 }
 
 static int add_receive(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
@@ -256,7 +269,7 @@ static struct ib_srq *create_srq(struct kverbs_srq *srq)
 		.srq_type = IB_SRQT_BASIC,
 	};
 
-	return ib_create_srq(srq->pd, &attr);
+	return kverbs_try_ptr(ib_create_srq(srq->pd, &attr));
 }
 
 /* With no connection left to overtake a lost receive, start afresh. */
@@ -415,6 +428,7 @@ static void stop(struct kfi_ep *srx)
 	spin_unlock_irq(&srq->lock);
 	kverbs_poller_stop(&srq->poller);
 	cancel_delayed_work_sync(&srq->audit);
+	cancel_delayed_work_sync(&srq->retry);
 
 	noio = kverbs_domain_lock(srq->domain);
 	srq->stopped = true;
@@ -476,6 +490,7 @@ struct kfi_ep *kverbs_srq_alloc(struct kfi_domain *domain)
 	INIT_LIST_HEAD(&srq->posted);
 	INIT_LIST_HEAD(&srq->batch);
 	INIT_DELAYED_WORK(&srq->audit, audit_work);
+	INIT_DELAYED_WORK(&srq->retry, retry_work);
 	kverbs_poller_init(&srq->poller, &poller_ops);
 	return &srq->base;
 }

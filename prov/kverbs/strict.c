@@ -97,9 +97,10 @@ int kverbs_strict_post_recv(struct ib_qp *qp, struct ib_recv_wr *wr,
 	return post_receives(qp, NULL, wr, bad_wr);
 }
 
-int kverbs_strict_post_srq_recv(struct ib_srq *srq, struct ib_recv_wr *wr)
+int kverbs_strict_post_srq_recv(struct ib_srq *srq, struct ib_recv_wr *wr,
+				const struct ib_recv_wr **bad_wr)
 {
-	return post_receives(NULL, srq, wr, NULL);
+	return post_receives(NULL, srq, wr, bad_wr);
 }
 
 /* A request that holds a place in the send queue. */

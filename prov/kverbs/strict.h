@@ -42,6 +42,7 @@ int kverbs_strict_post_send(struct ib_qp *qp, struct kverbs_ledger *ledger,
 void kverbs_strict_reaped(struct kverbs_ledger *ledger, const struct ib_wc *wc);
 int kverbs_strict_post_recv(struct ib_qp *qp, struct ib_recv_wr *wr,
 			    const struct ib_recv_wr **bad_wr);
-int kverbs_strict_post_srq_recv(struct ib_srq *srq, struct ib_recv_wr *wr);
+int kverbs_strict_post_srq_recv(struct ib_srq *srq, struct ib_recv_wr *wr,
+				const struct ib_recv_wr **bad_wr);
 
 #endif /* _KVERBS_STRICT_H */

@@ -163,10 +163,10 @@ static void shared_receive_needs_one_too(struct kunit *test)
 	struct ib_srq *srq = ib_create_srq(rig->pd, &attr);
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, srq);
-	KUNIT_EXPECT_EQ(test, -EINVAL, kverbs_post_srq_recv(srq, &wr));
+	KUNIT_EXPECT_EQ(test, -EINVAL, kverbs_post_srq_recv(srq, &wr, NULL));
 	EXPECT_REPORT(test, "not mapped from the device");
 	wr.sg_list = &in;
-	KUNIT_EXPECT_EQ(test, 0, kverbs_post_srq_recv(srq, &wr));
+	KUNIT_EXPECT_EQ(test, 0, kverbs_post_srq_recv(srq, &wr, NULL));
 	ib_destroy_srq(srq);
 }
 
