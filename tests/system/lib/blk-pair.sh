@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # Guest 1 is the host and guest 2 the target, of one disk for each transport.
-# Faults of the network and of either guest strike while all the disks are busy.
+# Faults of the network and of either guest strike while all the disks are busy, and
+# reliable datagrams flow beside them.
 
 # shellcheck source=tests/system/lib/blk.sh
 . tests/system/lib/blk.sh
+# shellcheck source=tests/system/lib/datagrams.sh
+. tests/system/lib/datagrams.sh
 
 KEEPALIVE_MS=2000
 revivals=0
@@ -38,6 +41,8 @@ start_pair() {
 		done
 		export_all
 	fi
+	start_datagrams
+	defer rmmod rdm_traffic
 	barrier exported
 	if is_host; then
 		for device in $KFI_DEVICES; do
@@ -47,6 +52,7 @@ start_pair() {
 		done
 		start_load "${disks[@]}"
 	fi
+	await_datagrams
 	barrier loaded
 }
 
@@ -55,8 +61,10 @@ stop_pair() {
 	if is_host; then
 		stop_load
 		note "connects: $(cut -d ' ' -f 3,4 "$BLK"/attachments/*/paths | xargs)"
+		note "datagrams sent, received and failed: $(paste -sd , $FLOWS)"
 		remove_folders attachments
 	fi
+	await_datagrams
 	barrier stopped
 }
 
@@ -79,6 +87,7 @@ strike() {
 	((KFI_GUEST != $2)) || "fault_$1" "$4"
 	revive_rxe
 	barrier struck
+	await_datagrams
 	! is_host || await_progress
 	barrier recovered
 }
@@ -135,6 +144,7 @@ restart_target() {
 	remove_folders exports
 	unload-modules
 	export_all
+	start_datagrams
 }
 
 # For the target only. Its goodbyes are lost, as if it had crashed.

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# Verified reliable datagrams between two guests, a flow for each transport.
+# For use with blk.sh, whose devices it takes.
+
+FLOWS=/sys/module/rdm_traffic/parameters/flows
+
+start_datagrams() {
+	local device
+
+	modprobe rdm_traffic
+	for device in $KFI_DEVICES; do
+		use_device "$device"
+		echo "$PROVIDER;rdm $ADDR $PEER" >$FLOWS
+	done
+}
+
+# flows_passed ROW...: each flow has sent and received four messages, one of each
+# size, since it showed its ROW.
+flows_passed() {
+	local rows row sent received old_sent old_received
+
+	mapfile -t rows <$FLOWS
+	for row in "${rows[@]}"; do
+		read -r sent received _ <<<"$row"
+		read -r old_sent old_received _ <<<"$1"
+		((sent >= old_sent + 4 && received >= old_received + 4)) || return
+		shift
+	done
+}
+
+await_datagrams() {
+	local rows
+
+	mapfile -t rows <$FLOWS
+	wait_for "$PATIENCE" flows_passed "${rows[@]}"
+}
