@@ -20,7 +20,7 @@ depmod = $(if $(DESTDIR),,PATH=$$PATH:/usr/sbin:/sbin depmod $(release))
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools clean install install-modules install-tools uninstall deb
-.PHONY: demo test test-install soak bench lint docs
+.PHONY: demo test test-install soak bench coverage lint docs
 
 all: modules tools
 
@@ -77,6 +77,9 @@ soak:
 
 bench:
 	@tests/harness/bench $(SUITE)
+
+coverage:
+	@tests/harness/coverage
 
 lint:
 	@scripts/lint $(FILES)

@@ -70,7 +70,7 @@ run_deferred() {
 }
 
 scaled() {
-	if [[ $KFI_KERNEL == debug ]]; then
+	if [[ $KFI_KERNEL == @(debug|race) ]]; then
 		echo "$1"
 	else
 		echo "$2"

@@ -14,7 +14,8 @@
 #define NEVER_MS	3600000
 
 /* The debug kernel is 20 times slower. */
-#define SCALED(small, large) (IS_ENABLED(CONFIG_KASAN) ? (small) : (large))
+#define SCALED(small, large) \
+	(IS_ENABLED(CONFIG_KASAN) || IS_ENABLED(CONFIG_KCSAN) ? (small) : (large))
 
 /* Ends the test unless @condition comes true. */
 #define AWAIT(test, condition) do {							\
