@@ -32,11 +32,11 @@ struct ktcp_op {
 };
 
 struct ktcp_sq {
-	spinlock_t lock;		/* guards the ring's head, and up to @cursor */
+	spinlock_t lock;		/* guards the ring's head, and @next_seq to @held */
 	struct kfi_ring ring;
 	u32 next_seq;
 	bool closed;
-	/* The worker will look at the queue without being kicked. */
+	/* The worker needs no kick. It sets this unlocked, and clears it locked. */
 	bool awake;
 	/* KFI_MORE has put off a kick. */
 	bool held;

@@ -35,7 +35,8 @@ struct ktcp_pep {
 	unsigned int half_open_count;
 };
 
-static DEFINE_MUTEX(bound_lock);	/* guards bound_listeners */
+/* Guards bound_listeners, and each listener's @link and @device. */
+static DEFINE_MUTEX(bound_lock);
 static LIST_HEAD(bound_listeners);
 
 static struct ktcp_pep *to_pep(struct kfi_pep *pep)

@@ -2,8 +2,14 @@
 /*
  * The tcp provider.
  *
- * Lock order: a socket's lock, a region's semaphore; and apart from those a
- * queue's spinlock, under which only work is queued.
+ * Lock order:
+ *
+ *   bound_lock
+ *     ktcp_pep.lock
+ *       a socket's lock
+ *         ktcp_mr.gate
+ *
+ * devices_lock, ktcp_sq.lock and ktcp_rq.lock are innermost.
  */
 #ifndef _KTCP_PROVIDER_H
 #define _KTCP_PROVIDER_H
