@@ -89,7 +89,7 @@ static void seek(struct iov_iter *iter, unsigned int direction,
 	iov_iter_advance(iter, offset);
 }
 
-void rdm_buf_get(const struct kfi_buf *kept, size_t offset, void *to, size_t len)
+void rdm_copy_from(const struct kfi_buf *kept, size_t offset, void *to, size_t len)
 {
 	struct iov_iter iter;
 
@@ -101,7 +101,7 @@ void rdm_buf_get(const struct kfi_buf *kept, size_t offset, void *to, size_t len
 	}
 }
 
-void rdm_buf_put(const struct kfi_buf *kept, size_t offset, const void *from,
+void rdm_copy_to(const struct kfi_buf *kept, size_t offset, const void *from,
 		 size_t len)
 {
 	struct iov_iter iter;

@@ -22,8 +22,8 @@ ssize_t rdm_buf_segments(const struct kfi_buf *buf, struct device *device,
 			 bool written);
 void rdm_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
 int rdm_buf_runs(const struct kfi_buf *kept);
-void rdm_buf_get(const struct kfi_buf *kept, size_t offset, void *to, size_t len);
-void rdm_buf_put(const struct kfi_buf *kept, size_t offset, const void *from,
+void rdm_copy_from(const struct kfi_buf *kept, size_t offset, void *to, size_t len);
+void rdm_copy_to(const struct kfi_buf *kept, size_t offset, const void *from,
 		 size_t len);
 size_t rdm_buf_slice(const struct kfi_buf *kept, size_t offset, size_t len,
 		     u32 max_pages, struct bio_vec *bvec, size_t *count);

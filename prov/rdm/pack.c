@@ -133,7 +133,7 @@ static bool put_request(struct rdm_conn *conn, struct packet *packet,
 	if (flags & RDM_KEYED)
 		describe_part((void *)(request + 1), out);
 	else if (extra)
-		rdm_buf_get(&out->local.buf, out->base, request + 1, extra);
+		rdm_copy_from(&out->local.buf, out->base, request + 1, extra);
 	return true;
 }
 
@@ -151,7 +151,7 @@ static u32 put_bytes(struct packet *packet, u8 type, u16 id,
 {
 	u32 len = min_t(size_t, left, packet->room - sizeof(struct rdm_frame));
 
-	rdm_buf_get(buf, offset, put_frame(packet, type, 0, id, len, len), len);
+	rdm_copy_from(buf, offset, put_frame(packet, type, 0, id, len, len), len);
 	return len;
 }
 

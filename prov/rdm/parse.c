@@ -95,7 +95,7 @@ static const char *take_sequel(struct rdm_in *in, const struct rdm_frame *frame,
 	}
 	if (in->type == RDM_READ || !len || len > in->want - in->done)
 		return "bytes that do not fit";
-	rdm_buf_put(in->buf, in->base + in->done, frame + 1, len);
+	rdm_copy_to(in->buf, in->base + in->done, frame + 1, len);
 	rdm_in_advance(in, len);
 	return NULL;
 }
@@ -122,7 +122,7 @@ static const char *take_result(struct rdm_out *out, const void *bytes, u32 len)
 {
 	if (!awaits_result(out) || !len || len > out->range.len - out->offset)
 		return "result that does not fit";
-	rdm_buf_put(&out->local.buf, out->base + out->offset, bytes, len);
+	rdm_copy_to(&out->local.buf, out->base + out->offset, bytes, len);
 	out->offset += len;
 	rdm_out_progress(out);
 	return NULL;

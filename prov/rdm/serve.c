@@ -175,7 +175,7 @@ void rdm_in_start(struct rdm_in *in)
 
 	if (in->payload || !in->want) {
 		if (in->want)
-			rdm_buf_put(in->buf, in->base, in->payload, in->want);
+			rdm_copy_to(in->buf, in->base, in->payload, in->want);
 		rdm_in_advance(in, in->want);
 	} else if (in->type == RDM_READ && (in->flags & RDM_INLINE)) {
 		set_task(in, RDM_IN_STREAMING, &in->conn->in_streams);
