@@ -147,6 +147,7 @@ static void *room_for(struct rdm_vector *vector, mempool_t *pool, size_t size)
 	return vector->large;
 }
 
+/* Copies the bytes of an inject. Returns 1, as they make one run, or an errno. */
 static int keep_bytes(struct rdm_vector *vector, mempool_t *pool,
 		      const struct kfi_buf *buf)
 {

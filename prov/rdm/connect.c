@@ -104,7 +104,7 @@ static bool is_full(const struct rdm_port *port)
 	return port->conn_count >= port->owner->core.max_peers;
 }
 
-/* Returns 0 if a request is to take the place of @old, or the reason why not. */
+/* Returns 0 if a request is to take the place of @old, or else -EBUSY. */
 static int contest(struct rdm_conn *old, const struct rdm_conn *conn)
 {
 	struct rdm_port *port = conn->port;
@@ -122,6 +122,7 @@ static int admit(struct rdm_conn *conn, struct rdm_peer *peer)
 {
 	struct rdm_port *port = conn->port;
 	struct rdm_conn *old = peer->conn;
+	int ret;
 
 	if (!port->transport.up || port->stopping)
 		return -ECONNREFUSED;
@@ -132,8 +133,11 @@ static int admit(struct rdm_conn *conn, struct rdm_peer *peer)
 		rdm_conn_attach(conn, peer);
 		return 0;
 	}
-	if (old ? contest(old, conn) : is_full(port))
-		return old ? -EBUSY : -EUSERS;
+	if (!old && is_full(port))
+		return -EUSERS;
+	ret = old ? contest(old, conn) : 0;
+	if (ret)
+		return ret;
 
 	rdm_conn_attach(conn, peer);
 	peer->conn = conn;

@@ -138,7 +138,6 @@ int rdm_port_open(struct rdm_ep *owner)
 	if (!port)
 		return -ENOMEM;
 	init_port(port, owner);
-	/* No work runs, and no peer gets in, until it is started. */
 	port->stopping = true;
 	ret = mempool_init_kmalloc_pool(&port->vector_pool, RESERVED_VECTORS,
 					RDM_IOV_MAX * RDM_SEGMENT_SIZE) ?:

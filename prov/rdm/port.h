@@ -274,8 +274,10 @@ struct rdm_port {
 	struct list_head domain_link;
 	union rdm_addr addr;
 	u64 instance;
+	/* That of its latest connection. */
 	u32 serial;
 	unsigned long timeout;
+	/* No work is queued, and no peer gets in. Also set until it is started. */
 	bool stopping;
 	struct rdm_transport transport;
 
@@ -294,10 +296,12 @@ struct rdm_port {
 
 	struct list_head transmitters;
 	struct delayed_work work;
+	/* The work's own. */
 	unsigned long next_tick;
 	mempool_t vector_pool;
 	mempool_t in_pool;
 	struct kfi_rdm_status status;
+	/* A slice of a buffer, for the length of one call to the base provider. */
 	struct bio_vec scratch[RDM_PART_PAGES];
 	struct rdm_ep *receivers[];
 };

@@ -276,7 +276,7 @@ void rdm_tx_drop_queued(struct rdm_ep *ep, int err)
 			finish(&ep->tx.all[i], err, 0);
 }
 
-/* One that was offered would have had its part declined. */
+/* Not while a part is open: a peer with no receive declines that with RDM_HOLD. */
 static bool may_lack_receive(const struct rdm_out *out)
 {
 	return (out->state == RDM_OUT_WAITING || out->state == RDM_OUT_WITHDRAWING) &&

@@ -29,7 +29,7 @@ struct rdm_hello {
 	/* Random; it changes when the sender restarts. */
 	__le64 instance;
 	__le64 auth;
-	/* Counts the instance's hellos, and so tells which of two is stale. */
+	/* Counts the instance's connections, and so tells which of two is stale. */
 	__le32 serial;
 	__le16 window;
 	__le16 reserved;
