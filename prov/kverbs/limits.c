@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a device can do, found by asking it. */
 #include <rdma/ib_cm.h>
+#include <kfi_prov_param.h>
 #include "local.h"
 
 /* rdma_cm puts a header of its own before a request's data. */
@@ -16,11 +17,11 @@
  * the devices that appear after it.
  */
 static unsigned int max_segments = KVERBS_MAX_SGE;
-module_param(max_segments, uint, 0644);
+kfi_ranged_param(max_segments, max_segments, 1, KVERBS_MAX_SGE, 0644);
 MODULE_PARM_DESC(max_segments, "Use at most this many segments in a request");
 
 static unsigned int max_region_pages = MAX_REGION_PAGES;
-module_param(max_region_pages, uint, 0644);
+kfi_ranged_param(max_region_pages, max_region_pages, 1, MAX_REGION_PAGES, 0644);
 MODULE_PARM_DESC(max_region_pages, "Use at most this many pages in a region");
 
 static bool no_srq;
@@ -35,7 +36,7 @@ static void describe_queues(const struct kverbs_device *device,
 			    struct kfi_limits *limits)
 {
 	const struct ib_device_attr *attr = &device->ib->attrs;
-	int segments = clamp(max_segments, 1U, (unsigned int)KVERBS_MAX_SGE);
+	int segments = READ_ONCE(max_segments);
 	int send_sge = attr->max_send_sge, recv_sge = attr->max_recv_sge;
 
 	limits->endpoints = attr->max_qp;
@@ -54,8 +55,7 @@ static void describe_queues(const struct kverbs_device *device,
 	limits->read_depth_out = min_t(int, attr->max_qp_init_rd_atom, U8_MAX);
 	limits->read_depth_in = min_t(int, attr->max_qp_rd_atom, U8_MAX);
 	limits->mr_count = attr->max_mr;
-	limits->mr_pages = clamp(max_region_pages, 1U,
-				 attr->max_fast_reg_page_list_len);
+	limits->mr_pages = min(READ_ONCE(max_region_pages), attr->max_fast_reg_page_list_len);
 }
 
 static void describe_transport(struct kverbs_device *device)

@@ -1,60 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #define pr_fmt(fmt) "kfi_rdm: " fmt
 
+#include <kfi_prov_param.h>
 #include "port.h"
 
 struct workqueue_struct *rdm_wq;
 
-static int set_timeout(const char *text, const struct kernel_param *param)
-{
-	return param_set_uint_minmax(text, param, KFI_RDM_MIN_TIMEOUT_MS, INT_MAX);
-}
-
-static int set_max_peers(const char *text, const struct kernel_param *param)
-{
-	return param_set_uint_minmax(text, param, 1, KFI_RDM_MAX_PEERS);
-}
-
-static int set_eager_limit(const char *text, const struct kernel_param *param)
-{
-	return param_set_uint_minmax(text, param, RDM_INJECT_MAX, RDM_EAGER_MAX);
-}
-
-static int set_base_port(const char *text, const struct kernel_param *param)
-{
-	return param_set_uint_minmax(text, param, 1, U16_MAX);
-}
-
-static const struct kernel_param_ops timeout_ops = {
-	.set = set_timeout, .get = param_get_uint,
-};
-
-static const struct kernel_param_ops max_peers_ops = {
-	.set = set_max_peers, .get = param_get_uint,
-};
-
-static const struct kernel_param_ops eager_limit_ops = {
-	.set = set_eager_limit, .get = param_get_uint,
-};
-
-static const struct kernel_param_ops base_port_ops = {
-	.set = set_base_port, .get = param_get_uint,
-};
-
 unsigned int rdm_timeout_ms = 20000;
-module_param_cb(timeout_ms, &timeout_ops, &rdm_timeout_ms, 0644);
+kfi_ranged_param(timeout_ms, rdm_timeout_ms, KFI_RDM_MIN_TIMEOUT_MS, INT_MAX, 0644);
 MODULE_PARM_DESC(timeout_ms, "A transmit fails after this long without progress (at least 100)");
 
 unsigned int rdm_max_peers = 1024;
-module_param_cb(max_peers, &max_peers_ops, &rdm_max_peers, 0644);
+kfi_ranged_param(max_peers, rdm_max_peers, 1, KFI_RDM_MAX_PEERS, 0644);
 MODULE_PARM_DESC(max_peers, "Peers that one endpoint may have connected (1 to 65536)");
 
 unsigned int rdm_eager_limit = RDM_EAGER_MAX;
-module_param_cb(eager_limit, &eager_limit_ops, &rdm_eager_limit, 0644);
+kfi_ranged_param(eager_limit, rdm_eager_limit, RDM_INJECT_MAX, RDM_EAGER_MAX, 0644);
 MODULE_PARM_DESC(eager_limit, "Longer transfers go by RDMA (1024 to 8064 bytes)");
 
 static unsigned int base_port = 19880;
-module_param_cb(base_port, &base_port_ops, &base_port, 0444);
+kfi_ranged_param(base_port, base_port, 1, U16_MAX, 0444);
 MODULE_PARM_DESC(base_port, "The port of service 0 in compact addresses");
 
 static char transport[16] = "any";

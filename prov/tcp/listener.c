@@ -5,6 +5,7 @@
  */
 #include <linux/inet.h>
 #include <linux/sched/mm.h>
+#include <kfi_prov_param.h>
 #include "hello.h"
 
 #define TCP_BACKLOG	1024
@@ -12,12 +13,12 @@
 #define ACCEPT_RETRY	(HZ / 10)
 
 static unsigned int max_half_open = 256;
-module_param(max_half_open, uint, 0644);
+kfi_ranged_param(max_half_open, max_half_open, 1, 65536, 0644);
 MODULE_PARM_DESC(max_half_open,
 		 "Keep at most this many connections without a hello for each listener");
 
 static unsigned int hello_timeout_ms = 5000;
-module_param(hello_timeout_ms, uint, 0644);
+kfi_ranged_param(hello_timeout_ms, hello_timeout_ms, 100, 3600000, 0644);
 MODULE_PARM_DESC(hello_timeout_ms, "Close a connection without a hello after this long");
 
 struct ktcp_pep {
@@ -146,7 +147,7 @@ static void admit(struct ktcp_pep *pep, struct socket *sock)
 	examine(pep, request);
 
 	/* An honest peer sends its hello at once, so the oldest is the worst. */
-	while (pep->half_open_count > max(READ_ONCE(max_half_open), 1U))
+	while (pep->half_open_count > READ_ONCE(max_half_open))
 		drop_for(pep, oldest(pep), KTCP_HELLO_EVICTIONS);
 }
 

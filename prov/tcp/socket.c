@@ -2,13 +2,14 @@
 #include <linux/delay.h>
 #include <net/ipv6.h>
 #include <kfi_compat.h>
+#include <kfi_prov_param.h>
 #include "socket.h"
 
 /* How long packets get to leave a NIC's queue. */
 #define DRAIN_TIMEOUT (HZ / 2)
 
 static unsigned int peer_timeout_ms = 15000;
-module_param(peer_timeout_ms, uint, 0644);
+kfi_ranged_param(peer_timeout_ms, peer_timeout_ms, 1000, 3600000, 0644);
 MODULE_PARM_DESC(peer_timeout_ms,
 		 "End a connection whose peer is silent for this long (1000 to 3600000)");
 
@@ -126,7 +127,7 @@ void ktcp_socket_serve_reclaim(struct socket *sock)
 /* Readies an established socket to send at once, and to notice a dead peer. */
 void ktcp_socket_prepare(struct socket *sock)
 {
-	unsigned int timeout = clamp(READ_ONCE(peer_timeout_ms), 1000U, 3600000U);
+	unsigned int timeout = READ_ONCE(peer_timeout_ms);
 	struct sock *sk = sock->sk;
 
 	tcp_sock_set_nodelay(sk);

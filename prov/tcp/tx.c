@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Choosing the next frame, and writing frames to the socket. */
+#include <kfi_prov_param.h>
 #include "buf.h"
 #include "endpoint.h"
 
 enum { LEND_NEVER, LEND_TO_OTHER_MACHINES, LEND_ALWAYS };
 
 static unsigned int zero_copy = LEND_TO_OTHER_MACHINES;
-module_param(zero_copy, uint, 0644);
+kfi_ranged_param(zero_copy, zero_copy, LEND_NEVER, LEND_ALWAYS, 0644);
 MODULE_PARM_DESC(zero_copy,
 		 "Send pages without a copy: 0 never, 1 to other machines (default), 2 always");
 
