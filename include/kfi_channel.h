@@ -178,7 +178,8 @@ struct kfi_channel_attr {
  * Return: 0, and the channel must be closed whatever the outcome. -EINVAL for
  * settings that contradict each other, -E2BIG for one past a limit, -ENOBUFS if
  * the pool cannot reserve the minimum, -KFI_EDOMAIN for a pool of another
- * domain, -KFI_EBADFLAGS, -ENOMEM, or an error from the provider.
+ * domain, -ENOSYS on a reliable datagram domain, -KFI_EBADFLAGS, -ENOMEM, or an
+ * error from the provider.
  */
 int kfi_channel_connect(struct kfid_domain *domain, const struct kfi_info *info,
 			const struct kfi_channel_attr *attr,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A channel's settings, and the endpoint that follows from them. */
 #include "channel.h"
-#include "../endpoint.h"
+#include "../datagram.h"
 
 #define DEFAULT_WINDOW		64
 #define DEFAULT_MIN_WINDOW	2
@@ -58,6 +58,8 @@ int kfi_settle(struct kfi_domain *domain, const struct kfi_channel_attr *given,
 {
 	const struct kfi_limits *limits = &domain->device->limits;
 
+	if (kfi_domain_rdm(domain))
+		return -KFI_ENOSYS;
 	if (!given->ops || !given->ops->message ||
 	    (given->data_len && !given->data))
 		return -EINVAL;
