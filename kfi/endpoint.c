@@ -6,6 +6,9 @@
 #include "datagram.h"
 #include "listener.h"
 
+/* Closing an endpoint that was never listed erases id 0. */
+#define LISTED_IDS XA_LIMIT(1, INT_MAX)
+
 static const u64 cntr_flags[KFI_EP_CNTRS] = {
 	[KFI_CNTR_SEND] = KFI_SEND,
 	[KFI_CNTR_RECV] = KFI_RECV,
@@ -52,7 +55,7 @@ int kfi_ep_publish(struct kfi_ep *ep, struct kfid_ep **epp)
 	noio = memalloc_noio_save();
 	mutex_lock(&kfi_registry_lock);
 	if (!ep->domain->device->gone)
-		ret = xa_alloc_cyclic(&kfi_endpoints, &ep->id, ep, xa_limit_31b,
+		ret = xa_alloc_cyclic(&kfi_endpoints, &ep->id, ep, LISTED_IDS,
 				      &next_id, GFP_KERNEL);
 	mutex_unlock(&kfi_registry_lock);
 	memalloc_noio_restore(noio);
