@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/ctype.h>
 #include <linux/inet.h>
 #include <linux/inetdevice.h>
 #include <linux/nsproxy.h>

@@ -2,7 +2,6 @@
 /* All that kfi_cxi_ext.h declares: the compact address, and named operations. */
 #include <linux/in.h>
 #include <linux/in6.h>
-#include <linux/slab.h>
 #include <kfi_cxi_ext.h>
 #include "address.h"
 #include "datagram.h"

@@ -41,11 +41,6 @@ static __always_inline ssize_t receive(struct kfid_ep *ep, struct kfi_buf buf,
 	return kfi_receive(ep, &xfer, flags);
 }
 
-static u64 rx_defaults(struct kfid_ep *ep)
-{
-	return READ_ONCE(to_kfi_ep(ep)->rx.op_flags);
-}
-
 ssize_t kfi_send(struct kfid_ep *ep, const void *buf, size_t len, void *desc,
 		 kfi_addr_t peer, void *context)
 {
@@ -126,7 +121,7 @@ ssize_t kfi_recv(struct kfid_ep *ep, void *buf, size_t len, void *desc,
 		 kfi_addr_t peer, void *context)
 {
 	return receive(ep, kfi_flat(buf, len, desc), peer, context,
-		       rx_defaults(ep));
+		       kfi_rx_defaults(ep));
 }
 EXPORT_SYMBOL(kfi_recv);
 
@@ -134,7 +129,7 @@ ssize_t kfi_recvv(struct kfid_ep *ep, const struct kvec *iov, void **desc,
 		  size_t count, kfi_addr_t peer, void *context)
 {
 	return receive(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, context,
-		       rx_defaults(ep));
+		       kfi_rx_defaults(ep));
 }
 EXPORT_SYMBOL(kfi_recvv);
 
@@ -142,7 +137,7 @@ ssize_t kfi_recvbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
 		   size_t count, kfi_addr_t peer, void *context)
 {
 	return receive(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, context,
-		       rx_defaults(ep));
+		       kfi_rx_defaults(ep));
 }
 EXPORT_SYMBOL(kfi_recvbv);
 
@@ -150,7 +145,7 @@ ssize_t kfi_recvsgl(struct kfid_ep *ep, const struct scatterlist *sgl,
 		    void **desc, size_t count, kfi_addr_t peer, void *context)
 {
 	return receive(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, context,
-		       rx_defaults(ep));
+		       kfi_rx_defaults(ep));
 }
 EXPORT_SYMBOL(kfi_recvsgl);
 

@@ -37,6 +37,11 @@ static inline u64 kfi_tx_defaults(struct kfid_ep *ep)
 	return READ_ONCE(to_kfi_ep(ep)->tx.op_flags);
 }
 
+static inline u64 kfi_rx_defaults(struct kfid_ep *ep)
+{
+	return READ_ONCE(to_kfi_ep(ep)->rx.op_flags);
+}
+
 static inline struct kfi_buf kfi_vector(enum kfi_iov_type type,
 					const void *vector, void **desc,
 					size_t count)

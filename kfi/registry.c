@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Providers and their devices, as they come and go. */
-#include <linux/ctype.h>
 #include <linux/device.h>
 #include <linux/kmod.h>
 #include <linux/string_helpers.h>

@@ -51,7 +51,7 @@ static ssize_t receive_as(struct kfid_ep *ep, struct kfi_buf buf,
 static ssize_t receive(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer,
 		       u64 tag, u64 ignore, void *context)
 {
-	u64 flags = READ_ONCE(to_kfi_ep(ep)->rx.op_flags) & ~KFI_MULTI_RECV;
+	u64 flags = kfi_rx_defaults(ep) & ~KFI_MULTI_RECV;
 
 	return receive_as(ep, buf, peer, tag, ignore, context, flags);
 }

@@ -7,6 +7,7 @@
 #include <linux/topology.h>
 #include <kfi_affinity.h>
 
+#include "../address.h"
 #include "../core.h"
 #include "place.h"
 
@@ -30,14 +31,9 @@ void kfi_affinity_from_device(struct kfi_affinity *affinity, struct device *dev)
 }
 EXPORT_SYMBOL(kfi_affinity_from_device);
 
-static bool is_online_node(int node)
-{
-	return node >= 0 && node < nr_node_ids && node_online(node);
-}
-
 int kfi_affinity_from_node(struct kfi_affinity *affinity, int node)
 {
-	if (node != NUMA_NO_NODE && !is_online_node(node))
+	if (node != NUMA_NO_NODE && !kfi_is_online_node(node))
 		return -ENODEV;
 	memset(affinity, 0, sizeof(*affinity));
 	if (node != NUMA_NO_NODE) {
@@ -76,18 +72,12 @@ int kfi_affinity_parse(struct kfi_affinity *affinity, const char *text)
 {
 	char word[KFI_AFFINITY_TEXT_MAX];
 	const char *number = word;
-	size_t len;
 	int node;
 
-	text = skip_spaces(text);
-	len = strlen(text);
-	while (len && isspace(text[len - 1]))
-		len--;
-	if (len >= sizeof(word))
+	if (!kfi_trimmed(text, word, sizeof(word)))
 		return -EINVAL;
-	strscpy(word, text, len + 1);
 
-	if (!len || !strcasecmp(word, "none"))
+	if (!*word || !strcasecmp(word, "none"))
 		return kfi_affinity_from_node(affinity, NUMA_NO_NODE);
 	if (!strcasecmp(word, "unknown")) {
 		memset(affinity, 0, sizeof(*affinity));
@@ -148,7 +138,7 @@ unsigned int kfi_domain_cpu(struct kfid_domain *pub, unsigned int n)
 		node = domain->affinity.numa_node;
 	else if (num_online_nodes() > 1)
 		node = node_of_nic(domain);
-	if (is_online_node(node))
+	if (kfi_is_online_node(node))
 		near = cpumask_of_node(node);
 	return kfi_nth_cpu(cpumask_bits(cpu_online_mask), cpumask_bits(near), nr_cpu_ids, n);
 }

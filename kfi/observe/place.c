@@ -24,6 +24,11 @@ int kfi_device_node(struct device *dev)
 	return NUMA_NO_NODE;
 }
 
+bool kfi_is_online_node(int node)
+{
+	return node >= 0 && node < nr_node_ids && node_online(node);
+}
+
 static void read_link(struct kfi_place *place, struct pci_dev *pdev)
 {
 	u16 status;
@@ -71,8 +76,7 @@ void kfi_place_of_peer(struct kfi_place *place, const struct kfi_affinity *near)
 						   near->pci_devid & 0xff);
 	if (pdev)
 		place_of_function(place, pdev);
-	else if (near->flags & KFI_NEAR_NODE && near->numa_node >= 0 &&
-		 near->numa_node < nr_node_ids && node_online(near->numa_node))
+	else if (near->flags & KFI_NEAR_NODE && kfi_is_online_node(near->numa_node))
 		place->node = near->numa_node;
 	pci_dev_put(pdev);
 }

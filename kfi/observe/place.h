@@ -17,6 +17,9 @@ struct pci_dev *kfi_pci_function(struct device *dev);
 /* The NUMA node of @dev or its nearest ancestor that has one. */
 int kfi_device_node(struct device *dev);
 
+/* As node_online(), for any number. */
+bool kfi_is_online_node(int node);
+
 /* These two may sleep. @near and @netdev may be NULL. */
 void kfi_place_of_peer(struct kfi_place *place, const struct kfi_affinity *near);
 void kfi_place_of_nic(struct kfi_place *place, struct kfi_device *device,
