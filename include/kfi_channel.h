@@ -246,7 +246,7 @@ typedef void (*kfi_channel_request_fn)(struct kfi_channel_request *req,
  * Context: Process context. May sleep.
  * Return: 0, -EADDRINUSE, -EINVAL, -ENOMEM or an error from the provider.
  */
-int kfi_channel_listen(struct kfid_fabric *fabric, struct kfi_info *info,
+int kfi_channel_listen(struct kfid_fabric *fabric, const struct kfi_info *info,
 		       kfi_channel_request_fn request, void *context,
 		       struct kfi_channel_listener **listener);
 

@@ -120,11 +120,4 @@ struct kfi_flow_stats {
 	struct kfi_stall pool_stall;
 };
 
-/* The consumer may go on, or never will. */
-static inline void kfi_flow_end_local_stalls(struct kfi_flow_stats *flow)
-{
-	kfi_stall_end(&flow->queue_stall);
-	kfi_stall_end(&flow->buffer_stall);
-}
-
 #endif /* _KFI_PROV_STATS_H */

@@ -77,6 +77,13 @@ static bool take_completions(struct kfi_pool *pool, int budget)
 	return false;
 }
 
+/* The consumer may go on, or never will. */
+static void end_local_stalls(struct kfi_flow_stats *flow)
+{
+	kfi_stall_end(&flow->queue_stall);
+	kfi_stall_end(&flow->buffer_stall);
+}
+
 /* Drops the pool's lock around the callbacks. */
 static void end_batch(struct kfi_channel *chan)
 	__must_hold(&chan->pool->lock)
@@ -88,7 +95,7 @@ static void end_batch(struct kfi_channel *chan)
 	if (resume) {
 		chan->tx.message_waits = false;
 		chan->tx.op_waits = false;
-		kfi_flow_end_local_stalls(&chan->ep->flow);
+		end_local_stalls(&chan->ep->flow);
 	}
 	if (resume || (chan->called && ops->batch_end)) {
 		spin_unlock_irq(&pool->lock);
@@ -221,7 +228,7 @@ bool kfi_channel_finish(struct kfi_channel *chan, bool quietly)
 		kfi_window_close(chan);
 		if (chan->ep) {
 			kfi_stall_end(&chan->ep->flow.credit_stall);
-			kfi_flow_end_local_stalls(&chan->ep->flow);
+			end_local_stalls(&chan->ep->flow);
 		}
 		wake_up_all(&pool->waiters);
 	}

@@ -190,7 +190,7 @@ static void listener_events(struct kfid_eq *eq, void *context)
 	mod_delayed_work(kfi_accept_wq, &listener->work, 0);
 }
 
-int kfi_channel_listen(struct kfid_fabric *fabric, struct kfi_info *info,
+int kfi_channel_listen(struct kfid_fabric *fabric, const struct kfi_info *info,
 		       kfi_channel_request_fn request, void *context,
 		       struct kfi_channel_listener **listenerp)
 {
