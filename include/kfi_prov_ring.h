@@ -28,7 +28,17 @@ struct kfi_ring {
 	u32 tail;
 };
 
-/* A second call, after a failed enable, keeps the first one's slots. */
+/**
+ * kfi_ring_init() - allocate the slots of a ring
+ * @ring: a zeroed ring
+ * @size: the most slots in use
+ * @stride: the size of a slot
+ *
+ * A second call, after a failed enable, keeps the first one's slots.
+ *
+ * Context: Process context. May sleep.
+ * Return: 0 or -ENOMEM.
+ */
 static inline int kfi_ring_init(struct kfi_ring *ring, u32 size, size_t stride)
 {
 	ring->size = size;
@@ -40,12 +50,26 @@ static inline int kfi_ring_init(struct kfi_ring *ring, u32 size, size_t stride)
 	return ring->slots ? 0 : -ENOMEM;
 }
 
+/**
+ * kfi_ring_slot() - find the slot of a position
+ * @ring: the ring
+ * @position: any position
+ *
+ * Context: Any context.
+ * Return: the slot.
+ */
 static inline void *kfi_ring_slot(const struct kfi_ring *ring, u32 position)
 {
 	return ring->slots + (size_t)(position & ring->mask) * ring->stride;
 }
 
-/* Returns the slot at the head, which is not yet taken, or NULL if full. */
+/**
+ * kfi_ring_next() - find the slot for the next post, without taking it
+ * @ring: the ring
+ *
+ * Context: Any context, under the lock of posts.
+ * Return: the slot at the head, or NULL if the ring is full.
+ */
 static inline void *kfi_ring_next(const struct kfi_ring *ring)
 {
 	/* Pairs with kfi_ring_pop(). */
@@ -54,6 +78,13 @@ static inline void *kfi_ring_next(const struct kfi_ring *ring)
 	return kfi_ring_slot(ring, ring->head);
 }
 
+/**
+ * kfi_ring_push() - take the slot from kfi_ring_next(), once it is filled
+ * @ring: the ring
+ * @queue: the queue whose high-water mark it raises
+ *
+ * Context: Any context, under the lock of posts.
+ */
 static inline void kfi_ring_push(struct kfi_ring *ring,
 				 struct kfi_ep_queue *queue)
 {
@@ -65,39 +96,77 @@ static inline void kfi_ring_push(struct kfi_ring *ring,
 		WRITE_ONCE(queue->high_water, used);
 }
 
-/* After a push: whether %KFI_MORE lets the operation wait for the next one. */
+/**
+ * kfi_ring_may_hold() - ask whether the operation just pushed may be held back
+ * @ring: the ring
+ * @op_flags: that operation's flags
+ *
+ * Context: Any context, under the lock of posts.
+ * Return: true if %KFI_MORE lets it wait, and another post would fit.
+ */
 static inline bool kfi_ring_may_hold(const struct kfi_ring *ring, u64 op_flags)
 {
 	return (op_flags & (KFI_MORE | KFI_INJECT)) == KFI_MORE &&
 	       kfi_ring_next(ring);
 }
 
-/* After this many operations that nobody awaits, end them to free their slots. */
+/**
+ * kfi_ring_quiet_limit() - bound a run of operations that nobody awaits
+ * @ring: the ring
+ *
+ * Context: Any context.
+ * Return: how many may gather before they must be ended, to free their slots.
+ */
 static inline u32 kfi_ring_quiet_limit(const struct kfi_ring *ring)
 {
 	return min(ring->size / 2, 64U);
 }
 
-/* For the side that moves the tail. */
+/**
+ * kfi_ring_head() - read the head without the lock of posts
+ * @ring: the ring
+ *
+ * Context: Any context.
+ * Return: the position before which every slot is filled.
+ */
 static inline u32 kfi_ring_head(const struct kfi_ring *ring)
 {
 	/* Pairs with kfi_ring_push(). */
 	return smp_load_acquire(&ring->head);
 }
 
+/**
+ * kfi_ring_pop() - free the oldest operation's slot, for a post to fill at once
+ * @ring: a ring that is not empty
+ *
+ * Context: Any context, under the lock of completions.
+ */
 static inline void kfi_ring_pop(struct kfi_ring *ring)
 {
 	/* Pairs with kfi_ring_next(): the slot may be filled again. */
 	smp_store_release(&ring->tail, ring->tail + 1);
 }
 
-/* Whether a position names an operation that has not ended. */
+/**
+ * kfi_ring_holds() - check a position
+ * @ring: the ring
+ * @position: any position
+ *
+ * Context: Any context, under the lock of completions.
+ * Return: whether it names an operation that has not ended.
+ */
 static inline bool kfi_ring_holds(const struct kfi_ring *ring, u32 position)
 {
 	return position - ring->tail < kfi_ring_head(ring) - ring->tail;
 }
 
-/* For statistics, with no lock. */
+/**
+ * kfi_ring_used() - count the slots in use, for statistics
+ * @ring: the ring
+ *
+ * Context: Any context, with no lock.
+ * Return: their number, which may be out of date at once.
+ */
 static inline u32 kfi_ring_used(const struct kfi_ring *ring)
 {
 	/* The tail first, so that it cannot seem to have passed the head. */

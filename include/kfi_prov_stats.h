@@ -82,6 +82,12 @@ struct kfi_stall {
 	atomic64_t total_ns;
 };
 
+/**
+ * kfi_stall_begin() - note that a wait begins, unless one is going on
+ * @stall: its record
+ *
+ * Context: Any context.
+ */
 static inline void kfi_stall_begin(struct kfi_stall *stall)
 {
 	if (!atomic64_read(&stall->since) &&
@@ -89,6 +95,12 @@ static inline void kfi_stall_begin(struct kfi_stall *stall)
 		atomic64_inc(&stall->count);
 }
 
+/**
+ * kfi_stall_end() - note that a wait is over, if one is going on
+ * @stall: its record
+ *
+ * Context: Any context.
+ */
 static inline void kfi_stall_end(struct kfi_stall *stall)
 {
 	s64 since;
