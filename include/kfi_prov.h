@@ -198,7 +198,10 @@ struct kfi_mr {
 	struct kfi_ep *ep;
 };
 
-/* Further bits of &kfi_pending.flags, which no consumer sees. */
+/*
+ * Further bits of &kfi_pending.flags, which no consumer sees. Bit 55 is
+ * KFI_OP_EXTRA, bit 59 is the core's own, and kfi_storage.h has 60 to 62.
+ */
 #define KFI_OP_REPORT	BIT_ULL(56)	/* success gives an entry */
 #define KFI_OP_PROMPT	BIT_ULL(57)	/* somebody awaits its end */
 #define KFI_OP_REVOKE	BIT_ULL(58)	/* a send that revokes a key */
@@ -354,7 +357,7 @@ struct kfi_ep_options {
  * @ops: the provider's operations
  * @domain: its domain
  * @counters: the domain's
- * @state: written under @lock
+ * @state: written under @lock, except when a datagram endpoint stops
  * @caps: its capabilities
  * @tx_flags: the operation flags that its transmits may carry
  * @tx: the transmit queue
@@ -446,7 +449,9 @@ struct kfi_ep {
  * @answered: the latest answered requests, kept so that their handles are not
  *	reused at once
  * @answered_count: how many those are
- * @mutex: keeps control calls apart
+ * @mutex: guards @eq, @local and @listening, by keeping control calls apart
+ *
+ * The core's lock of connection requests guards @waiting and the answered ones.
  */
 struct kfi_pep {
 	struct kfid_pep pub;

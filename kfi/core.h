@@ -14,6 +14,10 @@
  *                 kfi_ep.lock, the lock of connection requests
  *                   kfi_wait.lock, kfi_poll.lock
  *                     kfi_eq.lock, kfi_cq.lock
+ *
+ * kfi_av.mutex comes before all of these. kfi_cq.resize_lock is taken under an
+ * endpoint's mutex or kfi_av.mutex, and only kfi_cq.lock under it. No lock is
+ * taken under kfi_open_lock. flow/pool.h places the locks of channels.
  */
 #ifndef _KFI_CORE_H
 #define _KFI_CORE_H
@@ -24,8 +28,9 @@
 struct net_device;
 
 /*
- * Guards the lists and the array below, and kfi_device.gone. Writeback may wait
- * for a reconnect that needs it, so nothing allocated under it may start I/O.
+ * Guards the lists and the array below, and a kfi_device's gone, twin, base and
+ * accounts. Writeback may wait for a reconnect that needs it, so nothing
+ * allocated under it may start I/O.
  */
 extern struct mutex kfi_registry_lock;
 extern struct list_head kfi_providers;

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/*
- * What the core's files for reliable datagrams share.
- *
- * kfi_av.mutex comes before kfi_registry_lock.
- */
+/* What the core's files for reliable datagrams share. */
 #ifndef _KFI_DATAGRAM_H
 #define _KFI_DATAGRAM_H
 
@@ -22,9 +18,10 @@ struct kfi_av {
 	struct kfi_domain *domain;
 	u32 rx_ctx_bits;
 	bool events;
-	/* Guards what follows, and the enabling of the bound endpoints. */
-	struct mutex mutex;
+	/* Set once, with cmpxchg(). */
 	struct kfi_eq *eq;
+	/* Guards changes of the two below, and the enabling of bound endpoints. */
+	struct mutex mutex;
 	struct xarray entries;
 	struct list_head endpoints;
 	/* 1, and one for each bound endpoint. */
