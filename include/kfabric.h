@@ -559,7 +559,8 @@ int kfi_fabric(const struct kfi_fabric_attr *attr, struct kfid_fabric **fabric,
  * accepted. Unread completions do not keep a queue open.
  *
  * Context: Process context, and not a handler. May sleep.
- * Return: 0, -EBUSY while another object depends on this one, or -EINVAL.
+ * Return: 0; -EBUSY while another object depends on this one, or for a region
+ * whose registration or invalidation stays queued for five seconds; or -EINVAL.
  */
 int kfi_close(struct kfid *fid);
 
@@ -578,7 +579,8 @@ int kfi_close(struct kfid *fid);
  *   answer. The default is 128.
  *
  * Context: Process context. May sleep.
- * Return: 0, -ENOSYS if the object has no such command, or -EINVAL.
+ * Return: 0, -ENOSYS if the object has no such command, -KFI_EBADFLAGS or
+ * -EINVAL; for %KFI_ENABLE, as the call that it stands for.
  */
 int kfi_control(struct kfid *fid, int command, void *arg);
 

@@ -75,8 +75,8 @@ enum kfi_op {
  * @offset: bytes to leave out at the start
  * @requested_key: the key; ignored under %KFI_MR_PROV_KEY
  * @context: stored in the region's fid
- * @auth_key_size: the length of @auth_key
- * @auth_key: the region's own authorisation key, or NULL
+ * @auth_key_size: 0, as no provider gives a region an authorisation key
+ * @auth_key: ignored
  */
 struct kfi_mr_attr {
 	enum kfi_iov_type type;
@@ -169,7 +169,7 @@ int kfi_cq_open(struct kfid_domain *domain, const struct kfi_cq_attr *attr,
  * @context: stored in its fid
  *
  * Context: Process context. May sleep.
- * Return: 0, -KFI_EBADFLAGS, -EINVAL or -ENOMEM.
+ * Return: 0, -KFI_EBADFLAGS, -EINVAL, -ENODEV or -ENOMEM.
  */
 int kfi_cntr_open(struct kfid_domain *domain, const struct kfi_cntr_attr *attr,
 		  struct kfid_cntr **cntr, void *context);
@@ -309,12 +309,15 @@ int kfi_mr_bind(struct kfid_mr *mr, struct kfid *fid, u64 flags);
  * @mr: a region
  *
  * Waits while the endpoint connects. The key and iova then hold on every
- * endpoint of the domain, and the bound one may be closed. On a reliable datagram
- * endpoint nothing is waited for, and a key in use gives -KFI_ENOKEY.
+ * endpoint of the domain, and the bound one may be closed. A registration that
+ * has not ended within %KFI_OPT_CONNECT_TIMEOUT ends the connection. On a reliable
+ * datagram endpoint nothing is waited for, and a key in use gives -KFI_ENOKEY.
  *
  * Context: Process context. May sleep.
  * Return: 0; -KFI_EOPBADSTATE if the region is not bound, -ENOTCONN if its
- * endpoint is neither connected nor connecting, or -ENODEV.
+ * endpoint is neither connected nor connecting, -EAGAIN if its transmit queue
+ * stays full for %KFI_OPT_CONNECT_TIMEOUT, -EINVAL for a per-I/O region, -ENODEV
+ * or -ENOMEM.
  */
 int kfi_mr_enable(struct kfid_mr *mr);
 
@@ -353,7 +356,8 @@ static inline u64 kfi_mr_key(struct kfid_mr *mr)
  * @context: stored in its fid
  *
  * Context: Process context. May sleep.
- * Return: 0, or -ENOSYS from a provider without reliable datagram endpoints.
+ * Return: 0; -ENOSYS from a provider without reliable datagram endpoints;
+ * -KFI_EBADFLAGS, -EINVAL or -ENOMEM.
  */
 int kfi_av_open(struct kfid_domain *domain, const struct kfi_av_attr *attr,
 		struct kfid_av **av, void *context);
@@ -365,7 +369,7 @@ int kfi_av_open(struct kfid_domain *domain, const struct kfi_av_attr *attr,
  * @flags: 0
  *
  * Context: Process context. May sleep.
- * Return: 0 or a negative error number.
+ * Return: 0, -KFI_EBADFLAGS, or -EINVAL if it has one or @fid is none.
  */
 int kfi_av_bind(struct kfid_av *av, struct kfid *fid, u64 flags);
 
@@ -375,7 +379,7 @@ int kfi_av_bind(struct kfid_av *av, struct kfid *fid, u64 flags);
  * @addrs: an array of addresses in the domain's format
  * @count: their number
  * @handles: takes their handles, which start at 0; may be NULL
- * @flags: 0
+ * @flags: 0 or %KFI_MORE, which changes nothing
  * @context: for the %KFI_AV_COMPLETE event
  *
  * Context: Process context. May sleep.
@@ -392,7 +396,7 @@ int kfi_av_insert(struct kfid_av *av, const void *addrs, size_t count,
  * @node: its address: dotted, IPv6, or a hexadecimal number such as 0xc0000201
  * @service: its port; under %KFI_ADDR_CXI, counted from the base port
  * @handle: set to its handle
- * @flags: 0
+ * @flags: 0 or %KFI_MORE, which changes nothing
  * @context: for the %KFI_AV_COMPLETE event
  *
  * Context: Process context. May sleep.
@@ -409,7 +413,8 @@ int kfi_av_insertsvc(struct kfid_av *av, const char *node, const char *service,
  * @flags: 0
  *
  * Context: Process context. May sleep.
- * Return: 0 or a negative error number.
+ * Return: 0; -EINVAL if a handle is unknown, though the others are removed; or
+ * -KFI_EBADFLAGS.
  */
 int kfi_av_remove(struct kfid_av *av, const kfi_addr_t *handles, size_t count,
 		  u64 flags);
@@ -422,7 +427,7 @@ int kfi_av_remove(struct kfid_av *av, const kfi_addr_t *handles, size_t count,
  * @addrlen: the size of @addr; set to the address's length
  *
  * Context: Any context.
- * Return: 0 or a negative error number.
+ * Return: 0, also if the address was cut short; or -EINVAL for an unknown handle.
  */
 int kfi_av_lookup(struct kfid_av *av, kfi_addr_t handle, void *addr,
 		  size_t *addrlen);

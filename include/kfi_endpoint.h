@@ -121,7 +121,8 @@ int kfi_endpoint(struct kfid_domain *domain, const struct kfi_info *info,
  * It is bound to its address vector and enabled before its contexts are opened.
  *
  * Context: Process context. May sleep.
- * Return: 0, or -ENOSYS from a provider without reliable datagram endpoints.
+ * Return: as kfi_endpoint(), or -ENOSYS from a provider without reliable
+ * datagram endpoints.
  */
 int kfi_scalable_ep(struct kfid_domain *domain, const struct kfi_info *info,
 		    struct kfid_ep **sep, void *context);
@@ -134,7 +135,8 @@ int kfi_scalable_ep(struct kfid_domain *domain, const struct kfi_info *info,
  * @context: stored in its fid
  *
  * Context: Process context. May sleep.
- * Return: 0, -EINVAL or -ENOMEM.
+ * Return: 0, -ENOSYS from a provider without connections, -EAFNOSUPPORT, -EINVAL
+ * or -ENOMEM.
  */
 int kfi_passive_ep(struct kfid_fabric *fabric, const struct kfi_info *info,
 		   struct kfid_pep **pep, void *context);
@@ -172,7 +174,7 @@ int kfi_pep_bind(struct kfid_pep *pep, struct kfid *fid, u64 flags);
  * @flags: 0
  *
  * Context: Process context. May sleep.
- * Return: 0, or -ENOSYS from a provider without reliable datagram endpoints.
+ * Return: as kfi_ep_bind(), or -ENOSYS on a connection.
  */
 int kfi_scalable_ep_bind(struct kfid_ep *sep, struct kfid *fid, u64 flags);
 
@@ -195,7 +197,9 @@ int kfi_enable(struct kfid_ep *ep);
  * @context: stored in its fid
  *
  * Context: Process context. May sleep.
- * Return: 0, or -ENOSYS from a provider without reliable datagram endpoints.
+ * Return: 0; -EADDRINUSE if that context is open; -EINVAL if there is no such
+ * index, or @attr asks for too much; -KFI_EOPBADSTATE before @sep is enabled;
+ * -ENOSYS on a connection; or -ENOMEM.
  */
 int kfi_tx_context(struct kfid_ep *sep, int index,
 		   const struct kfi_tx_attr *attr, struct kfid_ep **ep,
@@ -210,7 +214,7 @@ int kfi_tx_context(struct kfid_ep *sep, int index,
  * @context: stored in its fid
  *
  * Context: Process context. May sleep.
- * Return: 0, or -ENOSYS from a provider without reliable datagram endpoints.
+ * Return: as kfi_tx_context().
  */
 int kfi_rx_context(struct kfid_ep *sep, int index,
 		   const struct kfi_rx_attr *attr, struct kfid_ep **ep,
@@ -228,7 +232,8 @@ int kfi_rx_context(struct kfid_ep *sep, int index,
  * its entry is read. Receives stay posted when a connection ends.
  *
  * Context: Process context. May sleep.
- * Return: 0, -EOPNOTSUPP if the device has none, -EINVAL, -ENODEV or -ENOMEM.
+ * Return: 0; -EOPNOTSUPP if the device has none, or -ENOSYS if the provider has
+ * none; -EINVAL, -ENODEV or -ENOMEM.
  */
 int kfi_srx_context(struct kfid_domain *domain, const struct kfi_rx_attr *attr,
 		    struct kfid_ep **ep, void *context);
@@ -239,7 +244,8 @@ int kfi_srx_context(struct kfid_domain *domain, const struct kfi_rx_attr *attr,
  * @context: the receive's context
  *
  * Context: Any context.
- * Return: 0, -ENOENT if no such receive is posted, or -ENOSYS on a connection.
+ * Return: 0, -ENOENT if no such receive is posted, -KFI_EOPBADSTATE before @fid
+ * is enabled, or -ENOSYS on a connection.
  */
 ssize_t kfi_cancel(kfid_t fid, void *context);
 

@@ -194,7 +194,7 @@ struct kfi_eq_entry {
  * struct kfi_eq_err_entry - a failure, from kfi_eq_readerr()
  * @fid: the object that it concerns
  * @context: that object's context
- * @data: depends on the event
+ * @data: 0
  * @err: a positive error number
  * @prov_errno: the provider's own code
  * @err_data: further data, such as a rejecting peer's, or NULL. It lasts until
@@ -289,9 +289,8 @@ struct kfi_cq_tagged_entry {
  * @olen: bytes of a message that did not fit, where that is known
  * @err: a positive error number
  * @prov_errno: the provider's own code
- * @err_data: further data, such as a rejecting peer's, or NULL. It lasts until
- *	the queue's next read.
- * @err_data_size: its length
+ * @err_data: NULL
+ * @err_data_size: 0
  */
 struct kfi_cq_err_entry {
 	void *op_context;
@@ -573,7 +572,7 @@ int kfi_wait(struct kfid_wait *waitset, int timeout);
  * @count: how many fit
  *
  * A queue has news while it holds an entry, and a counter when it has changed
- * since it was last listed.
+ * since it was last read, waited for or listed.
  *
  * Context: Any context.
  * Return: how many were listed, which may be 0.
@@ -587,7 +586,7 @@ int kfi_poll(struct kfid_poll *pollset, void **context, int count);
  * @flags: 0
  *
  * Context: Process context. May sleep.
- * Return: 0, -EEXIST, -EINVAL or -ENOMEM.
+ * Return: 0, -EEXIST, -KFI_EBADFLAGS, -EINVAL or -ENOMEM.
  */
 int kfi_poll_add(struct kfid_poll *pollset, struct kfid *fid, u64 flags);
 

@@ -136,7 +136,9 @@ ssize_t kfi_readsgl(struct kfid_ep *ep, const struct scatterlist *sgl,
  * kfi_readmsg() - read from a peer's region, with flags
  * @ep: a connected endpoint
  * @msg: the two buffers
- * @flags: any of %KFI_COMPLETION, %KFI_MORE and %KFI_FENCE
+ * @flags: any of %KFI_COMPLETION, %KFI_MORE and %KFI_FENCE. With the capability
+ *	%KFI_TAGGED_RMA, %KFI_TAGGED makes the key of the one range a tag, which
+ *	names a receive of the peer.
  *
  * Context: Any context.
  * Return: as kfi_sendmsg().
@@ -221,7 +223,7 @@ ssize_t kfi_writesgl(struct kfid_ep *ep, const struct scatterlist *sgl,
  * kfi_writemsg() - write to a peer's region, with flags
  * @ep: a connected endpoint
  * @msg: the two buffers
- * @flags: as for kfi_sendmsg()
+ * @flags: as for kfi_sendmsg(), and %KFI_TAGGED as for kfi_readmsg()
  *
  * Context: Any context.
  * Return: as kfi_sendmsg().

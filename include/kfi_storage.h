@@ -150,7 +150,8 @@ void kfi_submit(struct kfid_ep *ep);
  * @context: stored in the region's fid
  *
  * Context: Process context. May sleep.
- * Return: 0, -E2BIG above &kfi_limits.mr_pages, -EINVAL, -ENODEV or -ENOMEM.
+ * Return: 0, -E2BIG above &kfi_limits.mr_pages, -ENOSYS on a reliable datagram
+ * domain, -EINVAL, -ENODEV or -ENOMEM.
  */
 int kfi_mr_alloc(struct kfid_domain *domain, size_t max_pages,
 		 struct kfid_mr **mr, void *context);
@@ -254,7 +255,7 @@ int kfi_mr_unmap(struct kfid_mr *mr);
  * no I/O to get memory.
  *
  * Context: Process context. May sleep.
- * Return: 0; -EBUSY while an operation on @mr is queued on a live endpoint;
+ * Return: 0; -EBUSY if an operation on @mr stays queued for five seconds;
  * -ENODEV or -ENOMEM if the region is revoked but not ready for use again.
  */
 int kfi_mr_reset(struct kfid_mr *mr);

@@ -234,7 +234,7 @@ ssize_t kfi_trecvsgl(struct kfid_ep *ep, const struct scatterlist *sgl,
  * kfi_trecvmsg() - post a tagged receive, with flags
  * @ep: a reliable datagram endpoint
  * @msg: the buffer and the tag
- * @flags: as for kfi_recvmsg()
+ * @flags: any of %KFI_COMPLETION and %KFI_MORE
  *
  * Context: Any context.
  * Return: as kfi_tsend().
