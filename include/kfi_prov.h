@@ -444,7 +444,7 @@ struct kfi_ep {
  * @tos: the type of service for its connections, or -1
  * @backlog: the most requests that may await an answer
  * @listening: kfi_listen() succeeded
- * @lost: its device has gone, and it listens no more
+ * @loss: the event for the loss of its device; NULL after that
  * @waiting: requests that await an answer
  * @answered: the latest answered requests, kept so that their handles are not
  *	reused at once
@@ -462,7 +462,7 @@ struct kfi_pep {
 	int tos;
 	int backlog;
 	bool listening;
-	bool lost;
+	struct kfi_event *loss;
 	int waiting;
 	struct list_head answered;
 	int answered_count;

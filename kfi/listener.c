@@ -42,7 +42,10 @@ int kfi_passive_ep(struct kfid_fabric *fabric_fid, const struct kfi_info *info,
 	if (!pep)
 		return -ENOMEM;
 	pep->info = kfi_dupinfo(info);
-	if (!pep->info) {
+	pep->loss = kfi_event_alloc(&pep->pub.fid, 0, GFP_KERNEL);
+	if (!pep->info || !pep->loss) {
+		kfi_event_free(pep->loss);
+		kfi_freeinfo(pep->info);
 		ops->free(pep);
 		return -ENOMEM;
 	}
@@ -93,7 +96,7 @@ static int start_listening(struct kfi_pep *pep)
 	int ret;
 
 	if (pep->listening)
-		return READ_ONCE(pep->lost) ? -ENODEV : -KFI_EOPBADSTATE;
+		return READ_ONCE(pep->loss) ? -KFI_EOPBADSTATE : -ENODEV;
 	if (!pep->eq)
 		return -KFI_ENOEQ;
 	if (!pep->local.ss_family)
@@ -119,9 +122,17 @@ EXPORT_SYMBOL(kfi_listen);
 
 void kfi_pep_error(struct kfi_pep *pep, int err, int prov_errno)
 {
-	if (err == ENODEV)
-		WRITE_ONCE(pep->lost, true);
-	kfi_eq_offer_error(pep->eq, &pep->pub.fid, err, prov_errno);
+	/* Its owner must learn that it listens no more, however full the queue. */
+	struct kfi_event *loss = err == ENODEV ? xchg(&pep->loss, NULL) : NULL;
+
+	if (!loss) {
+		kfi_eq_offer_error(pep->eq, &pep->pub.fid, err, prov_errno);
+		return;
+	}
+	loss->form = KFI_EVENT_ERROR;
+	loss->err = err;
+	loss->prov_errno = prov_errno;
+	kfi_eq_push(pep->eq, loss);
 }
 EXPORT_SYMBOL(kfi_pep_error);
 
@@ -136,6 +147,7 @@ int kfi_pep_close(struct kfi_pep *pep)
 	}
 	kfi_refuse_requests(pep, NULL);
 	kfi_forget_requests(pep);
+	kfi_event_free(pep->loss);
 	kfi_freeinfo(pep->info);
 	pep_ops(pep)->free(pep);
 	refcount_dec(&fabric->users);

@@ -117,6 +117,26 @@ static void wildcard_listener_hears_a_device_that_returns(struct kunit *test)
 	fx_exchange(fx, &fx->client, &fx->server);
 }
 
+static void listener_learns_of_removal_through_a_full_queue(struct kunit *test)
+{
+	struct fx *fx = test->priv;
+	struct kfi_eq_entry entry = {};
+	unsigned int fillers = 0;
+	u32 type;
+
+	fx_use_spare_device(test);
+	fx_listen(fx_open(test));
+	while (kfi_eq_write(fx->pep_eq, KFI_NOTIFY, &entry, sizeof(entry), 0) > 0)
+		fillers++;
+	KUNIT_ASSERT_GT(test, fillers, 0);
+
+	fx_remove_spare_device(fx);
+	KUNIT_ASSERT_TRUE(test, fx_eventually(kfi_listen(fx->pep) == -ENODEV));
+	while (fillers--)
+		KUNIT_ASSERT_GT(test, kfi_eq_read(fx->pep_eq, &type, &entry, sizeof(entry), 0), 0);
+	fx_expect_error_event(fx, fx->pep_eq, &fx->pep->fid, ENODEV);
+}
+
 static void port_that_goes_down_is_reported(struct kunit *test)
 {
 	struct fx *fx = spare_pair(test);
@@ -177,6 +197,7 @@ static struct kunit_case cases[] = {
 	FX_CASE_WITHOUT(removal_ends_everything_unaided, low_limits),
 	FX_CASE_WITHOUT(handles_outlast_their_device, low_limits),
 	FX_CASE_WITHOUT(wildcard_listener_hears_a_device_that_returns, low_limits),
+	FX_CASE_WITHOUT(listener_learns_of_removal_through_a_full_queue, low_limits),
 	FX_CASE_WITHOUT(port_that_goes_down_is_reported, low_limits),
 	FX_CASE_WITH(moved_address_ends_connections_but_not_listeners, full_rdma),
 	FX_CASE_WITH(renamed_device_keeps_its_consumers, full_rdma),
