@@ -125,7 +125,7 @@ static void tick_work(struct work_struct *work)
 	shrink(pool);
 	supply(pool, true);
 	if (mutex_trylock(&pool->mutex)) {
-		if (!pool->channels && READ_ONCE(pool->shed))
+		if (!atomic_read_acquire(&pool->channels) && READ_ONCE(pool->shed))
 			close_srx(pool);
 		mutex_unlock(&pool->mutex);
 	}
@@ -226,14 +226,9 @@ EXPORT_SYMBOL(kfi_pool_open);
 
 int kfi_pool_close(struct kfi_pool *pool)
 {
-	u32 channels;
-
 	if (!pool)
 		return 0;
-	mutex_lock(&pool->mutex);
-	channels = pool->channels;
-	mutex_unlock(&pool->mutex);
-	if (channels)
+	if (atomic_read_acquire(&pool->channels))
 		return -EBUSY;
 	destroy(pool);
 	return 0;
@@ -248,7 +243,7 @@ int kfi_pool_hold(struct kfi_pool *pool)
 	mutex_lock(&pool->mutex);
 	ret = open_srx(pool);
 	if (!ret)
-		WRITE_ONCE(pool->channels, pool->channels + 1);
+		atomic_inc(&pool->channels);
 	mutex_unlock(&pool->mutex);
 	return ret;
 }
@@ -259,9 +254,8 @@ void kfi_pool_put(struct kfi_pool *pool)
 		destroy(pool);
 		return;
 	}
-	mutex_lock(&pool->mutex);
-	WRITE_ONCE(pool->channels, pool->channels - 1);
-	mutex_unlock(&pool->mutex);
+	/* From here on the pool may be freed, so no mutex can be left to unlock. */
+	atomic_dec_return_release(&pool->channels);
 }
 
 void kfi_pool_query(struct kfi_pool *pool, struct kfi_pool_status *status)
@@ -270,7 +264,7 @@ void kfi_pool_query(struct kfi_pool *pool, struct kfi_pool_status *status)
 
 	spin_lock_irqsave(&pool->lock, irq_flags);
 	*status = (struct kfi_pool_status){
-		.channels = READ_ONCE(pool->channels),
+		.channels = atomic_read(&pool->channels),
 		.buffers = pool->buffers,
 		.reserved = pool->reserved,
 		.available = kfi_pool_available(pool),

@@ -47,10 +47,10 @@ struct kfi_pool {
 	struct kfid_cq *cq;
 	struct kfid_eq *eq;
 
-	/* Guards changes of the two below. srx is cleared under run_lock too. */
+	/* Guards srx, which is cleared under run_lock too, and a rise of channels. */
 	struct mutex mutex;
 	struct kfid_ep *srx;
-	u32 channels;
+	atomic_t channels;
 
 	spinlock_t run_lock;		/* held while callbacks are made */
 	struct work_struct run_work;
