@@ -19,5 +19,6 @@ test_failures_are_named() {
 	expect_no_greeting 'give listen='
 	expect_no_greeting 'bad address or port' connect=192.0.2
 	expect_no_greeting 'has no device' connect="$ADDR" provider=none
+	expect_no_greeting 'Not implemented' connect="$ADDR" provider=rdm
 	expect_no_greeting 'Connection refused' connect="$ADDR"
 }

@@ -42,6 +42,32 @@ static void pass_vector(struct rig *rig, struct fx_vector *out, struct fx_vector
 	EXPECT_SAME(fx->test, fx_flatten(fx, in), fx_flatten(fx, out), out->len);
 }
 
+static void tagged_calls_take_each_vector(struct kunit *test)
+{
+	struct rig *rig = rig_pair(test);
+	struct site *a = &rig->a, *b = &rig->b;
+	struct fx_vector *in[3], *out[3];
+	struct fx *fx = rig->fx;
+	int i;
+
+	for (i = 0; i < 3; i++) {
+		out[i] = fx_vector(fx, a->domain, 2, 100, 300);
+		in[i] = fx_vector(fx, b->domain, 3, 8, 200);
+	}
+	/* In the other order, so that only the tags can pair them. */
+	FX_OK(test, kfi_trecvv(b->ep, in[2]->kvec, NULL, 3, ANY, 2, 0, in[2]));
+	FX_OK(test, kfi_trecvsgl(b->ep, in[1]->sgl, NULL, in[1]->sgl_count, ANY, 1, 0, in[1]));
+	FX_OK(test, kfi_trecvbv(b->ep, in[0]->bvec, NULL, 3, ANY, 0, 0, in[0]));
+	FX_OK(test, kfi_tsendv(a->ep, out[0]->kvec, NULL, 2, a->peer, 0, out[0]));
+	FX_OK(test, kfi_tsendbv(a->ep, out[1]->bvec, NULL, 2, a->peer, 1, out[1]));
+	FX_OK(test, kfi_tsendsgl(a->ep, out[2]->sgl, NULL, out[2]->sgl_count, a->peer, 2, out[2]));
+	for (i = 0; i < 3; i++) {
+		fx_expect(fx, a->tx, out[i], TAG_SENT, 0);
+		fx_expect(fx, b->rx, in[i], TAG_RECEIVED, 600);
+		EXPECT_SAME(test, fx_flatten(fx, in[i]), fx_flatten(fx, out[i]), 600);
+	}
+}
+
 static void most_segments_need_no_copy(struct kunit *test)
 {
 	struct rig *rig = rig_pair(test);
@@ -348,6 +374,7 @@ static void handler_posts_but_never_runs_in_a_post(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	FX_CASE(every_size_arrives),
+	RIG_CASE(tagged_calls_take_each_vector),
 	FX_CASE(most_segments_need_no_copy),
 	FX_CASE(gaps_work_and_copies_are_counted),
 	RIG_CASE(long_runs_between_gaps_need_no_copy),
