@@ -31,7 +31,7 @@ kfi-folders = $(patsubst $(src)/%/Kbuild,%/,$(wildcard $(src)/$(1)/Kbuild))
 obj-$(CONFIG_KFI) += kfi/
 obj-$(CONFIG_KFI_KVERBS) += prov/kverbs/
 obj-$(CONFIG_KFI_TCP) += prov/tcp/
-obj-$(CONFIG_KFI_RDM) += $(call kfi-folders,prov/rdm)
+obj-$(CONFIG_KFI_RDM) += prov/rdm/
 obj-$(CONFIG_KFI_BLK) += samples/blk/
 obj-$(CONFIG_KFI_SAMPLES) += samples/hello/ samples/perf/ samples/ping/
 

@@ -328,7 +328,7 @@ void kfi_channel_put_buffer(struct kfi_channel *chan,
 			    struct kfi_channel_buf *buf);
 
 /**
- * struct kfi_channel_send - what to send with a buffer
+ * struct kfi_channel_send_attr - what to send with a buffer
  * @len: the bytes of the buffer that were filled
  * @bvec: pages that follow them in the message, without a copy. They are in use
  *	until @op is done; the vector itself may go at once.
@@ -337,7 +337,7 @@ void kfi_channel_put_buffer(struct kfi_channel *chan,
  * @flags: any of %KFI_MORE, %KFI_FENCE and %KFI_REMOTE_INVALIDATE
  * @op: told when the send ends; may be NULL, which is cheaper, without @bvec
  */
-struct kfi_channel_send {
+struct kfi_channel_send_attr {
 	size_t len;
 	const struct bio_vec *bvec;
 	size_t bvec_count;
@@ -357,7 +357,7 @@ struct kfi_channel_send {
  * cannot be mapped. Never -EAGAIN.
  */
 int kfi_channel_post(struct kfi_channel *chan, struct kfi_channel_buf *buf,
-		     const struct kfi_channel_send *send);
+		     const struct kfi_channel_send_attr *send);
 
 /**
  * kfi_channel_send() - send a copy of a message

@@ -133,7 +133,7 @@ void kfi_channel_put_buffer(struct kfi_channel *chan, struct kfi_channel_buf *bu
 EXPORT_SYMBOL(kfi_channel_put_buffer);
 
 static int check_send(const struct kfi_channel *chan,
-		      const struct kfi_channel_send *send)
+		      const struct kfi_channel_send_attr *send)
 {
 	u64 len = send->len;
 	size_t i;
@@ -149,7 +149,7 @@ static int check_send(const struct kfi_channel *chan,
 }
 
 static int send_msg(struct kfi_channel *chan, struct kfi_msg *msg,
-		    const struct kfi_channel_send *send, u64 flags)
+		    const struct kfi_channel_send_attr *send, u64 flags)
 {
 	msg->context = kfi_tx_cookie(chan);
 	if (send->flags & KFI_REMOTE_INVALIDATE)
@@ -158,7 +158,7 @@ static int send_msg(struct kfi_channel *chan, struct kfi_msg *msg,
 }
 
 static int send_flat(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		     const struct kfi_channel_send *send, u64 flags)
+		     const struct kfi_channel_send_attr *send, u64 flags)
 {
 	const struct kvec iov = {
 		buffer->header, KFI_CHANNEL_HEADER_SIZE + send->len,
@@ -175,7 +175,7 @@ static int send_flat(struct kfi_channel *chan, struct kfi_buffer *buffer,
 
 static noinline_for_stack int
 send_with_pages(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		const struct kfi_channel_send *send, u64 flags)
+		const struct kfi_channel_send_attr *send, u64 flags)
 {
 	void *desc[KFI_CHANNEL_IOV_MAX] = { buffer->mr->mem_desc };
 	struct bio_vec bvec[KFI_CHANNEL_IOV_MAX];
@@ -196,7 +196,7 @@ send_with_pages(struct kfi_channel *chan, struct kfi_buffer *buffer,
 }
 
 static int post(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		const struct kfi_channel_send *send)
+		const struct kfi_channel_send_attr *send)
 {
 	const struct kfi_credit before = chan->credit;
 	struct kfi_channel_tx *tx = &chan->tx;
@@ -225,7 +225,7 @@ static int post(struct kfi_channel *chan, struct kfi_buffer *buffer,
 }
 
 int kfi_channel_post(struct kfi_channel *chan, struct kfi_channel_buf *buf,
-		     const struct kfi_channel_send *send)
+		     const struct kfi_channel_send_attr *send)
 {
 	struct kfi_buffer *buffer = container_of(buf, struct kfi_buffer, buf);
 	int ret = check_send(chan, send);
@@ -245,7 +245,7 @@ EXPORT_SYMBOL(kfi_channel_post);
 int kfi_channel_send(struct kfi_channel *chan, const void *data, size_t len,
 		     u64 flags)
 {
-	const struct kfi_channel_send send = { .len = len, .flags = flags };
+	const struct kfi_channel_send_attr send = { .len = len, .flags = flags };
 	struct kfi_channel_buf *buf;
 
 	if (flags & ~KFI_MORE)

@@ -138,7 +138,7 @@ static void parted(struct kfi_channel_op *op, int err)
 /* To be repeated until it returns true: every answer has then left. */
 bool rdm_conn_part(struct rdm_conn *conn)
 {
-	const struct kfi_channel_send empty = { .op = &conn->parted };
+	const struct kfi_channel_send_attr empty = { .op = &conn->parted };
 	struct kfi_channel_buf *buf;
 
 	if (!conn->open || !conn->answers_head)

@@ -206,7 +206,7 @@ void rdm_pump(struct rdm_conn *conn)
 {
 	bool rdma = conn->exposure_count || !list_empty(&conn->unexposed) ||
 		    !list_empty(&conn->to_move);
-	struct kfi_channel_send send = {};
+	struct kfi_channel_send_attr send = {};
 	struct kfi_channel_buf *buf;
 	bool more;
 	int ret;

@@ -154,7 +154,7 @@ static void pack_call(struct outgoing *out, struct kblk_call *call)
 static int send_message(struct kblk_queue *queue, struct outgoing *out)
 {
 	bool calling = queue->call && !queue->call->sent;
-	struct kfi_channel_send send = {};
+	struct kfi_channel_send_attr send = {};
 	int ret = 0;
 
 	lockdep_assert_held(&queue->lock);

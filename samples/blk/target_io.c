@@ -9,7 +9,7 @@
 /* A message that is being filled with replies. */
 struct outgoing {
 	struct kfi_channel_buf *buf;
-	struct kfi_channel_send send;
+	struct kfi_channel_send_attr send;
 };
 
 static u32 bytes_in_buffer(const struct kblk_io *io, unsigned int i)

@@ -24,7 +24,7 @@ static struct {
 
 static int send_unsent(void)
 {
-	struct kfi_channel_send send = { .len = client.run.work.size };
+	struct kfi_channel_send_attr send = { .len = client.run.work.size };
 	struct kfi_channel_buf *buf;
 	int ret = 0;
 

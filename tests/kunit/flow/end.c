@@ -36,7 +36,7 @@ static bool is_next(const struct end *end, const struct kfi_channel_msg *msg)
 /* After -EAGAIN only the resume callback sends, so that a lost one shows. */
 static void pump(struct end *end)
 {
-	struct kfi_channel_send send = { .flags = KFI_MORE };
+	struct kfi_channel_send_attr send = { .flags = KFI_MORE };
 	struct kfi_channel_buf *buf;
 	int ret = 0;
 

@@ -145,7 +145,7 @@ static void refused_posts_lose_nothing(struct kunit *test)
 	static const struct bio_vec page;
 	static const struct {
 		int err;
-		struct kfi_channel_send send;
+		struct kfi_channel_send_attr send;
 	} rows[] = {
 		{ -EMSGSIZE, { .len = 49 } },
 		{ -EMSGSIZE, { .len = SIZE_MAX } },
@@ -210,7 +210,7 @@ static void pages_follow_the_buffer(struct kunit *test)
 {
 	struct transfers *all = alloc_transfers(test, SZ_8K);
 	struct kfi_channel_attr attr = small(1);
-	struct kfi_channel_send send = { .len = 100, .bvec_count = 2, .op = next_op(all) };
+	struct kfi_channel_send_attr send = { .len = 100, .bvec_count = 2, .op = next_op(all) };
 	struct rig *rig = rig_open(test);
 	struct kfi_channel_buf *buf;
 	struct bio_vec bvec[2];
@@ -238,7 +238,7 @@ static void pages_follow_the_buffer(struct kunit *test)
 static void region_is_written_read_and_revoked(struct kunit *test)
 {
 	struct transfers *all = alloc_transfers(test, SZ_4K);
-	struct kfi_channel_send send = { .flags = KFI_REMOTE_INVALIDATE };
+	struct kfi_channel_send_attr send = { .flags = KFI_REMOTE_INVALIDATE };
 	struct kfi_channel_attr reader = small(1);
 	struct rig *rig = rig_open(test);
 	struct kfi_channel_buf *buf;

@@ -159,7 +159,7 @@ static size_t compose(struct kblk_reply *reply, const struct kblk_command *comma
 static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
 {
 	const struct kblk_command *command = msg->data;
-	struct kfi_channel_send send = {};
+	struct kfi_channel_send_attr send = {};
 	struct kfi_channel_buf *buf;
 	enum fault fault;
 

@@ -91,7 +91,7 @@ int puppet_take(const u32 *args)
 
 int puppet_post(const u32 *args)
 {
-	static const struct kfi_channel_send empty;
+	static const struct kfi_channel_send_attr empty;
 	int ret = 0;
 
 	while (taken_count && !ret)
