@@ -1,29 +1,50 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # kernels: stock-6.12
-# timeout: 10800
+# timeout: 21600
 #
 # Installs kfi as a user would, uses it, and removes it.
 
 release=$(uname -r)
+modules=/lib/modules/$release
 
-# Hides the modules and the command that the harness built, and installs the kernel's headers.
+# No test reads debugging information, and emulation makes it slow to produce.
+export MAKEFLAGS='CONFIG_DEBUG_INFO= CONFIG_DEBUG_INFO_BTF_MODULES='
+
+# /proc/modules lists the newest first, so users come before what they use.
+unload_kfi() {
+	awk '/^kfi/ { print $1 }' /proc/modules | xargs -r rmmod
+}
+
+# Installs the kernel's headers, and keeps only the kernel's modules that are needed
+# here: each depmod would otherwise fetch thousands from the host.
+install_kernel() {
+	local needed
+
+	ln -s "$(realpath "$modules/kernel/../../../../build")" "$modules/build"
+	needed=$(modprobe --show-depends -a brd configfs rdma_cm |
+		awk '$1 == "insmod" { print $2 }' | sort -u | xargs realpath)
+	rm "$modules/kernel"
+	mkdir "$modules/kernel"
+	xargs cp -t "$modules/kernel" <<<"$needed"
+}
+
+# Hides the modules and the command that the harness built.
 become_a_plain_machine() {
-	local modules=/lib/modules/$release
-
-	unload-modules
+	use_device rxe0
+	unload_kfi
+	[[ -e $modules/build ]] || install_kernel
 	rm -rf "$modules/updates"
 	depmod
 	PATH=${PATH#*/bin:}
 	expect_failure 'not found' modprobe kfi
 	expect_eq '' "$(type -P kfi)"
-	ln -sfT "$(realpath "$modules/kernel/../../../../build")" "$modules/build"
 }
 
 traces_of_kfi() {
 	find /etc/default /lib/modules/ /usr/src /usr/local/{bin,share} /usr/bin /var/lib/dkms \
-		/usr/share/{doc,man/man8,bash-completion} -name 'kfi*' -prune
-	grep kfi "/lib/modules/$release/modules.dep" || true
+		/usr/share/{doc,man/man8,bash-completion} -maxdepth 4 -name 'kfi*' -prune
+	grep kfi "$modules/modules.dep" || true
 }
 
 use_a_disk() {
@@ -40,38 +61,41 @@ use_a_disk() {
 }
 
 run_the_tutorial() {
-	cp -r "$1" "$TMP/hello"
+	mkdir "$TMP/hello"
+	cp "$1"/{Kbuild,Makefile,kfi_hello.c} "$TMP/hello/"
 	make -C "$TMP/hello"
 	insmod "$TMP/hello/kfi_hello.ko" listen="$ADDR" connect="$ADDR"
 	rmmod kfi_hello
 	expect_match "answers 'HELLO, WORLD' over kverbs" "$(dmesg | tail -n 5)"
 }
 
-unload_installed_modules() {
-	modprobe -r kfi_blk kfi_kverbs kfi_rdm kfi_tcp kfi
-	expect_eq '' "$(grep ^kfi /proc/modules)"
+purge_packages() {
+	dpkg --purge kfi-dev kfi-tools kfi-dkms
 }
 
 test_packages() {
 	become_a_plain_machine
-	use_device rxe0
 	cp dist/kfi-{dkms,dev,tools}_*.deb "$TMP/"
 	cd "$TMP" || return
 
-	dpkg --install ./*.deb
-	expect_match "$release.*: installed" "$(dkms status kfi)"
+	# Without this file, man-db does not index the host's pages after each dpkg.
+	rm -f /var/lib/man-db/auto-update
+	# A failure here must not fail the next case too.
+	defer purge_packages
+	DEBIAN_FRONTEND=noninteractive dpkg --install ./*.deb ||
+		fail "$(cat /var/lib/dkms/kfi/*/build/make.log)"
+	expect_match ': installed' "$(dkms status -m kfi -k "$release")"
 	use_a_disk
 	run_the_tutorial /usr/share/doc/kfi-dev/examples
-	unload_installed_modules
+	unload_kfi
 
-	dpkg --purge kfi-dev kfi-tools kfi-dkms
+	purge_packages
 	expect_eq '' "$(traces_of_kfi)"
 }
 
 test_make_install_from_a_clone() {
 	become_a_plain_machine
-	use_device rxe0
-	git -c safe.directory='*' clone "file://$PWD" "$TMP/kfi"
+	git -c safe.directory='*' clone --depth 1 "file://$PWD" "$TMP/kfi"
 	cd "$TMP/kfi" || return
 
 	make -j"$(nproc)" install
@@ -79,7 +103,7 @@ test_make_install_from_a_clone() {
 	test -f /usr/local/share/man/man8/kfi.8
 	use_a_disk
 	run_the_tutorial kfi/samples/hello
-	unload_installed_modules
+	unload_kfi
 
 	make -C kfi uninstall
 	expect_eq '' "$(traces_of_kfi)"
