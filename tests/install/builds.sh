@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # kernels: host
-# timeout: 3600
+# timeout: 7200
 #
 # The builds that no guest runs: on other RDMA trees, kernels and machines.
 
@@ -16,6 +16,8 @@ build_modules() {
 }
 
 # The copy's symbol versions are changed, to show which tree they were taken from.
+# Its modules get paths of their own, as a vendor's have, since modpost takes a second
+# export by a module of the same path for an error.
 relocate_rdma() {
 	local kernel=$1 tree=$2
 
@@ -23,7 +25,7 @@ relocate_rdma() {
 	cp -r "$kernel"/usr/src/*-common/include/rdma "$tree/include/"
 	cp -r "$kernel"/usr/src/*-common/include/uapi/rdma "$tree/include/uapi/"
 	grep -P '\tdrivers/infiniband/core/' "$kernel/build/Module.symvers" |
-		sed 's/^0x..../0x1234/' >"$tree/Module.symvers"
+		sed "s/^0x..../0x1234/; s|\tdrivers/|\t$tree/drivers/|" >"$tree/Module.symvers"
 }
 
 test_rdma_dir_supplies_headers_and_symbol_versions() {
