@@ -15,6 +15,8 @@
 #define KBLK_MAX_WINDOW		256
 #define KBLK_SEND_BUFFERS	16
 #define KBLK_KEEPALIVE_MS	15000
+#define KBLK_MIN_KEEPALIVE_MS	100
+#define KBLK_MAX_KEEPALIVE_MS	3600000
 #define KBLK_BAD_NAME \
 	"a name is 1 to 63 letters, digits and . _ - : and begins with a letter or digit"
 

@@ -24,7 +24,8 @@ KBLK_NUMBER_SETTING(give_up, settings(item)->give_up, 0, 1000000);
 KBLK_NUMBER_SETTING(queues, settings(item)->queues, 0, 4096);
 KBLK_NUMBER_SETTING(depth, settings(item)->depth, 1, 1024);
 KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
-KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms, 100, 3600000);
+KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms,
+		    KBLK_MIN_KEEPALIVE_MS, KBLK_MAX_KEEPALIVE_MS);
 
 static int print_disk(void *running, char *page)
 {

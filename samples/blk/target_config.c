@@ -26,7 +26,8 @@ KBLK_NUMBER_SETTING(isolate, settings(item)->isolate, 0, 1);
 KBLK_NUMBER_SETTING(max_connections, settings(item)->max_connections, 1, 65536);
 KBLK_NUMBER_SETTING(max_memory, settings(item)->max_memory, 16, SZ_1M);
 KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
-KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms, 100, 3600000);
+KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms,
+		    KBLK_MIN_KEEPALIVE_MS, KBLK_MAX_KEEPALIVE_MS);
 
 static int print_size(void *running, char *page)
 {
