@@ -173,6 +173,9 @@ struct kblk_conn {
 struct kblk_export *kblk_export(const char *name,
 				const struct kblk_target_settings *settings, char *why);
 void kblk_unexport(struct kblk_export *export);
+
+/* target_allow.c */
+int kblk_parse_allowed(struct kblk_export *export, char *why);
 bool kblk_export_allows(const struct kblk_export *export,
 			const struct sockaddr_storage *peer);
 
