@@ -20,25 +20,29 @@ void *must(void *allocated)
 	return allocated;
 }
 
+char *vformat_text(const char *format, va_list args)
+{
+	char *text;
+
+	return must(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
 char *format_text(const char *format, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = vformat_text(format, args);
 	va_end(args);
-	return must(text);
+	return text;
 }
 
 static __printf(2, 0) void complain(const char *advice, const char *format, va_list args)
 {
-	char *message, *line;
+	char *message = vformat_text(format, args);
+	char *line = text_printable(message);
 
-	if (vasprintf(&message, format, args) < 0)
-		message = NULL;
-	line = text_printable(must(message));
 	fprintf(stderr, "kfi: %s%s\n", line, advice);
 	free(line);
 	free(message);

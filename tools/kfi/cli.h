@@ -3,6 +3,7 @@
 #ifndef KFI_TOOL_CLI_H
 #define KFI_TOOL_CLI_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -43,7 +44,8 @@ int fail_option(int result, char **argv);
 /* Returns @allocated, or exits if it is NULL. */
 void *must(void *allocated);
 
-/* Returns a new string, which the caller frees. */
+/* Each returns a new string, which the caller frees. */
 __printf(1, 2) char *format_text(const char *format, ...);
+__printf(1, 0) char *vformat_text(const char *format, va_list args);
 
 #endif

@@ -53,10 +53,9 @@ void table_cell(struct table *table, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	if (vasprintf(&raw, format, args) < 0)
-		raw = NULL;
+	raw = vformat_text(format, args);
 	va_end(args);
-	cell = text_printable(must(raw));
+	cell = text_printable(raw);
 	free(raw);
 
 	if (table->count == table->room) {
