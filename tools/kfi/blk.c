@@ -11,10 +11,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "blk.h"
 #include "blk_config.h"
 #include "blk_list.h"
 #include "cli.h"
+#include "commands.h"
 #include "jsonout.h"
 #include "record.h"
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "blk.h"
 #include "cli.h"
 #include "commands.h"
 
