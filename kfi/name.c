@@ -48,7 +48,7 @@ int kfi_getname(kfid_t fid, void *addr, size_t *len)
 					      &fid_to_ep(fid)->local, addr, len);
 	if (fid->fclass != KFI_CLASS_PEP)
 		return -EINVAL;
-	if (READ_ONCE(fid_to_pep(fid)->lost))
+	if (!READ_ONCE(fid_to_pep(fid)->loss))
 		return -ENODEV;
 	return kfi_addr_export(&fid_to_pep(fid)->local, addr, len);
 }
