@@ -14,7 +14,7 @@
 
 static struct json_object *as_text(char *text)
 {
-	return json_text(text);
+	return *text ? json_text(text) : NULL;
 }
 
 static struct json_object *as_lower_case(char *text)
