@@ -142,6 +142,8 @@ fault_driver_unloaded() {
 restart_target() {
 	sleep "$1"
 	remove_folders exports
+	# First, since the providers that it holds were loaded after it.
+	rmmod rdm_traffic
 	unload-modules
 	export_all
 	start_datagrams
