@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# kernels: debug
+# timeout: 1200
+#
+# Allocations and verbs calls fail, one at a time, while a disk is exported and attached.
+
+# shellcheck source=tests/system/lib/blk.sh
+. tests/system/lib/blk.sh
+
+limit_debug_to rxe0
+
+SLAB=/sys/kernel/debug/failslab VERBS=/sys/kernel/debug/fail_kfi_verbs
+
+# stride N: make test fails every Nth call, and make soak each.
+stride() {
+	[[ ${THOROUGH-} ]] && echo 1 || echo "$1"
+}
+
+# set_knobs FOLDER NAME=VALUE...
+set_knobs() {
+	local knob
+
+	for knob in "${@:2}"; do
+		echo "${knob#*=}" >"$1/${knob%%=*}"
+	done
+}
+
+# judge FOLDER: after an attempt to enable it, it works or says why not.
+judge() {
+	if has "$1/enable" 0; then
+		expect_match . "$(<"$1/error")"
+		((++refusals))
+	elif [[ -e $1/disk ]]; then
+		DISK=/dev/$(<"$1/disk") round_trip 65536
+	fi
+}
+
+# enable_failing N FOLDER: prints how many calls were still to come before the Nth.
+enable_failing() {
+	local left
+
+	# Opening a file allocates too.
+	# shellcheck disable=SC2094
+	exec 3>"$2/enable" 4>/proc/self/fail-nth 5</proc/self/fail-nth
+	echo "$1" >&4
+	echo 1 >&3 || true
+	read -r left <&5
+	echo 0 >&4
+	echo "$left"
+}
+
+# fail_in_caller FOLDER: what the enabling task allocates, in kfi or below it.
+fail_in_caller() {
+	local count nth step
+
+	echo 0 >"$1/enable"
+	count=$((1000000 - $(enable_failing 1000000 "$1")))
+	step=$(stride $((count / 4 + 1)))
+	# The first is configfs's own.
+	for ((nth = 3; nth <= count; nth += step)); do
+		echo 0 >"$1/enable"
+		(enable_failing "$nth" "$1")
+		((++failures))
+		judge "$1"
+	done
+}
+
+# enable_under KNOBS FOLDER
+enable_under() {
+	echo 0 >"$2/enable"
+	set_knobs "$1" probability=100
+	echo 1 >"$2/enable" || true
+	set_knobs "$1" probability=0
+	judge "$2"
+}
+
+# fail_anywhere KNOBS STEP FOLDER: the calls of every thread, at both ends.
+# The kernel's count of them cannot be reset, but after a failure it equals the interval.
+fail_anywhere() {
+	local count nth
+
+	for ((nth = 1; ; nth += $2)); do
+		read -r count <"$1/interval"
+		set_knobs "$1" interval=$(((count > 1 ? count : 0) + nth)) times=1
+		enable_under "$1" "$3"
+		has "$1/times" 0 || break
+		((++failures))
+	done
+	((nth > 1)) || fail "$1 saw no call"
+	until has "$1/times" 0; do
+		enable_under "$1" "$3"
+	done
+}
+
+fail_verbs() {
+	fail_anywhere $VERBS "$(stride 11)" "$1"
+}
+
+fail_in_modules() {
+	local module start length
+
+	for module in kfi_blk kfi "kfi_$PROVIDER"; do
+		start=$(<"/sys/module/$module/sections/.text")
+		length=$(size -A "$(modinfo -n "$module")" | awk '$1 == ".text" { print $2 }')
+		set_knobs $SLAB stacktrace-depth=4 require-start="$start" \
+			require-end="$(printf %#x $((start + length)))"
+		fail_anywhere $SLAB "$(stride 31)" "$1"
+	done
+}
+
+# export_and_attach_under COMMAND: it gets the export's folder, and then the attachment's.
+export_and_attach_under() {
+	local failures=0 refusals=0
+
+	defer set_knobs $SLAB ignore-gfp-wait=Y require-start=0 require-end=0xffffffffffffffff
+	set_knobs $SLAB ignore-gfp-wait=N
+	make_loop 1
+	export_disk disk
+	"$1" $BLK/exports/disk
+	echo 1 >$BLK/exports/disk/enable
+	# This one keeps the target's buffers, which are slow to allocate.
+	attach_disk disk "$ADDR" --depth 1 --window 1
+	attach_disk disk "$ADDR" --queues 1 --depth 2 --window 1
+	"$1" "$ATTACHMENT"
+	echo 1 >"$ATTACHMENT/enable"
+	DISK=/dev/$(<"$ATTACHMENT/disk") round_trip 65536
+	((refusals)) || fail "none of $failures failures mattered"
+	note "$failures failures, of which $refusals gave an error"
+}
+
+device_test_failed_allocation_of_the_caller() {
+	export_and_attach_under fail_in_caller
+}
+
+device_test_failed_allocation_at_either_end() {
+	export_and_attach_under fail_in_modules
+}
+
+test_failed_verbs_call_on_rxe() {
+	use_device rxe0
+	export_and_attach_under fail_verbs
+}
