@@ -91,6 +91,7 @@ fail_anywhere() {
 	until has "$1/times" 0; do
 		enable_under "$1" "$3"
 	done
+	((++failures))
 }
 
 fail_verbs() {
