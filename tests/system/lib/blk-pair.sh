@@ -133,6 +133,8 @@ fault_device_removed() {
 fault_driver_unloaded() {
 	local driver=${DEV/rxe/rdma_rxe}
 
+	# siw hangs if it is unloaded under traffic; see Documentation/kverbs.rst.
+	[[ $DEV != siw0 ]] || rdma link delete siw0
 	rmmod "${driver%0}"
 	sleep "$1"
 	modprobe "${driver%0}"
