@@ -116,7 +116,11 @@ with_netem() {
 }
 
 fault_bad_network() {
-	with_netem 'loss 2% delay 3ms 2ms reorder 20% duplicate 1%' sleep "$1"
+	local disorder='2ms reorder 20% duplicate 1%'
+
+	# Packets out of order break rxe's reads; see Documentation/kverbs.rst.
+	[[ $NETDEV != net-rxe || $KFI_DEVICES != *rxe0* ]] || disorder=
+	with_netem "loss 2% delay 3ms $disorder" sleep "$1"
 }
 
 # To its peer, a guest that sends nothing is frozen.
