@@ -8,8 +8,28 @@
 # shellcheck source=tests/system/lib/blk.sh
 . tests/system/lib/blk.sh
 
+# The target is in this guest too, and only a program can export its disk again. If
+# every page waited for that disk, none could run.
+PROGRAMS_KIB=$((64 * 1024))
+
+# memory_kib FIELD_REGEX: the sum of these fields.
+memory_kib() {
+	awk "/^($1):/ { sum += \$2 } END { print sum }" /proc/meminfo
+}
+
+is_unwritten() {
+	(($(memory_kib 'Dirty|Writeback') >= $1))
+}
+
+# allow_dirty KIB: writers run freely up to that, and then stop.
+allow_dirty() {
+	defer sysctl -q vm.dirty_ratio="$(</proc/sys/vm/dirty_ratio)" \
+		vm.dirty_background_ratio="$(</proc/sys/vm/dirty_background_ratio)"
+	sysctl -q vm.dirty_bytes=$(($1 * 1024)) vm.dirty_background_bytes=$(($1 * 1000))
+}
+
 device_test_writeback_goes_on_and_reconnects_with_little_memory() {
-	local writer
+	local writer dirty_kib
 
 	make_loop 2
 	export_disk checked
@@ -19,13 +39,12 @@ device_test_writeback_goes_on_and_reconnects_with_little_memory() {
 	make_null_disk size=1024
 	export_disk disk
 	attach_disk disk "$ADDR"
-	# Every page may be dirty, so that only this disk's writes can free one.
-	defer sysctl -q vm.dirty_ratio="$(</proc/sys/vm/dirty_ratio)"
-	sysctl -q vm.dirty_ratio=100
 	kfi blk unexport disk
+	dirty_kib=$(($(memory_kib 'MemAvailable') - PROGRAMS_KIB))
+	allow_dirty "$dirty_kib"
 	dd if=/dev/zero of="$DISK" bs=1M count=256 conv=fsync status=none &
 	writer=$!
-	wait_for "$PATIENCE" has /proc/meminfo '(Dirty|Writeback): +[0-9]{5}'
+	wait_for "$PATIENCE" is_unwritten $((dirty_kib * 9 / 10))
 	export_disk disk
 	wait "$writer"
 	stop_load
