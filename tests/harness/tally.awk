@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # Passes on the results of one job, and adds a failure if it ended badly or if some
-# are missing. The last line of input is "exit STATUS".
+# are missing. The last line of input is "exit STATUS [CAUSE]".
 # Variables: job, its name; wanted_plans, how many plans it must announce.
 
 /^1\.\.[0-9]+$/ {
@@ -11,8 +11,10 @@
 	next
 }
 
-/^exit [0-9]+$/ {
+/^exit [0-9]+( |$)/ {
 	status = $2
+	sub(/^exit [0-9]+ ?/, "")
+	cause = $0 == "" ? "" : ": " $0
 	next
 }
 
@@ -32,7 +34,7 @@ sub(/^not ok /, "") {
 
 END {
 	if (status != "0")
-		print "FAIL [" job "] ended with status " status
+		print "FAIL [" job "] ended with status " status cause
 	else if (plans < wanted_plans)
 		print "FAIL [" job "] a suite is unknown, or has no tests"
 	else if (results < planned)

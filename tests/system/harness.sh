@@ -59,7 +59,7 @@ test_missing_kunit_result_fails() {
 test_kernel_warning_fails() {
 	run_failing_file '1 passed, 1 failed, 0 skipped' '# kernels: stock-6.1' \
 		'test_a() { modprobe faulty warn=1; }'
-	expect_match 'the kernel complained: .*WARNING: .*faulty_init' "$output"
+	expect_match 'FAIL .* status 125: the kernel complained: .*WARNING: .*faulty_init' "$output"
 }
 
 test_module_that_stays_fails() {
