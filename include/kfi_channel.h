@@ -564,7 +564,6 @@ struct kfi_pool_attr {
 /**
  * kfi_pool_open() - make a pool of buffers for channels to share
  * @domain: the domain of those channels
- * @info: as given to kfi_domain()
  * @attr: its settings
  * @pool: set to the pool
  *
@@ -575,8 +574,8 @@ struct kfi_pool_attr {
  * Return: 0, -EINVAL, -E2BIG, -KFI_EBADFLAGS, -ENOMEM or an error from the
  * provider.
  */
-int kfi_pool_open(struct kfid_domain *domain, const struct kfi_info *info,
-		  const struct kfi_pool_attr *attr, struct kfi_pool **pool);
+int kfi_pool_open(struct kfid_domain *domain, const struct kfi_pool_attr *attr,
+		  struct kfi_pool **pool);
 
 /**
  * kfi_pool_close() - free a pool

@@ -205,12 +205,12 @@ int kfi_pool_create(struct kfi_domain *domain, const struct kfi_pool_attr *attr,
 	return 0;
 }
 
-int kfi_pool_open(struct kfid_domain *domain, const struct kfi_info *info,
-		  const struct kfi_pool_attr *given, struct kfi_pool **pool)
+int kfi_pool_open(struct kfid_domain *domain, const struct kfi_pool_attr *given,
+		  struct kfi_pool **pool)
 {
 	struct kfi_pool_attr attr;
 
-	if (!domain || !info || !given || !pool ||
+	if (!domain || !given || !pool ||
 	    given->max_buffers <= KFI_CHANNEL_EXTRA_BUFFERS ||
 	    given->min_buffers > given->max_buffers)
 		return -EINVAL;

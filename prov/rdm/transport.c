@@ -61,7 +61,7 @@ static int open_on(struct rdm_port *port, struct kfi_device *device)
 				      RDM_PART_PAGES);
 	transport->keyed_reads = device->protocol == KFI_PROTO_IWARP;
 	return __kfi_domain(fabric, &info, &transport->domain, port, domain->owner) ?:
-	       kfi_pool_open(transport->domain, &info, &pool, &transport->pool) ?:
+	       kfi_pool_open(transport->domain, &pool, &transport->pool) ?:
 	       rdm_exposures_supply(port) ?:
 	       kfi_channel_listen(fabric, &info, rdm_accept, port,
 				  &transport->listener);

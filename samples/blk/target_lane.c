@@ -52,7 +52,7 @@ static int add_buffer(struct kblk_lane *lane, struct kblk_buffer *buffer)
 }
 
 static int open_lane(struct kblk_export *export, struct kblk_realm *realm,
-		     struct kblk_lane *lane, const struct kfi_info *info)
+		     struct kblk_lane *lane)
 {
 	const struct kblk_target_settings *settings = export->settings;
 	u32 conns = settings->isolate ? 4 * KBLK_MAX_PATHS : settings->max_connections;
@@ -79,7 +79,7 @@ static int open_lane(struct kblk_export *export, struct kblk_realm *realm,
 	INIT_LIST_HEAD(&lane->free);
 	INIT_LIST_HEAD(&lane->starved);
 	lane->ios = kvcalloc(KBLK_LANE_BUFFERS, sizeof(*lane->ios), GFP_KERNEL);
-	ret = lane->ios ? kfi_pool_open(realm->domain, info, &attr, &lane->pool) : -ENOMEM;
+	ret = lane->ios ? kfi_pool_open(realm->domain, &attr, &lane->pool) : -ENOMEM;
 	for (i = 0; !ret && i < KBLK_LANE_BUFFERS; i++)
 		ret = add_buffer(lane, &lane->ios[i].buffer);
 	if (ret)
@@ -147,7 +147,7 @@ struct kblk_lane *kblk_lane_get(struct kblk_export *export, struct kfid_fabric *
 	if (export->memory + charge(export, lane) > (u64)export->settings->max_memory * SZ_1M)
 		ret = -ENOBUFS;
 	else if (!lane->users)
-		ret = open_lane(export, realm, lane, info);
+		ret = open_lane(export, realm, lane);
 	if (ret) {
 		close_realm_if_unused(realm);
 		return ERR_PTR(ret);

@@ -86,7 +86,7 @@ static int open_pool(struct side *side)
 	};
 
 	side->attr.ops = &ops;
-	return kfi_pool_open(domain, side->info, &attr, &side->attr.pool);
+	return kfi_pool_open(domain, &attr, &side->attr.pool);
 }
 
 static void close_side(struct side *side)

@@ -347,8 +347,8 @@ static void bad_settings_are_refused(struct kunit *test)
 
 	for (i = 0; i < ARRAY_SIZE(rows); i++)
 		KUNIT_ASSERT_EQ_MSG(test, rows[i].err,
-				    kfi_pool_open(rig->domain, rig->source, &rows[i].attr,
-						  &rig->pools[0]), "row %d", i);
+				    kfi_pool_open(rig->domain, &rows[i].attr, &rig->pools[0]),
+				    "row %d", i);
 }
 
 static struct kunit_case crowd_cases[] = {

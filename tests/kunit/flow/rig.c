@@ -185,7 +185,7 @@ struct kfi_pool *rig_pool(struct rig *rig, struct kfi_pool_attr attr)
 	attr.msg_size = attr.msg_size ?: 48;
 	if (rig->transport->own_queues)
 		limits->srx_size = 0;
-	ret = kfi_pool_open(rig->domain, rig->source, &attr, pool);
+	ret = kfi_pool_open(rig->domain, &attr, pool);
 	limits->srx_size = srx_size;
 	KUNIT_ASSERT_EQ(rig->test, ret, 0);
 	KUNIT_EXPECT_NE(rig->test, pool_status(*pool).shared_queue, rig->transport->own_queues);

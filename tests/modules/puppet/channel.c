@@ -67,7 +67,7 @@ int puppet_channel(const u32 *args)
 	puppet_close_channel();
 	window = args[0];
 	keeping = true;
-	return (args[2] ? kfi_pool_open(site.domain, site.info, &pool_attr, &pool) : 0) ?:
+	return (args[2] ? kfi_pool_open(site.domain, &pool_attr, &pool) : 0) ?:
 	       kfi_channel_listen(site.fabric, site.info, accept, NULL, &listener) ?:
 	       connect(args[1]);
 }
