@@ -90,6 +90,37 @@ static inline struct kfi_buf_iter kfi_buf_start(const struct kfi_buf *buf,
  */
 int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece);
 
+/* The room that kfi_buf_keep() needs for each segment. */
+#define KFI_SEGMENT_SIZE sizeof(union { struct kvec kvec; struct bio_vec bvec; })
+
+/**
+ * kfi_buf_keep() - copy a buffer's vector, for use after the post has returned
+ * @kept: the result, of kvecs or of bio_vecs. The bytes stay where they are.
+ * @room: %KFI_SEGMENT_SIZE for each segment, or for each entry of a scatterlist
+ *	that it takes to cover the buffer's length
+ * @buf: the buffer. A scatterlist is taken by its pages, even if it is mapped.
+ *
+ * Context: Any context.
+ */
+void kfi_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
+
+/**
+ * kfi_buf_to_iov_iter() - describe a kept buffer to the kernel's copying functions
+ * @kept: from kfi_buf_keep()
+ * @direction: %ITER_SOURCE or %ITER_DEST
+ * @iter: the result
+ *
+ * Context: Any context.
+ */
+static inline void kfi_buf_to_iov_iter(const struct kfi_buf *kept,
+				       unsigned int direction, struct iov_iter *iter)
+{
+	if (kept->type == KFI_KVEC)
+		iov_iter_kvec(iter, direction, kept->kvec, kept->count, kept->len);
+	else
+		iov_iter_bvec(iter, direction, kept->bvec, kept->count, kept->len);
+}
+
 /**
  * enum kfi_run_end - why a run ends
  * @KFI_RUN_ALL: the buffer does

@@ -109,6 +109,29 @@ int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece)
 }
 EXPORT_SYMBOL(kfi_buf_next);
 
+void kfi_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
+{
+	struct scatterlist *sg = buf->sgl;
+	struct bio_vec *bvec = room;
+	size_t left = buf->len;
+
+	*kept = (struct kfi_buf){ .type = KFI_BVEC, .vector = room, .len = left };
+	if (left && buf->type != KFI_SGL) {
+		kept->type = buf->type;
+		kept->count = buf->count;
+		memcpy(room, buf->vector, buf->count *
+		       (buf->type == KFI_KVEC ? sizeof(struct kvec) : sizeof(*bvec)));
+		return;
+	}
+	for (; left; left -= bvec[kept->count++].bv_len, sg = sg_next(sg))
+		bvec[kept->count] = (struct bio_vec){
+			.bv_page = sg_page(sg),
+			.bv_len = min_t(size_t, left, sg->length),
+			.bv_offset = sg->offset,
+		};
+}
+EXPORT_SYMBOL(kfi_buf_keep);
+
 /* A run as far as it has come, which may be in the middle of a segment. */
 struct progress {
 	struct kfi_piece last;

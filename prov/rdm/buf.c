@@ -7,7 +7,7 @@
 #include "buf.h"
 
 /*
- * Returns the segments that rdm_buf_keep() will make. An IOMMU may have merged
+ * Returns the segments that kfi_buf_keep() will make. An IOMMU may have merged
  * the entries of a scatterlist, so those are counted by length.
  */
 ssize_t rdm_buf_segments(const struct kfi_buf *buf, struct device *device,
@@ -28,29 +28,6 @@ ssize_t rdm_buf_segments(const struct kfi_buf *buf, struct device *device,
 		left -= min_t(size_t, left, sg->length);
 	}
 	return count;
-}
-
-/* Copies the vector, but not the bytes, to @room. */
-void rdm_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
-{
-	struct scatterlist *sg = buf->sgl;
-	struct bio_vec *bvec = room;
-	size_t left = buf->len;
-
-	*kept = (struct kfi_buf){ .type = KFI_BVEC, .vector = room, .len = left };
-	if (left && buf->type != KFI_SGL) {
-		kept->type = buf->type;
-		kept->count = buf->count;
-		memcpy(room, buf->vector, buf->count *
-		       (buf->type == KFI_KVEC ? sizeof(struct kvec) : sizeof(*bvec)));
-		return;
-	}
-	for (; left; left -= bvec[kept->count++].bv_len, sg = sg_next(sg))
-		bvec[kept->count] = (struct bio_vec){
-			.bv_page = sg_page(sg),
-			.bv_len = min_t(size_t, left, sg->length),
-			.bv_offset = sg->offset,
-		};
 }
 
 static phys_addr_t start_of(const struct kfi_piece *piece)
@@ -82,10 +59,7 @@ static bool is_flat(const struct kfi_buf *kept)
 static void seek(struct iov_iter *iter, unsigned int direction,
 		 const struct kfi_buf *kept, size_t offset)
 {
-	if (kept->type == KFI_KVEC)
-		iov_iter_kvec(iter, direction, kept->kvec, kept->count, kept->len);
-	else
-		iov_iter_bvec(iter, direction, kept->bvec, kept->count, kept->len);
+	kfi_buf_to_iov_iter(kept, direction, iter);
 	iov_iter_advance(iter, offset);
 }
 
@@ -177,11 +151,11 @@ static int keep_bytes(struct rdm_vector *vector, mempool_t *pool,
 static int keep_segments(struct rdm_vector *vector, mempool_t *pool,
 			 const struct kfi_buf *buf, size_t count)
 {
-	void *room = room_for(vector, pool, count * RDM_SEGMENT_SIZE);
+	void *room = room_for(vector, pool, count * KFI_SEGMENT_SIZE);
 
 	if (!room)
 		return -EAGAIN;
-	rdm_buf_keep(&vector->buf, room, buf);
+	kfi_buf_keep(&vector->buf, room, buf);
 	return rdm_buf_runs(&vector->buf);
 }
 

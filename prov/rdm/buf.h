@@ -8,19 +8,17 @@
 
 #define RDM_IOV_MAX		256
 #define RDM_INJECT_MAX		1024
-#define RDM_SEGMENT_SIZE	sizeof(union { struct kvec k; struct bio_vec b; })
 
 struct rdm_vector {
 	struct kfi_buf buf;
 	/* From the port's pool, if @small is too short. */
 	void *large;
 	/* A few segments, or one and the bytes of a usual inject. */
-	u8 small[RDM_SEGMENT_SIZE + 64] __aligned(8);
+	u8 small[KFI_SEGMENT_SIZE + 64] __aligned(8);
 };
 
 ssize_t rdm_buf_segments(const struct kfi_buf *buf, struct device *device,
 			 bool written);
-void rdm_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
 int rdm_buf_runs(const struct kfi_buf *kept);
 void rdm_copy_from(const struct kfi_buf *kept, size_t offset, void *to, size_t len);
 void rdm_copy_to(const struct kfi_buf *kept, size_t offset, const void *from,

@@ -140,7 +140,7 @@ int rdm_port_open(struct rdm_ep *owner)
 	init_port(port, owner);
 	port->stopping = true;
 	ret = mempool_init_kmalloc_pool(&port->vector_pool, RESERVED_VECTORS,
-					RDM_IOV_MAX * RDM_SEGMENT_SIZE) ?:
+					RDM_IOV_MAX * KFI_SEGMENT_SIZE) ?:
 	      mempool_init_kmalloc_pool(&port->in_pool, RESERVED_REQUESTS,
 					sizeof(struct rdm_in)) ?:
 	      rdm_transport_open(port);

@@ -44,10 +44,10 @@ static int keep_buffer(struct rdm_region *region, struct kfi_domain *domain,
 
 	if (count < 0)
 		return count;
-	room = kvmalloc_array(count, RDM_SEGMENT_SIZE, GFP_KERNEL | __GFP_NOWARN);
+	room = kvmalloc_array(count, KFI_SEGMENT_SIZE, GFP_KERNEL | __GFP_NOWARN);
 	if (!room)
 		return -ENOMEM;
-	rdm_buf_keep(&region->buf, room, plan->buf);
+	kfi_buf_keep(&region->buf, room, plan->buf);
 	region->offset = plan->offset;
 	return 0;
 }

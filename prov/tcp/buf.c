@@ -18,34 +18,6 @@ int ktcp_buf_check(const struct kfi_buf *buf)
 	return ret;
 }
 
-/* Copies the vector to @room. The result is of kvecs or of bio_vecs. */
-void ktcp_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
-{
-	struct bio_vec *bvec = room;
-	struct scatterlist *sg;
-	size_t i;
-
-	*kept = (struct kfi_buf){
-		.type = buf->type == KFI_KVEC ? KFI_KVEC : KFI_BVEC,
-		.vector = room,
-		.count = buf->len ? buf->count : 0,
-		.len = buf->len,
-	};
-	if (!kept->count)
-		return;
-	if (buf->type == KFI_KVEC)
-		memcpy(room, buf->kvec, buf->count * sizeof(*buf->kvec));
-	else if (buf->type == KFI_BVEC)
-		memcpy(room, buf->bvec, buf->count * sizeof(*buf->bvec));
-	else
-		for_each_sg(buf->sgl, sg, buf->count, i)
-			bvec[i] = (struct bio_vec){
-				.bv_page = sg_page(sg),
-				.bv_len = sg->length,
-				.bv_offset = sg->offset,
-			};
-}
-
 /* Copies the bytes of a checked buffer to @room, after a kvec for them. */
 void ktcp_buf_copy(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
 {
@@ -69,17 +41,6 @@ void ktcp_buf_copy(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
 		/* Unchecked: checking vmalloc memory takes a lock that no softirq may. */
 		WARN_ON_ONCE(_copy_from_iter(to, piece.len, &from) != piece.len);
 	}
-}
-
-void ktcp_buf_iter(const struct kfi_buf *kept, unsigned int direction,
-		   struct iov_iter *iter)
-{
-	if (kept->type == KFI_KVEC)
-		iov_iter_kvec(iter, direction, kept->kvec, kept->count,
-			      kept->len);
-	else
-		iov_iter_bvec(iter, direction, kept->bvec, kept->count,
-			      kept->len);
 }
 
 /* The stack takes a reference on each page, which slab memory does not allow. */

@@ -26,7 +26,7 @@ int ktcp_rq_enable(struct ktcp_rq *rq, const struct kfi_ep_queue *queue)
 	u32 i;
 
 	if (kfi_ring_init(&rq->ring, queue->size,
-			  sizeof(*receive) + ktcp_vector_size(queue->iov_limit)))
+			  sizeof(*receive) + queue->iov_limit * KFI_SEGMENT_SIZE))
 		return -ENOMEM;
 	for (i = 0; i < queue->size; i++) {
 		receive = kfi_ring_slot(&rq->ring, i);
@@ -75,7 +75,7 @@ int ktcp_rq_post(struct ktcp_rq *rq, struct kfi_ep_queue *queue,
 	receive = rq->closed ? NULL : pop(&rq->free);
 	if (likely(receive)) {
 		receive->op = xfer->op;
-		ktcp_buf_keep(&receive->buf, receive->room, &xfer->buf);
+		kfi_buf_keep(&receive->buf, receive->room, &xfer->buf);
 		WRITE_ONCE(rq->used, rq->used + 1);
 		WRITE_ONCE(queue->high_water, max(queue->high_water, rq->used));
 		offer(rq, receive, rq->posted.prev);

@@ -93,7 +93,7 @@ static enum ktcp_reason begin_send(struct ktcp_ep *ep)
 		end_receive(ep, &(struct kfi_result){ EMSGSIZE, KTCP_TOO_LONG });
 		return KTCP_TOO_LONG;
 	}
-	ktcp_buf_iter(&rx->receive->buf, ITER_DEST, &rx->payload);
+	kfi_buf_to_iov_iter(&rx->receive->buf, ITER_DEST, &rx->payload);
 	return KTCP_NO_REASON;
 }
 
@@ -149,7 +149,7 @@ static enum ktcp_reason begin_data(struct ktcp_ep *ep)
 	read = ktcp_sq_answered_read(&ep->sq, le32_to_cpu(rx->frame.seq));
 	if (!read || read->buf.len != rx->payload_left)
 		return KTCP_MALFORMED;
-	ktcp_buf_iter(&read->buf, ITER_DEST, &rx->payload);
+	kfi_buf_to_iov_iter(&read->buf, ITER_DEST, &rx->payload);
 	return KTCP_NO_REASON;
 }
 

@@ -13,7 +13,7 @@
 int ktcp_sq_enable(struct ktcp_ep *ep)
 {
 	const struct kfi_ep *base = &ep->base;
-	size_t room = max(ktcp_vector_size(base->tx.iov_limit),
+	size_t room = max(base->tx.iov_limit * KFI_SEGMENT_SIZE,
 			  sizeof(struct kvec) + base->inject_size);
 
 	ep->sq.window = base->tx.size;
@@ -59,7 +59,7 @@ static int add_op(struct ktcp_ep *ep, const struct kfi_xfer *xfer)
 	if (flags & KFI_INJECT)
 		ktcp_buf_copy(&op->buf, op->room, &xfer->buf);
 	else
-		ktcp_buf_keep(&op->buf, op->room, &xfer->buf);
+		kfi_buf_keep(&op->buf, op->room, &xfer->buf);
 	kfi_ring_push(&sq->ring, &ep->base.tx);
 
 	if (kfi_ring_may_hold(&sq->ring, flags))

@@ -80,7 +80,7 @@ static void begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
 		return;
 	tx->payload_left = op->buf.len;
 	tx->splice = tx->may_lend && ktcp_buf_can_splice(&op->buf);
-	ktcp_buf_iter(&op->buf, ITER_SOURCE, &tx->payload);
+	kfi_buf_to_iov_iter(&op->buf, ITER_SOURCE, &tx->payload);
 }
 
 /* The key may have been revoked since the read arrived. */
