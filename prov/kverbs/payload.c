@@ -90,8 +90,8 @@ static int add_piece(struct kverbs_payload *payload, struct ib_pd *pd,
 	if (!piece->page) {
 		sge->addr = piece->dma;
 	} else {
-		if (kverbs_map_page(pd, piece->page, piece->offset, piece->len,
-				    payload->dir, &sge->addr))
+		if (kverbs_try(kverbs_map_page(pd, piece->page, piece->offset, piece->len,
+					       payload->dir, &sge->addr)))
 			return -ENOMEM;
 		payload->mapped |= BIT(payload->count);
 	}

@@ -68,8 +68,8 @@ static int map_entries(struct kverbs_region *region, struct ib_pd *pd, u32 nents
 		sg = &region->sgl[region->nents];
 		if (region->borrowed)
 			continue;
-		if (kverbs_map_page(pd, sg_page(sg), sg->offset, sg_dma_len(sg),
-				    region->dir, &addr))
+		if (kverbs_try(kverbs_map_page(pd, sg_page(sg), sg->offset, sg_dma_len(sg),
+					       region->dir, &addr)))
 			return -ENOMEM;
 		sg_dma_address(sg) = addr;
 	}

@@ -10,7 +10,8 @@
 
 limit_debug_to rxe0
 
-SLAB=/sys/kernel/debug/failslab VERBS=/sys/kernel/debug/fail_kfi_verbs
+SLAB=/sys/kernel/debug/failslab PAGES=/sys/kernel/debug/fail_page_alloc
+VERBS=/sys/kernel/debug/fail_kfi_verbs
 
 # stride N: make test fails every Nth call, and make soak each.
 stride() {
@@ -98,30 +99,50 @@ fail_verbs() {
 	fail_anywhere $VERBS "$(stride 11)" "$1"
 }
 
+# aim_at KNOBS MODULE DEPTH: only calls with the module among so many callers may fail.
+aim_at() {
+	local start length
+
+	start=$(<"/sys/module/$2/sections/.text")
+	length=$(size -A "$(modinfo -n "$2")" | awk '$1 == ".text" { print $2 }')
+	set_knobs "$1" stacktrace-depth="$3" require-start="$start" \
+		require-end="$(printf %#x $((start + length)))"
+}
+
 fail_in_modules() {
-	local module start length
+	local module
 
 	for module in kfi_blk kfi "kfi_$PROVIDER"; do
-		start=$(<"/sys/module/$module/sections/.text")
-		length=$(size -A "$(modinfo -n "$module")" | awk '$1 == ".text" { print $2 }')
-		set_knobs $SLAB stacktrace-depth=4 require-start="$start" \
-			require-end="$(printf %#x $((start + length)))"
+		aim_at $SLAB "$module" 4
 		fail_anywhere $SLAB "$(stride 31)" "$1"
 	done
 }
 
-# export_and_attach_under COMMAND: it gets the export's folder, and then the attachment's.
-export_and_attach_under() {
-	local failures=0 refusals=0
+fail_in_buffers() {
+	local module
 
-	defer set_knobs $SLAB ignore-gfp-wait=Y require-start=0 require-end=0xffffffffffffffff
-	set_knobs $SLAB ignore-gfp-wait=N
+	for module in kfi_blk kfi; do
+		aim_at $PAGES "$module" 8
+		fail_anywhere $PAGES "$(stride 23)" "$1"
+	done
+	aim_at $SLAB kfi_blk 4
+	fail_anywhere $SLAB "$(stride 23)" "$1"
+}
+
+start_injection() {
+	local knobs
+
+	failures=0 refusals=0
+	for knobs in $SLAB $PAGES; do
+		defer set_knobs "$knobs" ignore-gfp-wait=Y require-start=0 \
+			require-end=0xffffffffffffffff
+		set_knobs "$knobs" ignore-gfp-wait=N
+	done
 	make_loop 1
-	export_disk disk
-	"$1" $BLK/exports/disk
-	echo 1 >$BLK/exports/disk/enable
-	# This one keeps the target's buffers, which are slow to allocate.
-	attach_disk disk "$ADDR" --depth 1 --window 1
+}
+
+# attach_under COMMAND: it gets the attachment's folder.
+attach_under() {
 	attach_disk disk "$ADDR" --queues 1 --depth 2 --window 1
 	"$1" "$ATTACHMENT"
 	echo 1 >"$ATTACHMENT/enable"
@@ -130,12 +151,29 @@ export_and_attach_under() {
 	note "$failures failures, of which $refusals gave an error"
 }
 
+# export_and_attach_under COMMAND: it gets the export's folder, and then the attachment's.
+export_and_attach_under() {
+	start_injection
+	export_disk disk
+	"$1" $BLK/exports/disk
+	echo 1 >$BLK/exports/disk/enable
+	# This one keeps the target's buffers, which are slow to allocate.
+	attach_disk disk "$ADDR" --depth 1 --window 1
+	attach_under "$1"
+}
+
 device_test_failed_allocation_of_the_caller() {
 	export_and_attach_under fail_in_caller
 }
 
 device_test_failed_allocation_at_either_end() {
 	export_and_attach_under fail_in_modules
+}
+
+device_test_failed_allocation_of_the_first_hosts_buffers() {
+	start_injection
+	export_disk disk --window 1
+	attach_under fail_in_buffers
 }
 
 test_failed_verbs_call_on_rxe() {
