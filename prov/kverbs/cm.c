@@ -2,6 +2,7 @@
 /* Connecting, accepting, and the events of a connection. */
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/wait_bit.h>
 #include <rdma/ib_cm.h>
 #include "endpoint.h"
 
@@ -11,6 +12,8 @@
 #define SOFTWARE_ACK_TIMEOUT 18
 /* The default of 655 ms would turn one late receive into a long stall. */
 #define RNR_TIMER IB_RNR_TIMER_010_24
+/* A hang-up just after the TCP handshake destroys a siw peer's listener. */
+#define HANDSHAKE_GRACE_MS 250
 
 static struct rdma_conn_param conn_param(struct kverbs_ep *ep, const void *data,
 					 size_t len)
@@ -44,7 +47,8 @@ static bool set_connector(struct kverbs_ep *ep, struct task_struct *task)
 
 	spin_lock_irq(&ep->cm_lock);
 	stopping = ep->stopping;
-	ep->connector = stopping ? NULL : task;
+	WRITE_ONCE(ep->connector, stopping ? NULL : task);
+	ep->grace_end = jiffies + msecs_to_jiffies(HANDSHAKE_GRACE_MS);
 	spin_unlock_irq(&ep->cm_lock);
 	return !stopping;
 }
@@ -64,6 +68,9 @@ static int send_request(struct kverbs_ep *ep)
 	if (set_connector(ep, current))
 		ret = kverbs_try(rdma_connect(ep->id, &param));
 	set_connector(ep, NULL);
+	/* Pairs with the wait in kverbs_cm_cancel(). */
+	smp_mb();
+	wake_up_var(&ep->connector);
 	disallow_signal(SIGINT);
 	if (ret)
 		WRITE_ONCE(ep->awaits_peer, false);
@@ -90,8 +97,16 @@ void kverbs_cm_init(struct kverbs_ep *ep)
 /* After this, nothing more is created for the endpoint. */
 void kverbs_cm_cancel(struct kverbs_ep *ep)
 {
+	long grace;
+
 	spin_lock_irq(&ep->cm_lock);
 	ep->stopping = true;
+	grace = ep->connector ? ep->grace_end - jiffies : 0;
+	spin_unlock_irq(&ep->cm_lock);
+	if (grace > 0)
+		wait_var_event_timeout(&ep->connector, !READ_ONCE(ep->connector), grace);
+
+	spin_lock_irq(&ep->cm_lock);
 	if (ep->connector)
 		send_sig(SIGINT, ep->connector, 1);
 	spin_unlock_irq(&ep->cm_lock);

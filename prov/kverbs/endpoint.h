@@ -87,10 +87,12 @@ struct kverbs_ep {
 	struct kverbs_srq_member member;
 	struct completion last_wqe;
 
-	spinlock_t cm_lock;		/* guards stopping and connector */
+	spinlock_t cm_lock;		/* guards the next three */
 	bool stopping;
 	/* The worker that is inside rdma_connect(). */
 	struct task_struct *connector;
+	/* When it may be interrupted. */
+	unsigned long grace_end;
 	/* iw_cm awaits the peer, and would make a disconnect wait too. */
 	bool awaits_peer;
 	bool established;

@@ -245,6 +245,38 @@ static void late_accept_does_not_connect(struct kunit *test)
 	KUNIT_EXPECT_LT(test, kfi_shutdown_cause(ep), 0);
 }
 
+static struct kfid_ep *start_connecting(struct fx *fx, u8 mark)
+{
+	struct kfid_ep *ep = fx_endpoint(fx, &fx->client, fx->info);
+
+	FX_OK(fx->test, kfi_connect(ep, &fx->pep_addr, &mark, 1));
+	return ep;
+}
+
+static void listener_outlives_attempts_that_are_closed(struct kunit *test)
+{
+	enum { ABANDONED = 1, AWAITED };
+	struct fx *fx = fx_open(test);
+	struct fx_event *event;
+	struct kfid_ep *ep;
+	int round;
+
+	fx_listen(fx);
+	for (round = 0; round < FX_SCALED(10, 300); round++) {
+		ep = start_connecting(fx, ABANDONED);
+		fsleep(fx_below(fx, FX_SCALED(50000, 3000)));
+		FX_OK(test, fx_close(fx, &ep->fid));
+
+		ep = start_connecting(fx, AWAITED);
+		do {
+			event = fx_expect_event(fx, fx->pep_eq, &fx->pep->fid, KFI_CONNREQ);
+			FX_OK(test, kfi_reject(fx->pep, event->info->handle, NULL, 0));
+		} while (event->data[0] != AWAITED);
+		fx_expect_error_event(fx, fx->client.eq, &ep->fid, ECONNREFUSED);
+		FX_OK(test, fx_close(fx, &ep->fid));
+	}
+}
+
 static void bad_peers_are_refused_at_the_call(struct kunit *test)
 {
 	struct fx *fx = fx_open(test);
@@ -304,6 +336,7 @@ static struct kunit_case cases[] = {
 	FX_CASE(unanswered_request_times_out),
 	FX_CASE(silent_host_times_out),
 	FX_CASE(late_accept_does_not_connect),
+	FX_CASE_WITHOUT(listener_outlives_attempts_that_are_closed, low_limits),
 	FX_CASE(bad_peers_are_refused_at_the_call),
 	FX_CASE(calls_out_of_order_are_refused),
 	FX_CASE(resolving_is_reported_on_request),
