@@ -77,6 +77,7 @@ static void run_steps(struct kunit *test, size_t queue_size, int count)
 	struct step *steps = fx_zeroed(fx, count * sizeof(*steps)), *step;
 	struct run run = { .fx = fx, .model = fx_zeroed(fx, TARGET_LEN) };
 	void *target = fx_zeroed(fx, TARGET_LEN);
+	struct kfi_msg_rma *last;
 
 	fx_hints(test)->tx_attr->size = queue_size;
 	fx_hints(test)->rx_attr->size = count;
@@ -86,9 +87,9 @@ static void run_steps(struct kunit *test, size_t queue_size, int count)
 
 	for (step = steps; step < steps + count; step++)
 		take_step(&run, step);
-	KUNIT_ASSERT_TRUE(test, fx_eventually(!kfi_readmsg(fx->client.ep,
-							   fx_rma_msg(fx, NULL, 0, run.mr, NULL),
-							   KFI_COMPLETION)));
+	/* Not an empty one, which a busy siw answers wrongly. */
+	last = fx_rma_msg(fx, fx_zeroed(fx, 1), 1, run.mr, NULL);
+	KUNIT_ASSERT_TRUE(test, fx_eventually(!kfi_readmsg(fx->client.ep, last, KFI_COMPLETION)));
 	for (step = steps; step < steps + count; step++) {
 		if (step->reported)
 			fx_expect(fx, fx->client.tx_cq, step, step->kind, 0);
