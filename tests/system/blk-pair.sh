@@ -39,7 +39,7 @@ test_io_survives_each_fault() {
 }
 
 test_io_survives_reordering() {
-	KFI_DEVICES=${KFI_DEVICES/rxe0/}
+	TRANSPORTS=${TRANSPORTS/rxe0/}
 	start_pair
 	strike bad_network 1 rxe0 2
 	strike bad_network 2 rxe0 2

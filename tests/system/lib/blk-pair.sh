@@ -9,6 +9,7 @@
 # shellcheck source=tests/system/lib/datagrams.sh
 . tests/system/lib/datagrams.sh
 
+TRANSPORTS=$KFI_DEVICES
 KEEPALIVE_MS=2000
 revivals=0
 declare -A backings
@@ -20,7 +21,7 @@ is_host() {
 export_all() {
 	local device
 
-	for device in $KFI_DEVICES; do
+	for device in $TRANSPORTS; do
 		use_device "$device"
 		BACKING=${backings[$device]} export_disk "$device" --keepalive-ms $KEEPALIVE_MS
 	done
@@ -35,7 +36,7 @@ start_pair() {
 		defer tc qdisc delete dev $netdev root
 	done
 	if ! is_host; then
-		for device in $KFI_DEVICES; do
+		for device in $TRANSPORTS; do
 			make_loop 2
 			backings[$device]=$BACKING
 		done
@@ -45,7 +46,7 @@ start_pair() {
 	defer rmmod rdm_traffic
 	barrier exported
 	if is_host; then
-		for device in $KFI_DEVICES; do
+		for device in $TRANSPORTS; do
 			use_device "$device"
 			attach_disk "$device" "$PEER" --keepalive-ms $KEEPALIVE_MS
 			disks+=("$DISK")
@@ -119,7 +120,7 @@ fault_bad_network() {
 	local disorder='2ms reorder 20% duplicate 1%'
 
 	# Packets out of order break rxe's reads; see Documentation/kverbs.rst.
-	[[ $NETDEV != net-rxe || $KFI_DEVICES != *rxe0* ]] || disorder=
+	[[ $NETDEV != net-rxe || $TRANSPORTS != *rxe0* ]] || disorder=
 	with_netem "loss 2% delay 3ms $disorder" sleep "$1"
 }
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # Verified reliable datagrams between two guests, a flow for each transport.
-# For use with blk.sh, whose devices it takes.
+# For use with blk-pair.sh, whose transports it takes.
 
 FLOWS=/sys/module/rdm_traffic/parameters/flows
 
@@ -9,7 +9,7 @@ start_datagrams() {
 	local device
 
 	modprobe rdm_traffic
-	for device in $KFI_DEVICES; do
+	for device in $TRANSPORTS; do
 		use_device "$device"
 		echo "$PROVIDER;rdm $ADDR $PEER" >$FLOWS
 	done
