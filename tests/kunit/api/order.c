@@ -87,8 +87,11 @@ static void run_steps(struct kunit *test, size_t queue_size, int count)
 
 	for (step = steps; step < steps + count; step++)
 		take_step(&run, step);
-	/* Not an empty one, which a busy siw answers wrongly. */
-	last = fx_rma_msg(fx, fx_zeroed(fx, 1), 1, run.mr, NULL);
+	/* A busy siw answers an empty read wrongly. */
+	if (fx->row->protocol == KFI_PROTO_IWARP)
+		last = fx_rma_msg(fx, fx_zeroed(fx, 1), 1, run.mr, NULL);
+	else
+		last = fx_rma_msg(fx, NULL, 0, run.mr, NULL);
 	KUNIT_ASSERT_TRUE(test, fx_eventually(!kfi_readmsg(fx->client.ep, last, KFI_COMPLETION)));
 	for (step = steps; step < steps + count; step++) {
 		if (step->reported)
