@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# kernels: bench
+# kernels: leak
 # guests: 2
-# timeout: 7200
+# timeout: 10800
 #
 # Random faults during verified I/O on every transport.
 # KFI_SEED repeats a run, and KFI_FAULTS is how many there are.
