@@ -105,6 +105,17 @@ int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece);
 void kfi_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
 
 /**
+ * kfi_buf_keep_bytes() - copy a buffer's bytes, as an inject needs
+ * @kept: the result, of one kvec
+ * @room: for that kvec, and the bytes after it
+ * @buf: the buffer. A scatterlist is taken by its pages, even if it is mapped.
+ *
+ * Context: Any context.
+ * Return: 0, or -EFAULT where no memory is.
+ */
+int kfi_buf_keep_bytes(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
+
+/**
  * kfi_buf_to_iov_iter() - describe a kept buffer to the kernel's copying functions
  * @kept: from kfi_buf_keep()
  * @direction: %ITER_SOURCE or %ITER_DEST

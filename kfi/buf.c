@@ -132,6 +132,36 @@ void kfi_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
 }
 EXPORT_SYMBOL(kfi_buf_keep);
 
+int kfi_buf_keep_bytes(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
+{
+	struct kfi_buf pages = *buf;
+	struct kfi_buf_iter iter = kfi_buf_start(&pages, 0);
+	struct kvec *kvec = room;
+	struct kfi_piece piece;
+	struct iov_iter from;
+	struct bio_vec bvec;
+
+	/* An IOMMU may have merged entries, so that there are more than were counted. */
+	if (pages.dma_mapped) {
+		pages.dma_mapped = false;
+		pages.count = max(sg_nents_for_len(buf->sgl, buf->len), 0);
+	}
+	for (*kvec = (struct kvec){ kvec + 1 }; kvec->iov_len < buf->len;
+	     kvec->iov_len += piece.len) {
+		if (kfi_buf_next(&iter, &piece) <= 0)
+			return -EFAULT;
+		piece.len = min_t(size_t, piece.len, buf->len - kvec->iov_len);
+		bvec = (struct bio_vec){ piece.page, piece.len, piece.offset };
+		iov_iter_bvec(&from, ITER_SOURCE, &bvec, 1, piece.len);
+		/* Unchecked: checking vmalloc memory takes a lock that no softirq may. */
+		if (_copy_from_iter(kvec->iov_base + kvec->iov_len, piece.len, &from) != piece.len)
+			return -EFAULT;
+	}
+	*kept = (struct kfi_buf){ .type = KFI_KVEC, .kvec = kvec, .count = 1, .len = buf->len };
+	return 0;
+}
+EXPORT_SYMBOL(kfi_buf_keep_bytes);
+
 /* A run as far as it has come, which may be in the middle of a segment. */
 struct progress {
 	struct kfi_piece last;

@@ -125,27 +125,11 @@ static void *room_for(struct rdm_vector *vector, mempool_t *pool, size_t size)
 static int keep_bytes(struct rdm_vector *vector, mempool_t *pool,
 		      const struct kfi_buf *buf)
 {
-	struct kvec *kvec = room_for(vector, pool, sizeof(*kvec) + buf->len);
-	struct kfi_buf pages = *buf;
-	struct kfi_buf_iter iter = kfi_buf_start(&pages, 0);
-	struct kfi_piece piece;
+	void *room = room_for(vector, pool, sizeof(struct kvec) + buf->len);
 
-	if (!kvec)
+	if (!room)
 		return -EAGAIN;
-	*kvec = (struct kvec){ kvec + 1 };
-	pages.dma_mapped = false;
-	if (pages.type == KFI_SGL)
-		pages.count = rdm_buf_segments(&pages, NULL, false);
-	for (; kvec->iov_len < buf->len; kvec->iov_len += piece.len) {
-		if (kfi_buf_next(&iter, &piece) <= 0 || !piece.virt)
-			return -EFAULT;
-		piece.len = min_t(size_t, piece.len, buf->len - kvec->iov_len);
-		memcpy(kvec->iov_base + kvec->iov_len, piece.virt, piece.len);
-	}
-	vector->buf = (struct kfi_buf){
-		.type = KFI_KVEC, .kvec = kvec, .count = 1, .len = buf->len,
-	};
-	return 1;
+	return kfi_buf_keep_bytes(&vector->buf, room, buf) ?: 1;
 }
 
 static int keep_segments(struct rdm_vector *vector, mempool_t *pool,

@@ -18,31 +18,6 @@ int ktcp_buf_check(const struct kfi_buf *buf)
 	return ret;
 }
 
-/* Copies the bytes of a checked buffer to @room, after a kvec for them. */
-void ktcp_buf_copy(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
-{
-	struct kfi_buf_iter iter = kfi_buf_start(buf, 0);
-	struct kvec *kvec = room;
-	struct kfi_piece piece;
-	void *to = kvec + 1;
-
-	*kvec = (struct kvec){ to, buf->len };
-	*kept = (struct kfi_buf){
-		.type = KFI_KVEC,
-		.kvec = kvec,
-		.count = 1,
-		.len = buf->len,
-	};
-	for (; kfi_buf_next(&iter, &piece) > 0; to += piece.len) {
-		struct bio_vec bvec = { piece.page, piece.len, piece.offset };
-		struct iov_iter from;
-
-		iov_iter_bvec(&from, ITER_SOURCE, &bvec, 1, piece.len);
-		/* Unchecked: checking vmalloc memory takes a lock that no softirq may. */
-		WARN_ON_ONCE(_copy_from_iter(to, piece.len, &from) != piece.len);
-	}
-}
-
 /* The stack takes a reference on each page, which slab memory does not allow. */
 bool ktcp_buf_can_splice(const struct kfi_buf *kept)
 {

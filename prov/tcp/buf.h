@@ -6,7 +6,6 @@
 #include <kfi_prov.h>
 
 int ktcp_buf_check(const struct kfi_buf *buf);
-void ktcp_buf_copy(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
 bool ktcp_buf_can_splice(const struct kfi_buf *kept);
 
 #endif /* _KTCP_BUF_H */

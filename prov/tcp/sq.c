@@ -48,6 +48,10 @@ static int add_op(struct ktcp_ep *ep, const struct kfi_xfer *xfer)
 
 	if (unlikely(sq->closed || !op))
 		return sq->closed ? -ENOTCONN : -EAGAIN;
+	if (!(flags & KFI_INJECT))
+		kfi_buf_keep(&op->buf, op->room, &xfer->buf);
+	else if (kfi_buf_keep_bytes(&op->buf, op->room, &xfer->buf))
+		return -EFAULT;
 	op->op = xfer->op;
 	op->key = xfer->key;
 	op->addr = xfer->addr;
@@ -56,10 +60,6 @@ static int add_op(struct ktcp_ep *ep, const struct kfi_xfer *xfer)
 	op->done = false;
 	op->seq = sq->next_seq;
 	sq->next_seq += !xfer->op.mr;
-	if (flags & KFI_INJECT)
-		ktcp_buf_copy(&op->buf, op->room, &xfer->buf);
-	else
-		kfi_buf_keep(&op->buf, op->room, &xfer->buf);
 	kfi_ring_push(&sq->ring, &ep->base.tx);
 
 	if (kfi_ring_may_hold(&sq->ring, flags))
