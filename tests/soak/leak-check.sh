@@ -10,7 +10,7 @@ load_faulty() {
 }
 
 test_no_leak_passes() {
-	load_faulty
+	load_faulty leak_objects=0 leak_pages=0
 }
 
 test_leaked_objects_fail() {

@@ -1,9 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# kernels: stock-6.12
-# timeout: 21600
-#
-# Installs kfi as a user would, uses it, and removes it.
+# Makes a guest a machine without kfi, and uses what is then installed on it.
 
 release=$(uname -r)
 modules=/lib/modules/$release
@@ -33,7 +30,7 @@ install_kernel() {
 become_a_plain_machine() {
 	use_device rxe0
 	unload_kfi
-	[[ -e $modules/build ]] || install_kernel
+	install_kernel
 	rm -rf "$modules/updates"
 	depmod
 	PATH=${PATH#*/bin:}
@@ -67,44 +64,4 @@ run_the_tutorial() {
 	insmod "$TMP/hello/kfi_hello.ko" listen="$ADDR" connect="$ADDR"
 	rmmod kfi_hello
 	expect_match "answers 'HELLO, WORLD' over kverbs" "$(dmesg | tail -n 5)"
-}
-
-purge_packages() {
-	dpkg --purge kfi-dev kfi-tools kfi-dkms
-}
-
-test_packages() {
-	become_a_plain_machine
-	cp dist/kfi-{dkms,dev,tools}_*.deb "$TMP/"
-	cd "$TMP" || return
-
-	# Without this file, man-db does not index the host's pages after each dpkg.
-	rm -f /var/lib/man-db/auto-update
-	# A failure here must not fail the next case too.
-	defer purge_packages
-	DEBIAN_FRONTEND=noninteractive dpkg --install ./*.deb ||
-		fail "$(cat /var/lib/dkms/kfi/*/build/make.log)"
-	expect_match ': installed' "$(dkms status -m kfi -k "$release")"
-	use_a_disk
-	run_the_tutorial /usr/share/doc/kfi-dev/examples
-	unload_kfi
-
-	purge_packages
-	expect_eq '' "$(traces_of_kfi)"
-}
-
-test_make_install_from_a_clone() {
-	become_a_plain_machine
-	git -c safe.directory='*' clone --depth 1 "file://$PWD" "$TMP/kfi"
-	cd "$TMP/kfi" || return
-
-	make -j"$(nproc)" install
-	cd "$TMP" || return
-	test -f /usr/local/share/man/man8/kfi.8
-	use_a_disk
-	run_the_tutorial kfi/samples/hello
-	unload_kfi
-
-	make -C kfi uninstall
-	expect_eq '' "$(traces_of_kfi)"
 }
