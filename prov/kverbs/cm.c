@@ -12,8 +12,9 @@
 #define SOFTWARE_ACK_TIMEOUT 18
 /* The default of 655 ms would turn one late receive into a long stall. */
 #define RNR_TIMER IB_RNR_TIMER_010_24
-/* A hang-up just after the TCP handshake destroys a siw peer's listener. */
-#define HANDSHAKE_GRACE_MS 250
+/* The part of each second of a TCP connect that is well clear of its SYNs. */
+#define QUIET_FROM (HZ / 2)
+#define QUIET_UNTIL (HZ * 9 / 10)
 
 static struct rdma_conn_param conn_param(struct kverbs_ep *ep, const void *data,
 					 size_t len)
@@ -48,7 +49,7 @@ static bool set_connector(struct kverbs_ep *ep, struct task_struct *task)
 	spin_lock_irq(&ep->cm_lock);
 	stopping = ep->stopping;
 	WRITE_ONCE(ep->connector, stopping ? NULL : task);
-	ep->grace_end = jiffies + msecs_to_jiffies(HANDSHAKE_GRACE_MS);
+	ep->connector_since = jiffies;
 	spin_unlock_irq(&ep->cm_lock);
 	return !stopping;
 }
@@ -94,16 +95,29 @@ void kverbs_cm_init(struct kverbs_ep *ep)
 	INIT_WORK(&ep->connect_work, connect_work);
 }
 
+/*
+ * A hang-up just after the TCP handshake destroys a siw peer's listener. SYNs are
+ * repeated at whole seconds, which is also when time-outs tend to strike.
+ */
+static unsigned long time_until_quiet(const struct kverbs_ep *ep)
+{
+	unsigned long phase = (jiffies - ep->connector_since) % HZ;
+
+	if (phase >= QUIET_FROM && phase < QUIET_UNTIL)
+		return 0;
+	return (HZ + QUIET_FROM - phase) % HZ;
+}
+
 /* After this, nothing more is created for the endpoint. */
 void kverbs_cm_cancel(struct kverbs_ep *ep)
 {
-	long grace;
+	unsigned long grace;
 
 	spin_lock_irq(&ep->cm_lock);
 	ep->stopping = true;
-	grace = ep->connector ? ep->grace_end - jiffies : 0;
+	grace = ep->connector ? time_until_quiet(ep) : 0;
 	spin_unlock_irq(&ep->cm_lock);
-	if (grace > 0)
+	if (grace)
 		wait_var_event_timeout(&ep->connector, !READ_ONCE(ep->connector), grace);
 
 	spin_lock_irq(&ep->cm_lock);

@@ -91,8 +91,7 @@ struct kverbs_ep {
 	bool stopping;
 	/* The worker that is inside rdma_connect(). */
 	struct task_struct *connector;
-	/* When it may be interrupted. */
-	unsigned long grace_end;
+	unsigned long connector_since;
 	/* iw_cm awaits the peer, and would make a disconnect wait too. */
 	bool awaits_peer;
 	bool established;
