@@ -11,6 +11,8 @@
 
 TRANSPORTS=$KFI_DEVICES
 KEEPALIVE_MS=2000
+# Without a rate, new packets overtake the queued ones when a delay ends.
+NETEM=(netem limit 100000 rate 100gbit)
 revivals=0
 declare -A backings
 
@@ -32,7 +34,7 @@ start_pair() {
 
 	# Replacing a qdisc drops packets with an error, so faults only change this one.
 	for netdev in net-rxe net-siw; do
-		tc qdisc add dev $netdev root netem limit 100000
+		tc qdisc add dev $netdev root "${NETEM[@]}"
 		defer tc qdisc delete dev $netdev root
 	done
 	if ! is_host; then
@@ -111,9 +113,9 @@ with_netem() {
 	local netdev=$NETDEV
 
 	# shellcheck disable=SC2086
-	tc qdisc change dev "$netdev" root netem limit 100000 $1
+	tc qdisc change dev "$netdev" root "${NETEM[@]}" $1
 	"${@:2}"
-	tc qdisc change dev "$netdev" root netem limit 100000
+	tc qdisc change dev "$netdev" root "${NETEM[@]}"
 }
 
 fault_bad_network() {
