@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# kernels: debug
-# timeout: 14400
+# kernels: leak
+# timeout: 7200
 #
 # Every allocation and every verbs call of exporting and attaching fails in turn.
 

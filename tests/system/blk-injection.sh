@@ -51,14 +51,29 @@ enable_failing() {
 	echo "$left"
 }
 
+# Spares two places outside kfi. The partition scan, which lies deeper than this below
+# any module, logs a stack when it lacks memory. siw leaks; see Documentation/kverbs.rst.
+aim_at_all_modules() {
+	local knobs kernel_end leaky
+
+	kernel_end=$(awk '$3 == "_etext" { print "0x" $1 }' /proc/kallsyms)
+	mapfile -t leaky < <(grep -F '[siw]' /proc/kallsyms | sort |
+		grep -wA 1 siw_mr_add_mem | sed 's/^/0x/; s/ .*//')
+	for knobs in $SLAB $PAGES; do
+		set_knobs "$knobs" stacktrace-depth=10 require-start="$kernel_end" \
+			reject-start="${leaky[0]}" reject-end="${leaky[1]}"
+	done
+}
+
 # fail_in_caller FOLDER: what the enabling task allocates, in kfi or below it.
 fail_in_caller() {
 	local count nth step
 
+	aim_at_all_modules
 	echo 0 >"$1/enable"
 	count=$((1000000 - $(enable_failing 1000000 "$1")))
 	step=$(stride $((count / 4 + 1)))
-	# The first is configfs's own.
+	# The first two copy the written value, before anything is attempted.
 	for ((nth = 3; nth <= count; nth += step)); do
 		echo 0 >"$1/enable"
 		(enable_failing "$nth" "$1")
@@ -135,7 +150,7 @@ start_injection() {
 	failures=0 refusals=0
 	for knobs in $SLAB $PAGES; do
 		defer set_knobs "$knobs" ignore-gfp-wait=Y require-start=0 \
-			require-end=0xffffffffffffffff
+			require-end=0xffffffffffffffff reject-start=0 reject-end=0
 		set_knobs "$knobs" ignore-gfp-wait=N
 	done
 	make_loop 1
