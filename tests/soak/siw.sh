@@ -5,14 +5,10 @@
 #
 # kverbs keeps clear of siw's faults.
 
-FLOWS=/sys/module/rdm_traffic/parameters/flows
+# shellcheck source=tests/system/lib/datagrams.sh
+. tests/system/lib/datagrams.sh
 
-has_received() {
-	local received
-
-	read -r _ received _ <$FLOWS
-	((received))
-}
+PATIENCE=60
 
 # A flow gives a connect two seconds, which is also when TCP sends its third SYN.
 # The two coincide in about one round of fifteen.
@@ -28,7 +24,7 @@ test_listener_outlives_a_time_out_during_the_handshake() {
 		tc qdisc change dev lo root netem
 		sleep 1.5
 		expect_match "$ADDR:" "$(ss -Hltn)"
-		wait_for 60 has_received
+		await_datagrams
 		rmmod rdm_traffic
 	done
 }

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# Verified reliable datagrams between two guests, a flow for each transport.
-# For use with blk-pair.sh, whose transports it takes.
+# Flows of verified reliable datagrams.
 
 FLOWS=/sys/module/rdm_traffic/parameters/flows
 
+# One to the other guest for each of the transports in blk-pair.sh.
 start_datagrams() {
 	local device
 
