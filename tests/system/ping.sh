@@ -7,9 +7,18 @@
 # shellcheck source=tests/system/lib/rping.sh
 . tests/system/lib/rping.sh
 
+# siw overlooks a message that comes before rping's accept has returned. On one CPU,
+# where the server has priority, none can.
+let_rping_accept_undisturbed() {
+	taskset --pid --cpu-list 0 $BASHPID
+	taskset --pid --cpu-list 0 "$rping"
+	chrt --fifo --pid 1 "$rping"
+}
+
 # kfi_pings_rping ADDR PORT COUNT SIZE
 kfi_pings_rping() {
 	start_rping_server "$1" "$2" -S "$4"
+	[[ $DEV != siw0 ]] || let_rping_accept_undisturbed
 	ping_from_kfi "$@"
 	await_rping server "$3" "$4"
 }

@@ -44,11 +44,19 @@ stop_process() {
 	wait_for "$PATIENCE" has_ended "$1"
 }
 
+# Seen only if the case fails. Bytes in a socket's Recv-Q are ones that siw overlooked.
+show_progress() {
+	tail -n 3 "$TMP/$1" | cut -c-100
+	ping_log
+	ss -tn
+}
+
 # start_rping NAME ARGUMENT...: its output goes to $TMP/NAME, and its id to $rping.
 start_rping() {
 	stdbuf -oL rping -v -V "${@:2}" >"$TMP/$1" 2>&1 &
 	rping=$!
 	defer stop_process "$rping"
+	defer show_progress "$1"
 }
 
 # start_rping_server ADDR PORT [ARGUMENT...]
