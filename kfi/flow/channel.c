@@ -45,7 +45,6 @@ struct kfi_channel *kfi_channel_alloc(struct kfid_domain *domain,
 	INIT_LIST_HEAD(&chan->rx.ready);
 	INIT_LIST_HEAD(&chan->rx.hungry_link);
 	INIT_DELAYED_WORK(&chan->control.keepalive, kfi_keepalive_work);
-	INIT_DELAYED_WORK(&chan->control.nudge, kfi_nudge_work);
 	chan->control.yield_header.type = KFI_WIRE_YIELD;
 
 	ret = kfi_settle(to_kfi_domain(domain), attr, &chan->attr) ?:
@@ -151,7 +150,6 @@ static void destroy(struct kfi_channel *chan)
 	struct kfi_pool *pool = chan->pool;
 
 	cancel_delayed_work_sync(&chan->control.keepalive);
-	cancel_delayed_work_sync(&chan->control.nudge);
 	spin_lock_irq(&pool->lock);
 	wait_event_lock_irq(pool->waiters, !chan->rx.kept, pool->lock);
 	kfi_buffers_give(pool, &chan->tx.filling);

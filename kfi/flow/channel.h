@@ -93,7 +93,6 @@ struct kfi_channel_control {
 	u8 silence;
 	u64 sent;
 	struct delayed_work keepalive;
-	struct delayed_work nudge;
 };
 
 /* Under the pool's lock, but for what is settled before the channel opens. */
@@ -211,7 +210,5 @@ void kfi_control_probe(struct kfi_channel *chan);
 void kfi_control_send(struct kfi_channel *chan);
 void kfi_keepalive_start(struct kfi_channel *chan);
 void kfi_keepalive_work(struct work_struct *work);
-void kfi_nudge_start(struct kfi_channel *chan);
-void kfi_nudge_work(struct work_struct *work);
 
 #endif /* _KFI_FLOW_CHANNEL_H */

@@ -4,8 +4,7 @@
 #include "trace.h"
 
 /* The keep-alive time is counted in this many periods. */
-#define KEEPALIVE_PERIODS	4
-#define NUDGE_PERIOD		(HZ / 4)
+#define KEEPALIVE_PERIODS 4
 
 /* Posts the buffers that @header will grant, and fills it in. */
 int kfi_header_make(struct kfi_channel *chan, struct kfi_wire_header *header,
@@ -156,38 +155,4 @@ void kfi_keepalive_work(struct work_struct *work)
 	kfi_keepalive_start(chan);
 unlock:
 	spin_unlock_irq(&chan->pool->lock);
-}
-
-/*
- * siw sends its acceptance before it watches the socket. A message that comes in
- * between lies there until more bytes follow, so the end that connected sends
- * empty writes, which need no buffer, until its first no-op is echoed.
- */
-void kfi_nudge_start(struct kfi_channel *chan)
-{
-	const struct kfi_device *device = chan->pool->domain->device;
-
-	if (device->protocol == KFI_PROTO_IWARP && device->limits.software)
-		queue_delayed_work(kfi_flow_wq, &chan->control.nudge, NUDGE_PERIOD);
-}
-
-void kfi_nudge_work(struct work_struct *work)
-{
-	struct kfi_channel *chan = container_of(work, struct kfi_channel,
-						control.nudge.work);
-	/* No key is checked, but some adapters give 0 a meaning. */
-	const struct kfi_rma_iov nowhere = { .key = 1 };
-	const struct kfi_msg_rma empty = {
-		.type = KFI_KVEC,
-		.rma_iov = &nowhere,
-		.rma_iov_count = 1,
-	};
-	bool echoed;
-
-	spin_lock_irq(&chan->pool->lock);
-	echoed = chan->control.sent > 1 ||
-		 (chan->control.sent && !chan->credit.noop_sent);
-	spin_unlock_irq(&chan->pool->lock);
-	if (!echoed && kfi_channel_write(chan, &empty, 0, NULL) != -ENOTCONN)
-		kfi_nudge_start(chan);
 }

@@ -196,7 +196,6 @@ static void connected(struct kfi_channel *chan, const void *data, size_t len)
 			kfi_hello_agree(chan);
 			/* The peer says nothing until it has heard from this end. */
 			chan->control.probe = true;
-			kfi_nudge_start(chan);
 			kfi_channel_opened(chan);
 		}
 	}

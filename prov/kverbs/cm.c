@@ -172,6 +172,8 @@ static int send_accept(struct kverbs_ep *ep, const void *data, size_t len)
 	ret = kverbs_try(rdma_accept(ep->id, &param));
 	if (ret)
 		WRITE_ONCE(ep->awaits_peer, false);
+	else if (kverbs_driver_is(ep->pd->device, RDMA_DRIVER_SIW))
+		kverbs_siw_read_socket(ep->id);
 	rdma_unlock_handler(ep->id);
 	return ret;
 }

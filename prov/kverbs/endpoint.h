@@ -132,6 +132,9 @@ int kverbs_accept(struct kfi_ep *ep, void *request, const void *data,
 void kverbs_reject(void *request, const void *data, size_t len);
 void kverbs_cm_cancel(struct kverbs_ep *ep);
 
+/* siw_socket.c */
+void kverbs_siw_read_socket(const struct rdma_cm_id *id);
+
 /* sq.c */
 int kverbs_sq_init(struct kverbs_ep *ep);
 int kverbs_transmit(struct kfi_ep *ep, const struct kfi_xfer *xfer);

@@ -225,29 +225,6 @@ static void connecting_has_a_deadline(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kfi_channel_wait_connected(end->chan), -ETIMEDOUT);
 }
 
-/* Whether siw overlooks the first no-op is a race, so here the peer does. */
-static void unanswered_opening_is_nudged_only_on_siw(struct kunit *test)
-{
-	const struct hello hello = hello_granting(1);
-	struct header echo = header_of(DATA, 1);
-	struct rig *rig = rig_open(test);
-	struct raw *raw = raw_open(rig);
-	u64 writes = rig_writes(rig);
-	struct end *end = raw_answer(raw, small(4), true, &hello, HELLO_SIZE);
-
-	if (rig->transport->siw) {
-		AWAIT(test, rig_writes(rig) >= writes + 2);
-		writes = rig_writes(rig) + 2;
-	}
-	KUNIT_EXPECT_EQ(test, raw_receive(raw).type, NOOP);
-	echo.flags = ECHOED;
-	raw_send(raw, echo, sizeof(echo));
-	AWAIT(test, end->received);
-	msleep(1000);
-	KUNIT_EXPECT_LE(test, rig_writes(rig), writes);
-	KUNIT_EXPECT_EQ(test, end->cause, 0);
-}
-
 static void keepalive_ends_only_silent_peers(struct kunit *test)
 {
 	struct kfi_channel_attr attr = small(1);
@@ -284,7 +261,6 @@ static struct kunit_case cases[] = {
 	TRANSPORT_CASE(consumer_cuts_a_peer_off),
 	TRANSPORT_CASE(close_while_connecting_ends_it),
 	TRANSPORT_CASE(connecting_has_a_deadline),
-	TRANSPORT_CASE(unanswered_opening_is_nudged_only_on_siw),
 	TRANSPORT_CASE(keepalive_ends_only_silent_peers),
 	{}
 };

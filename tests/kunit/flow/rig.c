@@ -39,11 +39,6 @@ static u64 sum_over_cpus(u64 __percpu *counter)
 	return sum;
 }
 
-u64 rig_writes(struct rig *rig)
-{
-	return sum_over_cpus(&domain_of(rig)->counters->ops[KFI_TRAFFIC_WRITE]);
-}
-
 u64 rig_faults(struct rig *rig, enum kfi_fault fault)
 {
 	return sum_over_cpus(&domain_of(rig)->counters->faults[fault]) - rig->faults_before[fault];

@@ -106,9 +106,6 @@ void rig_exchange(struct rig *rig, struct pair pair, u32 count);
 void rig_expect_quiet(struct rig *rig, struct pair pair);
 struct kfi_pool_status pool_status(struct kfi_pool *pool);
 
-/* RDMA writes posted on the device so far. */
-u64 rig_writes(struct rig *rig);
-
 /* Since the rig was opened. */
 u64 rig_faults(struct rig *rig, enum kfi_fault fault);
 u64 rig_rnr_events(struct rig *rig);

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * siw sends its acceptance before it watches the connection's socket. A message
+ * that comes in between would lie there until more bytes follow, which for most
+ * protocols is never. No verb makes siw look, so this goes through TCP.
+ */
+#include <net/inet6_hashtables.h>
+#include <net/inet_hashtables.h>
+#include "endpoint.h"
+
+/* siw maps no ports, so its socket has the addresses of the id. */
+static struct sock *find_socket(const struct rdma_addr *addr)
+{
+	struct net *net = addr->dev_addr.net;
+	struct inet_hashinfo *table = net->ipv4.tcp_death_row.hashinfo;
+	int ifindex = addr->dev_addr.bound_dev_if;
+
+	if (addr->src_addr.ss_family == AF_INET) {
+		const struct sockaddr_in *local = (void *)&addr->src_addr;
+		const struct sockaddr_in *peer = (void *)&addr->dst_addr;
+
+		return inet_lookup_established(net, table, peer->sin_addr.s_addr, peer->sin_port,
+					       local->sin_addr.s_addr, local->sin_port, ifindex);
+	}
+#if IS_ENABLED(CONFIG_IPV6)
+	if (addr->src_addr.ss_family == AF_INET6) {
+		const struct sockaddr_in6 *local = (void *)&addr->src_addr;
+		const struct sockaddr_in6 *peer = (void *)&addr->dst_addr;
+
+		return __inet6_lookup_established(net, table, &peer->sin6_addr, peer->sin6_port,
+						  &local->sin6_addr, ntohs(local->sin6_port),
+						  ifindex, 0);
+	}
+#endif
+	return NULL;
+}
+
+/* For an @id that has just been accepted. */
+void kverbs_siw_read_socket(const struct rdma_cm_id *id)
+{
+	struct sock *sk;
+
+	rcu_read_lock();
+	sk = find_socket(&id->route.addr);
+	rcu_read_unlock();
+	if (!sk)
+		return;
+	if (sk_fullsock(sk)) {
+		lock_sock(sk);
+		/* In MPA's peer-to-peer mode, siw takes any call for the peer's first word. */
+		if (!skb_queue_empty(&sk->sk_receive_queue))
+			sk->sk_data_ready(sk);
+		release_sock(sk);
+	}
+	sock_gen_put(sk);
+}
