@@ -133,7 +133,7 @@ void kverbs_reject(void *request, const void *data, size_t len);
 void kverbs_cm_cancel(struct kverbs_ep *ep);
 
 /* siw_socket.c */
-void kverbs_siw_read_socket(const struct rdma_cm_id *id);
+void kverbs_siw_read_socket(struct rdma_cm_id *id);
 
 /* sq.c */
 int kverbs_sq_init(struct kverbs_ep *ep);

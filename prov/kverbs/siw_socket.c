@@ -6,42 +6,43 @@
  */
 #include <net/inet6_hashtables.h>
 #include <net/inet_hashtables.h>
+#include <rdma/iw_cm.h>
 #include "endpoint.h"
 
-/* siw maps no ports, so its socket has the addresses of the id. */
-static struct sock *find_socket(const struct rdma_addr *addr)
+/* The mapped addresses are the socket's own, whatever iwpmd makes of them. */
+static struct sock *find_socket(const struct iw_cm_id *id, const struct rdma_dev_addr *link)
 {
-	struct net *net = addr->dev_addr.net;
+	struct net *net = link->net;
 	struct inet_hashinfo *table = net->ipv4.tcp_death_row.hashinfo;
-	int ifindex = addr->dev_addr.bound_dev_if;
 
-	if (addr->src_addr.ss_family == AF_INET) {
-		const struct sockaddr_in *local = (void *)&addr->src_addr;
-		const struct sockaddr_in *peer = (void *)&addr->dst_addr;
+	if (id->m_local_addr.ss_family == AF_INET) {
+		const struct sockaddr_in *local = (void *)&id->m_local_addr;
+		const struct sockaddr_in *peer = (void *)&id->m_remote_addr;
 
 		return inet_lookup_established(net, table, peer->sin_addr.s_addr, peer->sin_port,
-					       local->sin_addr.s_addr, local->sin_port, ifindex);
+					       local->sin_addr.s_addr, local->sin_port,
+					       link->bound_dev_if);
 	}
 #if IS_ENABLED(CONFIG_IPV6)
-	if (addr->src_addr.ss_family == AF_INET6) {
-		const struct sockaddr_in6 *local = (void *)&addr->src_addr;
-		const struct sockaddr_in6 *peer = (void *)&addr->dst_addr;
+	if (id->m_local_addr.ss_family == AF_INET6) {
+		const struct sockaddr_in6 *local = (void *)&id->m_local_addr;
+		const struct sockaddr_in6 *peer = (void *)&id->m_remote_addr;
 
 		return __inet6_lookup_established(net, table, &peer->sin6_addr, peer->sin6_port,
 						  &local->sin6_addr, ntohs(local->sin6_port),
-						  ifindex, 0);
+						  local->sin6_scope_id ?: link->bound_dev_if, 0);
 	}
 #endif
 	return NULL;
 }
 
 /* For an @id that has just been accepted. */
-void kverbs_siw_read_socket(const struct rdma_cm_id *id)
+void kverbs_siw_read_socket(struct rdma_cm_id *id)
 {
 	struct sock *sk;
 
 	rcu_read_lock();
-	sk = find_socket(&id->route.addr);
+	sk = find_socket(rdma_iw_cm_id(id), &id->route.addr.dev_addr);
 	rcu_read_unlock();
 	if (!sk)
 		return;

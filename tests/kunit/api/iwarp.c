@@ -81,14 +81,21 @@ static void early_message_arrives_over_ipv6(struct kunit *test)
 	send_before_the_accept(test, row->addr6, row->addr6);
 }
 
-static void early_message_arrives_through_a_wildcard(struct kunit *test)
+/* In the next three, the socket is bound to its interface. */
+static void early_message_arrives_through_an_ipv4_wildcard(struct kunit *test)
 {
 	const struct fx_row *row = test->param_value;
 
 	send_before_the_accept(test, "0.0.0.0", row->addr);
 }
 
-/* Such a socket is bound to its interface. */
+static void early_message_arrives_through_an_ipv6_wildcard(struct kunit *test)
+{
+	const struct fx_row *row = test->param_value;
+
+	send_before_the_accept(test, "::", row->addr6);
+}
+
 static void early_message_arrives_at_a_link_local_address(struct kunit *test)
 {
 	struct fx *fx = test->priv;
@@ -103,7 +110,8 @@ static void early_message_arrives_at_a_link_local_address(struct kunit *test)
 static struct kunit_case cases[] = {
 	FX_CASE_WITH(early_message_arrives_over_ipv4, iwarp),
 	FX_CASE_WITH(early_message_arrives_over_ipv6, iwarp),
-	FX_CASE_WITH(early_message_arrives_through_a_wildcard, iwarp),
+	FX_CASE_WITH(early_message_arrives_through_an_ipv4_wildcard, iwarp),
+	FX_CASE_WITH(early_message_arrives_through_an_ipv6_wildcard, iwarp),
 	FX_CASE_WITH(early_message_arrives_at_a_link_local_address, iwarp),
 	{}
 };

@@ -115,7 +115,7 @@ int raw_connect(struct raw *raw, const void *hello, size_t len)
 	ret = await_event(raw, KFI_CONNECTED, &event);
 	if (ret)
 		return ret;
-	/* siw overlooks a message that comes before this. */
+	/* Cases start with both ends connected. */
 	accepted = container_of(kfi_channel_ep(raw->rig->accepted->chan), struct kfi_ep, pub);
 	AWAIT(test, READ_ONCE(accepted->state) >= KFI_EP_CONNECTED);
 	return 0;
