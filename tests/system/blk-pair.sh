@@ -28,6 +28,7 @@ test_io_survives_each_fault() {
 
 	start_pair
 	strike bad_network 1 rxe0 2
+	strike bad_network 2 rxe0 2
 	strike link_down 1 rxe0 1
 	strike address_removed 2 rxe0 1
 	for guest in 1 2; do
