@@ -135,6 +135,7 @@ struct kfi_channel_ops {
  * @keepalive_ms: a peer that is silent for this long, though asked, is cut off.
  *	Default 15000.
  * @no_rnr_retry: a send that finds no buffer here fails at once, as on iWARP
+ * @reserved_port: connect from a port below 1024; see %KFI_OPT_RESERVED_PORT
  * @flags: %KFI_AFFINITY to use @cpu
  * @cpu: without @pool, where completions are handled
  * @data: connection data for the peer
@@ -156,6 +157,7 @@ struct kfi_channel_attr {
 	u32 connect_timeout_ms;
 	u32 keepalive_ms;
 	bool no_rnr_retry;
+	bool reserved_port;
 	u64 flags;
 	int cpu;
 	const void *data;
@@ -213,12 +215,15 @@ const void *kfi_channel_peer_data(struct kfi_channel *chan, size_t *len);
  * @data: its connection data, aligned to 8 and padded with zeros to
  *	%KFI_CHANNEL_DATA_MAX
  * @data_len: their exact length
+ * @reserved_port: it comes from a port below 1024, which takes privilege on its
+ *	machine
  */
 struct kfi_channel_request {
 	struct kfi_info *info;
 	const struct sockaddr_storage *peer;
 	const void *data;
 	size_t data_len;
+	bool reserved_port;
 };
 
 /**

@@ -26,6 +26,10 @@
  *	more pages than the queue has segments. When all are in use such an
  *	operation gives -EAGAIN; with too few, -EMSGSIZE. At most 1024; set
  *	before kfi_enable(). Default 4, on iWARP 8 or the segment limit.
+ * @KFI_OPT_RESERVED_PORT: 1 makes kfi_connect() use a free source port from 665
+ *	to 1023, in place of any in the source address. Binding such a port takes
+ *	privilege, so the peer can tell the kernel from an ordinary user. If all
+ *	are taken, the call or its outcome gives %EADDRINUSE.
  *
  * All are set before kfi_connect() or kfi_accept().
  */
@@ -36,6 +40,7 @@ enum kfi_ext_option {
 	KFI_OPT_RNR_RETRY,
 	KFI_OPT_RESOLVE_EVENTS,
 	KFI_OPT_LOCAL_REGIONS,
+	KFI_OPT_RESERVED_PORT,
 };
 
 /**

@@ -338,6 +338,7 @@ enum kfi_ep_state {
  * @rnr_retry: %KFI_OPT_RNR_RETRY
  * @resolve_events: %KFI_OPT_RESOLVE_EVENTS
  * @local_regions: %KFI_OPT_LOCAL_REGIONS
+ * @reserved_port: %KFI_OPT_RESERVED_PORT
  */
 struct kfi_ep_options {
 	size_t connect_timeout;
@@ -346,6 +347,7 @@ struct kfi_ep_options {
 	size_t rnr_retry;
 	size_t resolve_events;
 	size_t local_regions;
+	size_t reserved_port;
 };
 
 /* Operations that a counter can be bound to: send, receive, read, write. */
@@ -380,6 +382,8 @@ struct kfi_ep_options {
  * @options: its settings
  * @local: its address; the provider completes it before it is connected
  * @peer: its peer's address
+ * @ports_tried: reserved ports that kfi_ep_bind_source() has tried for it
+ * @first_port: the index of the first of those in their range
  * @flow: filled in by a channel
  * @id: names it in statistics and traces
  * @cause: why it ended, as a negative errno
@@ -420,6 +424,8 @@ struct kfi_ep {
 	struct kfi_ep_options options;
 	struct sockaddr_storage local;
 	struct sockaddr_storage peer;
+	u16 ports_tried;
+	u16 first_port;
 	struct kfi_flow_stats flow;
 	u32 id;
 	int cause;
@@ -491,8 +497,8 @@ struct kfi_ep_status {
  * @submit: Start what %KFI_MORE held back. Any context.
  * @enable: Allocate the queues. May sleep. Return 0 or an errno.
  * @connect: Begin to connect to @ep->peer, and return 0 or an errno. May sleep,
- *	but not for the peer. The outcome is kfi_ep_connected() or
- *	kfi_ep_fail().
+ *	but not for the peer. Bind through kfi_ep_bind_source(). The outcome is
+ *	kfi_ep_connected() or kfi_ep_fail().
  * @accept: Accept a request given to kfi_pep_request(), on the same terms. The
  *	request is the provider's again, whatever the result.
  * @stop: Called once, in any state, on a worker. Stop all DMA and end every
@@ -776,6 +782,21 @@ void kfi_ep_notify(struct kfi_ep *ep);
  * Return: a CPU number, or -1 for any.
  */
 int kfi_ep_cpu(struct kfi_ep *ep);
+
+/**
+ * kfi_ep_bind_source() - bind a connecting endpoint, to a reserved port if asked
+ * @ep: the endpoint
+ * @bind: binds to @ep->local and begins to connect. If the port is taken, it
+ *	undoes what it did and returns -EADDRINUSE.
+ *
+ * With %KFI_OPT_RESERVED_PORT this sets each reserved port in @ep->local in turn,
+ * until @bind takes one. A provider that learns only later that the port was
+ * taken calls this again, and the search goes on.
+ *
+ * Context: Process context. May sleep. Calls for one endpoint must not overlap.
+ * Return: the result of @bind, or -EADDRINUSE when no port is left.
+ */
+int kfi_ep_bind_source(struct kfi_ep *ep, int (*bind)(struct kfi_ep *ep));
 
 /**
  * kfi_ep_connected() - report that a connection is established

@@ -78,6 +78,13 @@ void kfi_addr_set_port(struct sockaddr_storage *addr, u16 port)
 	((struct sockaddr_in *)addr)->sin_port = htons(port);
 }
 
+bool kfi_addr_has_reserved_port(const struct sockaddr_storage *addr)
+{
+	u16 port = kfi_addr_port(addr);
+
+	return port && port < PROT_SOCK;
+}
+
 bool kfi_addr_is_any(const struct sockaddr_storage *addr)
 {
 	if (addr->ss_family == AF_INET6)

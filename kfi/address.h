@@ -12,6 +12,7 @@ int kfi_addr_import(struct sockaddr_storage *addr, const void *from,
 int kfi_addr_export(const struct sockaddr_storage *addr, void *to, size_t *len);
 u16 kfi_addr_port(const struct sockaddr_storage *addr);
 void kfi_addr_set_port(struct sockaddr_storage *addr, u16 port);
+bool kfi_addr_has_reserved_port(const struct sockaddr_storage *addr);
 bool kfi_addr_is_any(const struct sockaddr_storage *addr);
 bool kfi_addr_is_link_local(const struct sockaddr_storage *addr);
 bool kfi_addr_same_net(const struct sockaddr_storage *a,

@@ -69,6 +69,9 @@ static struct option find_option(struct kfi_ep *ep, int name)
 	case KFI_OPT_RESOLVE_EVENTS:
 		return (struct option){ &options->resolve_events, 0, 1,
 					KFI_EP_ENABLED };
+	case KFI_OPT_RESERVED_PORT:
+		return (struct option){ &options->reserved_port, 0, 1,
+					KFI_EP_ENABLED };
 	case KFI_OPT_LOCAL_REGIONS:
 		return (struct option){ &options->local_regions, 0,
 					MAX_LOCAL_REGIONS, KFI_EP_NEW };

@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include "channel.h"
+#include "../address.h"
 
 /* How often a listener whose device has left looks for its address. */
 #define RETURN_PERIOD (HZ / 2)
@@ -117,6 +118,7 @@ static void take_request(struct kfi_channel_listener *listener,
 	memcpy(&req.peer, info->dest_addr,
 	       min(info->dest_addrlen, sizeof(req.peer)));
 	req.pub.peer = &req.peer;
+	req.pub.reserved_port = kfi_addr_has_reserved_port(&req.peer);
 	req.pub.data = req.hello.data;
 	req.pub.data_len = req.hello.data_len;
 	if (ret) {

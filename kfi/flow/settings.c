@@ -93,6 +93,8 @@ static int set_options(struct kfid_ep *ep, const struct kfi_channel_attr *attr)
 				 attr->connect_timeout_ms);
 	if (!ret && attr->no_rnr_retry)
 		ret = set_option(ep, KFI_OPT_RNR_RETRY, 0);
+	if (!ret && attr->reserved_port)
+		ret = set_option(ep, KFI_OPT_RESERVED_PORT, 1);
 	return ret;
 }
 

@@ -29,6 +29,8 @@ static struct rdma_conn_param conn_param(struct kverbs_ep *ep, const void *data,
 		.flow_control = 1,
 		.retry_count = TRANSPORT_RETRIES,
 		.rnr_retry_count = options->rnr_retry,
+		/* For an id that has replaced the one that the QP was made on. */
+		.qp_num = ep->qp->qp_num,
 	};
 }
 
@@ -39,6 +41,48 @@ static void configure_id(struct kverbs_ep *ep)
 	if (kverbs_acknowledges_in_software(ep->pd->device))
 		rdma_set_ack_timeout(ep->id, SOFTWARE_ACK_TIMEOUT);
 	rdma_set_min_rnr_timer(ep->id, RNR_TIMER);
+}
+
+/*
+ * -EADDRNOTAVAIL is rdma_cm's word for a port that a wildcard listener has, and
+ * TCP's for one that is already connected to this peer.
+ */
+static bool reserved_port_taken(const struct kverbs_ep *ep, int err)
+{
+	return ep->base.options.reserved_port &&
+	       (err == -EADDRINUSE || err == -EADDRNOTAVAIL);
+}
+
+/* Gives the endpoint a new id, since an id cannot change its port. */
+static int bind_and_resolve(struct kfi_ep *base)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	int timeout = DIV_ROUND_UP(base->options.connect_timeout, 2);
+	struct sockaddr_storage local = base->local;
+	struct rdma_cm_id *id;
+	int ret;
+
+	id = kverbs_try_ptr(rdma_create_id(base->domain->fabric->net, kverbs_cm_event,
+					   ep, RDMA_PS_TCP, IB_QPT_RC));
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	if (ep->id)
+		rdma_destroy_id(ep->id);
+	ep->id = id;
+	configure_id(ep);
+	/* Otherwise rdma_cm would give each of the few ports to one connection. */
+	if (base->options.reserved_port)
+		rdma_set_reuseaddr(id, 1);
+	/*
+	 * The RDMA core can miss a prompt answer to its ARP request, and then
+	 * looks again only at this time-out. That must leave time to connect.
+	 */
+	ret = kverbs_try(rdma_resolve_addr(id, (struct sockaddr *)&local,
+					   (struct sockaddr *)&base->peer, timeout));
+	/* An address that no interface has gives -EADDRNOTAVAIL too. */
+	if (reserved_port_taken(ep, ret) && id->route.addr.dev_addr.dev_type)
+		return -EADDRINUSE;
+	return ret;
 }
 
 /* Returns false if the endpoint is stopping. */
@@ -82,8 +126,13 @@ static void connect_work(struct work_struct *work)
 {
 	struct kverbs_ep *ep = container_of(work, struct kverbs_ep, connect_work);
 	unsigned int noio = memalloc_noio_save();
-	int ret = kverbs_ep_create_qp(ep) ?: send_request(ep);
+	int ret = ep->qp ? 0 : kverbs_ep_create_qp(ep);
 
+	if (!ret)
+		ret = send_request(ep);
+	/* On iWARP the port is also TCP's, which is first asked for it here. */
+	if (ep->domain->device->iwarp && reserved_port_taken(ep, ret))
+		ret = kfi_ep_bind_source(&ep->base, bind_and_resolve);
 	if (ret)
 		kverbs_ep_fail(ep, -ret, 0);
 	memalloc_noio_restore(noio);
@@ -130,9 +179,6 @@ void kverbs_cm_cancel(struct kverbs_ep *ep)
 int kverbs_connect(struct kfi_ep *base, const void *data, size_t len)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
-	int timeout = DIV_ROUND_UP(base->options.connect_timeout, 2);
-	struct sockaddr_storage local = base->local;
-	struct rdma_cm_id *id;
 
 	if (len) {
 		ep->connect_data = kmemdup(data, len, GFP_KERNEL);
@@ -140,18 +186,7 @@ int kverbs_connect(struct kfi_ep *base, const void *data, size_t len)
 			return -ENOMEM;
 		ep->connect_data_len = len;
 	}
-	id = kverbs_try_ptr(rdma_create_id(base->domain->fabric->net, kverbs_cm_event,
-					   ep, RDMA_PS_TCP, IB_QPT_RC));
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-	ep->id = id;
-	configure_id(ep);
-	/*
-	 * The RDMA core can miss a prompt answer to its ARP request, and then
-	 * looks again only at this time-out. That must leave time to connect.
-	 */
-	return kverbs_try(rdma_resolve_addr(id, (struct sockaddr *)&local,
-					    (struct sockaddr *)&base->peer, timeout));
+	return kfi_ep_bind_source(base, bind_and_resolve);
 }
 
 /* Some iWARP drivers leave a depth out of the request, so there 0 is no limit. */
@@ -206,18 +241,25 @@ void kverbs_reject(void *handle, const void *data, size_t len)
 	kfree(request);
 }
 
+/* With a QP, the endpoint is resolving again, for another source port. */
+static void report_progress(struct kverbs_ep *ep, u32 event)
+{
+	if (!ep->qp)
+		kfi_ep_progress(&ep->base, event);
+}
+
 static int addr_resolved(struct kverbs_ep *ep, struct rdma_cm_id *id)
 {
 	if (id->device != ep->domain->device->ib)
 		return -ENETUNREACH;
 	ep->base.local = id->route.addr.src_addr;
-	kfi_ep_progress(&ep->base, KFI_ADDR_RESOLVED);
+	report_progress(ep, KFI_ADDR_RESOLVED);
 	return kverbs_try(rdma_resolve_route(id, ep->base.options.connect_timeout));
 }
 
 static void route_resolved(struct kverbs_ep *ep)
 {
-	kfi_ep_progress(&ep->base, KFI_ROUTE_RESOLVED);
+	report_progress(ep, KFI_ROUTE_RESOLVED);
 	spin_lock_irq(&ep->cm_lock);
 	if (!ep->stopping)
 		queue_work(kverbs_wq, &ep->connect_work);

@@ -46,23 +46,36 @@ static int check_source(const struct kfi_ep *ep)
 	return device == ep->domain->device ? 0 : -ENETUNREACH;
 }
 
-int ktcp_connect(struct kfi_ep *base, const void *data, size_t len)
+static int bind_and_connect(struct kfi_ep *base)
 {
 	struct sockaddr_storage peer = base->peer;
-	struct ktcp_ep *ep = to_ktcp_ep(base);
-	int ret = check_source(base);
 	struct socket *sock;
+	int ret;
 
-	if (ret)
-		return ret;
 	sock = ktcp_socket_open(base->domain->fabric->net, &base->local,
 				base->tos);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
-	ep->sock = sock;
 	ktcp_socket_serve_reclaim(sock);
 	ret = kernel_connect(sock, (void *)&peer, sizeof(peer), O_NONBLOCK);
-	if (ret && ret != -EINPROGRESS)
+	if (ret && ret != -EINPROGRESS) {
+		sock_release(sock);
+		/* TCP's word for a port that is already connected to this peer. */
+		return ret == -EADDRNOTAVAIL ? -EADDRINUSE : ret;
+	}
+	to_ktcp_ep(base)->sock = sock;
+	return 0;
+}
+
+int ktcp_connect(struct kfi_ep *base, const void *data, size_t len)
+{
+	struct ktcp_ep *ep = to_ktcp_ep(base);
+	int ret = check_source(base);
+
+	if (ret)
+		return ret;
+	ret = kfi_ep_bind_source(base, bind_and_connect);
+	if (ret)
 		return ret;
 
 	/* The answer will take its place. */
