@@ -457,6 +457,21 @@ int kfi_channel_post_inv(struct kfi_channel *chan, struct kfid_mr *mr,
 			 u64 flags, struct kfi_channel_op *op);
 
 /**
+ * kfi_channel_ping() - ask whether the peer still has the connection open
+ * @chan: a channel
+ * @op: told 0 once the peer has answered a no-op that was sent after this call,
+ *	or the channel's cause. It is ordered with other pings only.
+ *
+ * An arriving message may have been under way for any length of time. A ping
+ * proves that its sender had not closed the channel when the ping was made. It
+ * takes no credit, and the peer's consumer does not see it.
+ *
+ * Context: Any context.
+ * Return: 0 or -ENOTCONN.
+ */
+int kfi_channel_ping(struct kfi_channel *chan, struct kfi_channel_op *op);
+
+/**
  * kfi_channel_shutdown() - end a connection, or the attempt at one
  * @chan: a channel in any state
  *

@@ -44,6 +44,7 @@ struct kfi_channel *kfi_channel_alloc(struct kfid_domain *domain,
 	INIT_LIST_HEAD(&chan->tx.sending);
 	INIT_LIST_HEAD(&chan->rx.ready);
 	INIT_LIST_HEAD(&chan->rx.hungry_link);
+	INIT_LIST_HEAD(&chan->control.pings);
 	INIT_DELAYED_WORK(&chan->control.keepalive, kfi_keepalive_work);
 	chan->control.yield_header.type = KFI_WIRE_YIELD;
 

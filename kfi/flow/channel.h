@@ -92,6 +92,9 @@ struct kfi_channel_control {
 	/* Keep-alive periods that have begun since the peer was heard. */
 	u8 silence;
 	u64 sent;
+	/* No-ops that the peer has echoed. A ping's seq is the count that answers it. */
+	u32 echoes;
+	struct list_head pings;
 	struct delayed_work keepalive;
 };
 
@@ -208,6 +211,7 @@ void kfi_header_done(struct kfi_channel *chan,
 		     const struct kfi_wire_header *header, bool sent);
 void kfi_control_probe(struct kfi_channel *chan);
 void kfi_control_send(struct kfi_channel *chan);
+void kfi_pings_complete(struct kfi_channel *chan, int err);
 void kfi_keepalive_start(struct kfi_channel *chan);
 void kfi_keepalive_work(struct work_struct *work);
 

@@ -128,6 +128,43 @@ void kfi_control_send(struct kfi_channel *chan)
 		control->probe = false;
 }
 
+int kfi_channel_ping(struct kfi_channel *chan, struct kfi_channel_op *op)
+{
+	unsigned long irq_flags;
+	bool usable;
+
+	spin_lock_irqsave(&chan->pool->lock, irq_flags);
+	usable = kfi_channel_usable(chan);
+	if (usable) {
+		/* The echo of a no-op that is already on the wire proves nothing. */
+		op->seq = chan->control.echoes + chan->credit.noop_sent + 1;
+		list_add_tail(&op->link, &chan->control.pings);
+		kfi_control_probe(chan);
+	}
+	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
+	return usable ? 0 : -ENOTCONN;
+}
+EXPORT_SYMBOL(kfi_channel_ping);
+
+/* Completes the answered pings, or with @err all. Drops the lock around each. */
+void kfi_pings_complete(struct kfi_channel *chan, int err)
+	__must_hold(&chan->pool->lock)
+{
+	struct kfi_channel_control *control = &chan->control;
+	struct kfi_channel_op *op;
+
+	while (!list_empty(&control->pings)) {
+		op = list_first_entry(&control->pings, struct kfi_channel_op, link);
+		if (!err && (s32)(control->echoes - op->seq) < 0)
+			return;
+		list_del(&op->link);
+		chan->called = true;
+		spin_unlock_irq(&chan->pool->lock);
+		op->done(op, err);
+		spin_lock_irq(&chan->pool->lock);
+	}
+}
+
 void kfi_keepalive_start(struct kfi_channel *chan)
 {
 	u32 period_ms = DIV_ROUND_UP(chan->attr.keepalive_ms, KEEPALIVE_PERIODS);

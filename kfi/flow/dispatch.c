@@ -90,8 +90,11 @@ static void end_batch(struct kfi_channel *chan)
 {
 	const struct kfi_channel_ops *ops = chan->attr.ops;
 	struct kfi_pool *pool = chan->pool;
-	bool resume = kfi_tx_resumable(chan);
+	bool resume;
 
+	if (unlikely(!list_empty(&chan->control.pings)))
+		kfi_pings_complete(chan, 0);
+	resume = kfi_tx_resumable(chan);
 	if (resume) {
 		chan->tx.message_waits = false;
 		chan->tx.op_waits = false;
@@ -229,6 +232,7 @@ bool kfi_channel_finish(struct kfi_channel *chan, bool quietly)
 			kfi_stall_end(&chan->ep->flow.credit_stall);
 			end_local_stalls(&chan->ep->flow);
 		}
+		kfi_pings_complete(chan, chan->cause);
 		wake_up_all(&pool->waiters);
 	}
 	spin_unlock_irq(&pool->lock);

@@ -138,8 +138,11 @@ static const char *take_update(struct kfi_channel *chan,
 	struct kfi_credit *credit = &chan->credit;
 	u32 restored = le16_to_cpu(header->restored);
 
-	if ((header->flags & KFI_WIRE_ECHOED) && kfi_credit_receive_echo(credit))
-		return "echo of no no-op";
+	if (header->flags & KFI_WIRE_ECHOED) {
+		if (kfi_credit_receive_echo(credit))
+			return "echo of no no-op";
+		chan->control.echoes++;
+	}
 	if (kfi_credit_take_update(credit, restored, le16_to_cpu(header->grant)))
 		return "impossible credit update";
 	if (kfi_channel_credits(chan))

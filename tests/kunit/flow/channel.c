@@ -250,6 +250,68 @@ static void keepalive_ends_only_silent_peers(struct kunit *test)
 	rig_exchange(rig, idle, 1);
 }
 
+struct ping {
+	struct kfi_channel_op op;
+	/* Positive until it is done. */
+	int result;
+};
+
+static void ping_done(struct kfi_channel_op *op, int err)
+{
+	WRITE_ONCE(container_of(op, struct ping, op)->result, err);
+}
+
+/* Static, since a test that fails closes its channels after its stack is gone. */
+static struct ping pings[2];
+
+static void start_ping(struct kunit *test, struct end *end, struct ping *ping)
+{
+	*ping = (struct ping){ .op.done = ping_done, .result = 1 };
+	KUNIT_ASSERT_EQ(test, kfi_channel_ping(end->chan, &ping->op), 0);
+}
+
+static void ping_is_answered_without_credits(struct kunit *test)
+{
+	struct rig *rig = rig_open(test);
+	struct pair pair = rig_pair(rig, small(1), small(1));
+
+	end_keep(pair.server, true);
+	end_send(pair.client, 2);
+	AWAIT(test, pair.server->received == 1);
+	start_ping(test, pair.client, &pings[0]);
+	start_ping(test, pair.server, &pings[1]);
+	AWAIT(test, READ_ONCE(pings[0].result) <= 0 && READ_ONCE(pings[1].result) <= 0);
+	KUNIT_EXPECT_EQ(test, pings[0].result, 0);
+	KUNIT_EXPECT_EQ(test, pings[1].result, 0);
+}
+
+static void ping_needs_the_echo_of_a_later_noop(struct kunit *test)
+{
+	struct header echo = header_of(ECHO, 1);
+	struct kfi_channel_attr attr = small(1);
+	struct raw *raw = raw_open(rig_open(test));
+	struct end *end;
+
+	echo.flags = ECHOED;
+	attr.keepalive_ms = NEVER_MS;
+	end = raw_join(raw, 1, attr);
+	raw_send(raw, header_of(NOOP, 1), sizeof(struct header));
+	KUNIT_ASSERT_EQ(test, raw_receive(raw).type, ECHO);
+
+	start_ping(test, end, &pings[0]);
+	KUNIT_ASSERT_EQ(test, raw_receive(raw).type, NOOP);
+	start_ping(test, end, &pings[1]);
+	raw_send(raw, echo, sizeof(echo));
+	KUNIT_ASSERT_EQ(test, raw_receive(raw).type, NOOP);
+	KUNIT_EXPECT_EQ(test, READ_ONCE(pings[0].result), 0);
+	KUNIT_EXPECT_EQ(test, READ_ONCE(pings[1].result), 1);
+
+	raw_hang_up(raw);
+	AWAIT(test, end->cause);
+	KUNIT_EXPECT_EQ(test, pings[1].result, end->cause);
+	KUNIT_EXPECT_EQ(test, kfi_channel_ping(end->chan, &pings[0].op), -ENOTCONN);
+}
+
 static struct kunit_case cases[] = {
 	TRANSPORT_CASE(different_settings_are_agreed),
 	TRANSPORT_CASE(defaults_are_as_documented),
@@ -262,6 +324,8 @@ static struct kunit_case cases[] = {
 	TRANSPORT_CASE(close_while_connecting_ends_it),
 	TRANSPORT_CASE(connecting_has_a_deadline),
 	TRANSPORT_CASE(keepalive_ends_only_silent_peers),
+	TRANSPORT_CASE(ping_is_answered_without_credits),
+	TRANSPORT_CASE(ping_needs_the_echo_of_a_later_noop),
 	{}
 };
 
