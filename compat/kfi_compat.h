@@ -23,14 +23,21 @@ static inline void sk_net_refcnt_upgrade(struct sock *sk)
 #define KFI_BLK_MQ_F_MERGE 0
 #endif
 
-/* With @write_cache the driver gets flushes and FUA writes. */
+/* Defines @name, for block_device_operations.open, as a call of @open(disk). */
+#ifdef KFI_HAVE_OPEN_GENDISK
+#define KFI_DEFINE_DISK_OPEN(name, open) \
+	static int name(struct gendisk *disk, blk_mode_t mode) { return open(disk); }
+#else
+#define KFI_DEFINE_DISK_OPEN(name, open) \
+	static int name(struct block_device *bdev, fmode_t mode) { return open(bdev->bd_disk); }
+#endif
+
+/* The disk has a write cache, so its driver gets flushes and FUA writes. */
 static inline struct gendisk *kfi_alloc_disk(struct blk_mq_tag_set *set,
-					     struct queue_limits *limits,
-					     bool write_cache, void *queuedata)
+					     struct queue_limits *limits, void *queuedata)
 {
 #ifdef KFI_HAVE_QUEUE_FEATURES
-	if (write_cache)
-		limits->features |= BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA;
+	limits->features |= BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA;
 	return blk_mq_alloc_disk(set, limits, queuedata);
 #else
 	struct gendisk *disk = blk_mq_alloc_disk(set, queuedata);
@@ -47,7 +54,7 @@ static inline struct gendisk *kfi_alloc_disk(struct blk_mq_tag_set *set,
 	blk_queue_max_discard_sectors(q, limits->max_hw_discard_sectors);
 	q->limits.discard_granularity = limits->discard_granularity;
 	blk_queue_max_write_zeroes_sectors(q, limits->max_write_zeroes_sectors);
-	blk_queue_write_cache(q, write_cache, write_cache);
+	blk_queue_write_cache(q, true, true);
 	blk_queue_flag_set(QUEUE_FLAG_NONROT, q);
 	return disk;
 #endif
@@ -78,6 +85,15 @@ static inline int kfi_bdev_open(struct kfi_bdev *open, const char *path,
 	open->mode = FMODE_READ | FMODE_EXCL | (writable ? FMODE_WRITE : 0);
 	open->bdev = blkdev_get_by_path(path, open->mode, holder);
 	return PTR_ERR_OR_ZERO(open->bdev);
+#endif
+}
+
+static inline struct address_space *kfi_bdev_mapping(const struct kfi_bdev *open)
+{
+#ifdef KFI_HAVE_BDEV_FILE
+	return open->file->f_mapping;
+#else
+	return open->bdev->bd_inode->i_mapping;
 #endif
 }
 

@@ -100,6 +100,24 @@ ssize_t kblk_store_number(struct config_item *config, const char *name,
 	return end_store(item, value, ret);
 }
 
+ssize_t kblk_store_switch(struct config_item *config, const char *name, bool *on,
+			  const char *page, size_t len)
+{
+	struct kblk_item *item = to_kblk_item(config);
+	char *value = begin_store(item, page);
+	ssize_t ret = len;
+	bool parsed;
+
+	if (!value)
+		return -ENOMEM;
+	if (kstrtobool(value, &parsed))
+		ret = kblk_explain(item->error, -EINVAL, "%s must be 0 or 1, not '%.40s'",
+				   name, value);
+	else
+		WRITE_ONCE(*on, parsed);
+	return end_store(item, value, ret);
+}
+
 static int set_enabled(struct kblk_item *item, bool enable)
 {
 	void *started;
@@ -111,8 +129,7 @@ static int set_enabled(struct kblk_item *item, bool enable)
 			return PTR_ERR(started);
 		WRITE_ONCE(item->running, started);
 	} else if (!enable && item->running) {
-		item->stop(item->running);
-		WRITE_ONCE(item->running, NULL);
+		return item->stop(item, false);
 	}
 	return 0;
 }
@@ -175,7 +192,8 @@ void kblk_item_drop(struct config_group *group, struct config_item *config)
 	struct kblk_item *item = to_kblk_item(config);
 
 	mutex_lock(&item->lock);
-	set_enabled(item, false);
+	if (item->running)
+		item->stop(item, true);
 	mutex_unlock(&item->lock);
 	config_item_put(config);
 }

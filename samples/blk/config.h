@@ -9,7 +9,11 @@ struct kblk_item {
 	struct config_item item;
 	/* Returns what was started, or an ERR_PTR() and perhaps a text in @error. */
 	void *(*start)(struct kblk_item *item);
-	void (*stop)(void *running);
+	/*
+	 * Clears @running, unless it refuses, which with @force it cannot. It may
+	 * give an errno and a text in @error either way.
+	 */
+	int (*stop)(struct kblk_item *item, bool force);
 	/* Guards what follows, and the settings that the item is embedded with. */
 	struct mutex lock;
 	void *running;
@@ -38,6 +42,8 @@ ssize_t kblk_store_text(struct config_item *item, const char *name, char *text,
 			size_t size, const char *page, size_t len);
 ssize_t kblk_store_number(struct config_item *item, const char *name, u32 *number,
 			  u32 min, u32 max, const char *page, size_t len);
+ssize_t kblk_store_switch(struct config_item *item, const char *name, bool *on,
+			  const char *page, size_t len);
 ssize_t kblk_show_status(struct config_item *item,
 			 int (*show)(void *running, char *page), char *page);
 
@@ -73,6 +79,23 @@ static ssize_t name##_store(struct config_item *item, const char *page,		\
 {										\
 	return kblk_store_number(item, #name, name##_at(item), min, max,	\
 				 page, len);					\
+}										\
+CONFIGFS_ATTR(, name)
+
+/* Unlike a setting, it may change while the item is enabled. */
+#define KBLK_SWITCH(name, member)						\
+static bool *name##_at(struct config_item *item)				\
+{										\
+	return &(member);							\
+}										\
+static ssize_t name##_show(struct config_item *item, char *page)		\
+{										\
+	return sprintf(page, "%d\n", READ_ONCE(*name##_at(item)));		\
+}										\
+static ssize_t name##_store(struct config_item *item, const char *page,		\
+			    size_t len)						\
+{										\
+	return kblk_store_switch(item, #name, name##_at(item), page, len);	\
 }										\
 CONFIGFS_ATTR(, name)
 

@@ -35,16 +35,21 @@ struct kblk_host_settings {
 	u32 depth;
 	u32 window;
 	u32 keepalive_ms;
+	bool force;
+	bool salvage;
 };
 
 /* Follows each struct request. */
 struct kblk_request {
 	struct list_head link;
 	u64 flush_number;
+	/* Why it cannot be sent. */
+	blk_status_t refusal;
 	/* When it was given to its present queue. */
 	unsigned long queued_at;
-	/* The links that have failed under it, and when the first did. */
+	/* The links that have failed under it, a bit for their paths, and when the first did. */
 	unsigned int losses;
+	unsigned int lost_paths;
 	unsigned long first_loss;
 };
 
@@ -67,6 +72,8 @@ struct kblk_queue {
 	struct kfi_channel *chan;
 	struct work_struct send_work;
 	bool connected;
+	/* It is closed on purpose, which is no failure of its link. */
+	bool dismissed;
 	/* Slots; only the channel's callbacks touch this. */
 	struct list_head to_revoke;
 	/* Guards what follows, and keeps the building of messages apart. */
@@ -77,6 +84,7 @@ struct kblk_queue {
 	struct bio_vec *bvecs;
 	unsigned int in_flight;
 	u64 commands;
+	unsigned long replied_at;
 } ____cacheline_aligned_in_smp;
 
 struct kblk_link {
@@ -86,8 +94,16 @@ struct kblk_link {
 	u64 generation;
 	u32 region_pages;
 	u32 inline_size;
+	/* Of the target's welcome; set when the link is admitted. */
+	__le64 instance;
+	u32 max_discard;
+	u32 max_write_zeroes;
+	bool write_cache;
 	/* Why it failed; set once, under the disk's lock. */
 	int error;
+	/* Either its first queue keeps a reserved port, or the voucher has one briefly. */
+	bool keeps_port;
+	struct kblk_queue voucher;
 	struct kblk_queue queues[];
 };
 
@@ -109,6 +125,17 @@ struct kblk_path {
 	char error[KBLK_ERROR_SIZE];
 };
 
+/* Which acknowledged writes may be only in the target's cache; see host_cache.c. */
+struct kblk_cache {
+	/* A write that ends after flush n was sent is safe once n + 1 is done. */
+	u64 flushes_sent;
+	u64 flushes_done;
+	u64 flush_needed;
+	/* The target's present instance has said goodbye, after a flush. */
+	bool flushed_by_target;
+	bool lost;
+};
+
 struct kblk_disk {
 	const struct kblk_host_settings *settings;
 	struct blk_mq_tag_set tags;
@@ -125,6 +152,12 @@ struct kblk_disk {
 	/* Ends an attach or a detach that the target keeps waiting. */
 	struct delayed_work stop_work;
 	wait_queue_head_t wait;
+	atomic_t failed_writes;
+	/* No more opens; set under the gendisk's open_mutex. */
+	bool detaching;
+	/* A detach's flush, which may outlast an attempt that gives up. */
+	struct bio flush;
+	bool flushing;
 
 	/* Guards what follows. The data path reads some of it without. */
 	spinlock_t lock;
@@ -134,16 +167,12 @@ struct kblk_disk {
 	bool limits_fixed;
 	bool serving;
 	bool gave_up;
-	bool cache_lost;
 	bool stopping;
 	unsigned long paused_at;
 	struct list_head held;
 	u64 fences_wanted;
 	u64 fences_done;
-	/* A write that ends after flush n was sent is safe once n + 1 is done. */
-	u64 flushes_sent;
-	u64 flushes_done;
-	u64 flush_needed;
+	struct kblk_cache cache;
 	struct kblk_path paths[KBLK_MAX_PATHS];
 };
 
@@ -163,17 +192,36 @@ static inline struct kblk_link *kblk_live_link(struct kblk_path *path)
 				     lockdep_is_held(&path->disk->lock));
 }
 
-/* host_disk.c */
+static inline bool kblk_kept_power(const struct kblk_welcome *was,
+				   const struct kblk_welcome *now)
+{
+	return uuid_equal(&was->boot_id, &now->boot_id) && was->diskseq == now->diskseq;
+}
+
+/* host_attach.c */
 struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *why);
-void kblk_detach(struct kblk_disk *disk);
+int kblk_quiesce(struct kblk_disk *disk, char *why);
+int kblk_detach(struct kblk_disk *disk, char *why);
+
+/* host_disk.c */
+int kblk_alloc_tags(struct kblk_disk *disk);
+struct gendisk *kblk_alloc_gendisk(struct kblk_disk *disk);
 void kblk_resubmit(struct kblk_disk *disk, struct list_head *requests);
 void kblk_fail_requests(struct list_head *requests);
-void kblk_complete(struct kblk_disk *disk, struct kblk_request *req,
-		   blk_status_t status);
+void kblk_complete(struct kblk_request *req, blk_status_t status);
+
+/* host_cache.c */
+bool kblk_cache_is_dirty(struct kblk_disk *disk);
+void kblk_cache_number_flush(struct kblk_disk *disk, struct kblk_request *req);
+blk_status_t kblk_cache_take_reply(struct kblk_link *link, struct kblk_request *req,
+				   const struct kblk_reply *reply);
+void kblk_cache_take_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye);
+void kblk_cache_take_welcome(struct kblk_disk *disk, const struct kblk_welcome *now);
 
 /* host_state.c */
 void kblk_state_init(struct kblk_disk *disk);
 void kblk_state_stop(struct kblk_disk *disk);
+bool kblk_is_reachable(struct kblk_disk *disk);
 int kblk_link_admit(struct kblk_link *link, const struct kblk_welcome *welcome,
 		    char *why);
 void kblk_link_fail(struct kblk_link *link, int cause);

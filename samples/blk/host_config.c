@@ -26,6 +26,8 @@ KBLK_NUMBER_SETTING(depth, settings(item)->depth, 1, 1024);
 KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
 KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms,
 		    KBLK_MIN_KEEPALIVE_MS, KBLK_MAX_KEEPALIVE_MS);
+KBLK_SWITCH(force, settings(item)->force);
+KBLK_SWITCH(salvage, settings(item)->salvage);
 
 static int print_disk(void *running, char *page)
 {
@@ -51,10 +53,12 @@ static int print_state(void *running, char *page)
 	const char *state;
 
 	spin_lock_irq(&disk->lock);
-	if (!disk->serving)
-		state = disk->gave_up ? "failed" : "reconnecting";
+	if (disk->cache.lost)
+		state = "cache-lost";
+	else if (disk->serving)
+		state = "live";
 	else
-		state = disk->cache_lost ? "cache-lost" : "live";
+		state = disk->gave_up ? "failed" : "reconnecting";
 	spin_unlock_irq(&disk->lock);
 	return sprintf(page, "%s\n", state);
 }
@@ -95,8 +99,9 @@ KBLK_STATUS(paths);
 static struct configfs_attribute *attributes[] = {
 	&attr_name, &attr_addresses, &attr_provider, &attr_near,
 	&attr_inline_size, &attr_give_up, &attr_queues, &attr_depth,
-	&attr_window, &attr_keepalive_ms, &kblk_attr_enable, &kblk_attr_error,
-	&attr_disk, &attr_size, &attr_state, &attr_paths, NULL
+	&attr_window, &attr_keepalive_ms, &attr_force, &attr_salvage,
+	&kblk_attr_enable, &kblk_attr_error, &attr_disk, &attr_size, &attr_state,
+	&attr_paths, NULL
 };
 
 static const struct config_item_type attachment_type = {
@@ -110,9 +115,21 @@ static void *start(struct kblk_item *item)
 	return kblk_attach(settings(&item->item), item->error);
 }
 
-static void stop(void *running)
+static int stop(struct kblk_item *item, bool force)
 {
-	kblk_detach(running);
+	struct kblk_host_settings *given = settings(&item->item);
+	int ret;
+
+	force |= given->force;
+	ret = force ? 0 : kblk_quiesce(item->running, item->error);
+	if (ret)
+		return ret;
+	ret = kblk_detach(item->running, item->error);
+	WRITE_ONCE(item->running, NULL);
+	/* They were meant for this disk, and not for the folder's next. */
+	WRITE_ONCE(given->force, false);
+	WRITE_ONCE(given->salvage, false);
+	return force ? 0 : ret;
 }
 
 static struct config_item *make_attachment(struct config_group *group,
@@ -123,7 +140,7 @@ static struct config_item *make_attachment(struct config_group *group,
 		.settings = {
 			.provider = KBLK_DEFAULT_PROVIDER,
 			.inline_size = "auto",
-			.give_up = 600,
+			.give_up = KBLK_GIVE_UP,
 			.depth = 64,
 			.window = KBLK_DEFAULT_WINDOW,
 			.keepalive_ms = KBLK_KEEPALIVE_MS,

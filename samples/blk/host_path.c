@@ -11,6 +11,10 @@
 #define MAX_BACKOFF	(4UL * HZ)
 /* A request may lose every path once before it is taken for the cause. */
 #define MAX_LOSSES	KBLK_MAX_PATHS
+/* Reserved ports are few, and NFS needs them too. Further links use a voucher. */
+#define MAX_KEPT_PORTS	16
+
+static atomic_t kept_ports;
 
 static int explain_refusal(struct kblk_path *path, int err, char *why)
 {
@@ -24,6 +28,16 @@ static int explain_refusal(struct kblk_path *path, int err, char *why)
 		return kblk_explain(why, err,
 				    "%pISpc does not allow this machine to attach '%s'; see the export's --allow",
 				    addr, name);
+	case -EPERM:
+		return kblk_explain(why, err,
+				    "%pISpc did not see a reserved source port; behind NAT, export '%s' needs --insecure",
+				    addr, name);
+	case -EADDRINUSE:
+		return kblk_explain(why, err, "no source port is free to connect to %pISpc", addr);
+	case -ENOMEDIUM:
+		return kblk_explain(why, err,
+				    "the medium of export '%s' at %pISpc was changed or removed",
+				    name, addr);
 	case -EUSERS:
 		return kblk_explain(why, err,
 				    "export '%s' at %pISpc is busy: it has reached its --max-connections",
@@ -58,10 +72,28 @@ static int queue_cpu(struct kblk_link *link, unsigned int index)
 	return kfi_domain_cpu(link->domain, index);
 }
 
-static int connect_queue(struct kblk_link *link, unsigned int index)
+static int refine_refusal(struct kblk_queue *queue, int err)
 {
+	const struct kblk_accept *refusal;
+	size_t len;
+
+	if (err != -EACCES && err != -ENODEV)
+		return err;
+	refusal = kfi_channel_peer_data(queue->chan, &len);
+	switch (refusal->refusal) {
+	case KBLK_REFUSED_PORT:
+		return -EPERM;
+	case KBLK_REFUSED_MEDIUM:
+		return -ENOMEDIUM;
+	default:
+		return err;
+	}
+}
+
+static int connect_queue(struct kblk_queue *queue, int cpu, bool reserved_port)
+{
+	struct kblk_link *link = queue->link;
 	const struct kblk_host_settings *settings = link->disk->settings;
-	struct kblk_queue *queue = &link->queues[index];
 	const struct kblk_connect request = {
 		.magic = cpu_to_le32(KBLK_MAGIC),
 		.min_version = KBLK_VERSION,
@@ -79,8 +111,9 @@ static int connect_queue(struct kblk_link *link, unsigned int index)
 		.send_buffers = KBLK_SEND_BUFFERS,
 		.tx_depth = settings->depth + KBLK_SEND_BUFFERS,
 		.keepalive_ms = settings->keepalive_ms,
+		.reserved_port = reserved_port,
 		.flags = KFI_AFFINITY,
-		.cpu = queue_cpu(link, index),
+		.cpu = cpu,
 		.data = &request,
 		.data_len = sizeof(request),
 	};
@@ -89,11 +122,12 @@ static int connect_queue(struct kblk_link *link, unsigned int index)
 	size_t len;
 	int ret;
 
-	ret = kfi_channel_connect(link->domain, link->path->route.info, &attr,
-				  &queue->chan) ?:
-	      kblk_queue_wait_connected(queue);
+	ret = kfi_channel_connect(link->domain, link->path->route.info, &attr, &queue->chan);
 	if (ret)
 		return ret;
+	ret = kblk_queue_wait_connected(queue);
+	if (ret)
+		return refine_refusal(queue, ret);
 	accept = kfi_channel_peer_data(queue->chan, &len);
 	kfi_channel_query(queue->chan, &status);
 	if (le32_to_cpu(accept->magic) != KBLK_MAGIC ||
@@ -102,9 +136,32 @@ static int connect_queue(struct kblk_link *link, unsigned int index)
 	return 0;
 }
 
+/*
+ * The target lets a session in once one of its connections has come from a reserved
+ * port. That is the first queue or, to leave the port free, a voucher that lasts only
+ * until the first queue is there.
+ */
+static int connect_first_queue(struct kblk_link *link)
+{
+	int cpu = queue_cpu(link, 0);
+	int ret;
+
+	link->keeps_port = atomic_add_unless(&kept_ports, 1, MAX_KEPT_PORTS);
+	if (link->keeps_port)
+		return connect_queue(link->queues, cpu, true);
+
+	kblk_queue_init(&link->voucher, link);
+	ret = connect_queue(&link->voucher, cpu, true);
+	if (!ret)
+		ret = connect_queue(link->queues, cpu, false);
+	WRITE_ONCE(link->voucher.dismissed, true);
+	kfi_channel_close(link->voucher.chan);
+	return ret;
+}
+
 static int greet(struct kblk_queue *queue, struct kblk_welcome *welcome)
 {
-	struct kblk_hello hello = {};
+	struct kblk_hello hello = { .features = cpu_to_le64(KBLK_FEATURES) };
 	struct kblk_call call = {
 		.op = KBLK_OP_HELLO,
 		.payload = &hello,
@@ -122,6 +179,7 @@ static int open_link(struct kblk_link *link, struct kblk_welcome *welcome)
 	const struct kblk_route *route = &link->path->route;
 	struct kblk_disk *disk = link->disk;
 	const struct kfi_limits *limits;
+	struct kblk_queue *queue;
 	__le64 instance = 0;
 	unsigned int i;
 	int ret;
@@ -138,8 +196,12 @@ static int open_link(struct kblk_link *link, struct kblk_welcome *welcome)
 		link->inline_size = disk->inline_size;
 
 	for (i = 0; i < disk->tags.nr_hw_queues; i++) {
-		ret = connect_queue(link, i) ?: greet(&link->queues[i], welcome) ?:
-		      kblk_queue_alloc(&link->queues[i]);
+		queue = &link->queues[i];
+		if (i)
+			ret = connect_queue(queue, queue_cpu(link, i), false);
+		else
+			ret = connect_first_queue(link);
+		ret = ret ?: greet(queue, welcome) ?: kblk_queue_alloc(queue);
 		if (ret)
 			return ret;
 		if (i && welcome->instance != instance)
@@ -150,13 +212,15 @@ static int open_link(struct kblk_link *link, struct kblk_welcome *welcome)
 }
 
 /* Without this, a request that breaks each link would circle for ever. */
-static void drop_hopeless(struct kblk_disk *disk, struct list_head *requests)
+static void drop_hopeless(struct kblk_path *path, struct list_head *requests)
 {
+	struct kblk_disk *disk = path->disk;
 	unsigned long patience = (unsigned long)disk->settings->give_up * HZ;
 	struct kblk_request *req, *next;
 	LIST_HEAD(hopeless);
 
 	list_for_each_entry_safe(req, next, requests, link) {
+		req->lost_paths |= BIT(path - disk->paths);
 		if (!req->losses++)
 			req->first_loss = jiffies;
 		if (req->losses > MAX_LOSSES && time_after(jiffies, req->first_loss + patience))
@@ -180,13 +244,15 @@ static void close_link(struct kblk_path *path)
 		kblk_queue_close(&link->queues[i], &unfinished);
 	if (link->domain)
 		kfi_close(&link->domain->fid);
+	if (link->keeps_port)
+		atomic_dec(&kept_ports);
 	kvfree(link);
 	path->link = NULL;
 
 	spin_lock_irq(&disk->lock);
 	path->admitted = false;
 	spin_unlock_irq(&disk->lock);
-	drop_hopeless(disk, &unfinished);
+	drop_hopeless(path, &unfinished);
 	kblk_resubmit(disk, &unfinished);
 }
 

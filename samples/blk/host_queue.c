@@ -65,7 +65,8 @@ static void on_ended(struct kfi_channel *chan, int cause, void *context)
 {
 	struct kblk_queue *queue = context;
 
-	kblk_link_fail(queue->link, cause);
+	if (!READ_ONCE(queue->dismissed))
+		kblk_link_fail(queue->link, cause);
 }
 
 const struct kfi_channel_ops kblk_queue_ops = {
@@ -75,7 +76,7 @@ const struct kfi_channel_ops kblk_queue_ops = {
 	.ended = on_ended,
 };
 
-/* Whether a request has been on the queue for longer than @age. */
+/* Whether a request has waited for longer than @age, and no other was answered meanwhile. */
 bool kblk_queue_is_stuck(struct kblk_queue *queue, unsigned long age)
 {
 	struct kblk_request *req;
@@ -90,6 +91,8 @@ bool kblk_queue_is_stuck(struct kblk_queue *queue, unsigned long age)
 		req = queue->slots[tag].req;
 		stuck = req && time_is_before_jiffies(req->queued_at + age);
 	}
+	if (time_in_range(queue->replied_at, jiffies - age, jiffies))
+		stuck = false;
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
 	return stuck;
 }
@@ -97,6 +100,7 @@ bool kblk_queue_is_stuck(struct kblk_queue *queue, unsigned long age)
 void kblk_queue_init(struct kblk_queue *queue, struct kblk_link *link)
 {
 	queue->link = link;
+	queue->replied_at = jiffies;
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->unsent);
 	INIT_LIST_HEAD(&queue->to_revoke);

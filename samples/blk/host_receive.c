@@ -69,7 +69,7 @@ static void revoked(struct kfi_channel_op *op, int err)
 	spin_lock_irqsave(&queue->lock, irq_flags);
 	req = vacate(queue, slot);
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
-	kblk_complete(queue->link->disk, req, status);
+	kblk_complete(req, status);
 }
 
 /* Closes the regions that a reply did not, or not in a way that the device proves. */
@@ -89,39 +89,57 @@ void kblk_queue_revoke(struct kblk_queue *queue)
 		kblk_link_fail(queue->link, ret);
 }
 
+static const char *take_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye)
+{
+	if (goodbye->payload)
+		return "a goodbye with a payload";
+	kblk_cache_take_goodbye(link, goodbye);
+	kblk_link_fail(link, -ECONNRESET);
+	return NULL;
+}
+
 static const char *take_reply(struct kblk_queue *queue, struct kblk_reply *reply,
 			      const struct kfi_channel_msg *msg)
 {
-	blk_status_t status = kblk_status_from_wire(reply->status);
 	u32 tag = le32_to_cpu(reply->id) & KBLK_TAG_MASK;
-	struct kblk_disk *disk = queue->link->disk;
-	struct kblk_request *req = NULL;
+	u32 depth = queue->link->disk->tags.queue_depth;
 	struct kblk_slot *slot = NULL;
+	struct kblk_request *req;
 	unsigned long irq_flags;
+	blk_status_t status;
 	const char *fault;
+	bool closed;
 
 	if (unlikely(tag == KBLK_CALL_ID))
 		return take_answer(queue, reply);
+	if (unlikely(le32_to_cpu(reply->id) == KBLK_GOODBYE_ID))
+		return take_goodbye(queue->link, reply);
 
 	spin_lock_irqsave(&queue->lock, irq_flags);
-	if (queue->in_flight && tag < disk->tags.queue_depth)
-		slot = &queue->slots[array_index_nospec(tag, disk->tags.queue_depth)];
+	if (queue->in_flight && tag < depth)
+		slot = &queue->slots[array_index_nospec(tag, depth)];
 	fault = check_reply(slot, reply);
-	if (!fault && (!slot->keyed ||
-		       (msg->invalidated && kfi_mr_invalidated(slot->mr, msg->key)))) {
-		req = vacate(queue, slot);
-	} else if (!fault) {
-		slot->answered = true;
+	if (unlikely(fault)) {
+		spin_unlock_irqrestore(&queue->lock, irq_flags);
+		return fault;
+	}
+	req = slot->req;
+	slot->answered = true;
+	queue->replied_at = jiffies;
+	closed = !slot->keyed || (msg->invalidated && kfi_mr_invalidated(slot->mr, msg->key));
+	if (closed)
+		vacate(queue, slot);
+	spin_unlock_irqrestore(&queue->lock, irq_flags);
+
+	status = kblk_cache_take_reply(queue->link, req, reply);
+	if (!closed) {
 		slot->status = status;
 		list_add_tail(&slot->link, &queue->to_revoke);
+		return NULL;
 	}
-	spin_unlock_irqrestore(&queue->lock, irq_flags);
-	if (!req)
-		return fault;
-
 	if (reply->payload)
 		kblk_copy_data(blk_mq_rq_from_pdu(req), reply + 1);
-	kblk_complete(disk, req, status);
+	kblk_complete(req, status);
 	return NULL;
 }
 

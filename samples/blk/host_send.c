@@ -27,8 +27,23 @@ static struct kblk_command *next_command(struct outgoing *out, u32 payload)
 	return command;
 }
 
-static int describe(struct kblk_command *command, struct request *rq)
+/*
+ * The target's device may have lost a feature since the disk was attached. As other
+ * drivers do, this lowers the limit, and leaves the submitter to fall back.
+ */
+static int refuse_unsupported(struct request *rq, unsigned int *limit, u32 max_bytes)
 {
+	struct kblk_request *req = blk_mq_rq_to_pdu(rq);
+
+	WRITE_ONCE(*limit, max_bytes >> SECTOR_SHIFT);
+	req->refusal = BLK_STS_NOTSUPP;
+	return -EINVAL;
+}
+
+static int describe(struct kblk_link *link, struct kblk_command *command, struct request *rq)
+{
+	struct queue_limits *limits = &rq->q->limits;
+
 	switch (req_op(rq)) {
 	case REQ_OP_READ:
 		command->op = KBLK_OP_READ;
@@ -38,9 +53,15 @@ static int describe(struct kblk_command *command, struct request *rq)
 		command->flags = rq->cmd_flags & REQ_FUA ? KBLK_FUA : 0;
 		break;
 	case REQ_OP_DISCARD:
+		if (blk_rq_bytes(rq) > link->max_discard)
+			return refuse_unsupported(rq, &limits->max_discard_sectors,
+						  link->max_discard);
 		command->op = KBLK_OP_DISCARD;
 		break;
 	case REQ_OP_WRITE_ZEROES:
+		if (blk_rq_bytes(rq) > link->max_write_zeroes)
+			return refuse_unsupported(rq, &limits->max_write_zeroes_sectors,
+						  link->max_write_zeroes);
 		command->op = KBLK_OP_WRITE_ZEROES;
 		command->flags = (rq->cmd_flags & REQ_NOUNMAP ? KBLK_NO_UNMAP : 0) |
 				 (rq->cmd_flags & REQ_FUA ? KBLK_FUA : 0);
@@ -115,7 +136,7 @@ static int pack_request(struct kblk_queue *queue, struct outgoing *out,
 
 	if (!command)
 		return -ENOSPC;
-	ret = describe(command, rq);
+	ret = describe(queue->link, command, rq);
 	if (!ret && keyed)
 		ret = open_region(queue, slot->mr, rq, command);
 	if (unlikely(ret == -EINVAL)) {

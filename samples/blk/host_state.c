@@ -5,14 +5,36 @@
 #include <linux/log2.h>
 #include "host.h"
 
-static unsigned long deadline(const struct kblk_disk *disk)
+static bool has_live_link(struct kblk_disk *disk)
 {
-	return disk->paused_at + (unsigned long)disk->settings->give_up * HZ;
+	struct kblk_path *path;
+
+	kblk_for_each_path(path, disk)
+		if (kblk_live_link(path))
+			return true;
+	return false;
+}
+
+bool kblk_is_reachable(struct kblk_disk *disk)
+{
+	bool reachable;
+
+	spin_lock_irq(&disk->lock);
+	reachable = has_live_link(disk);
+	spin_unlock_irq(&disk->lock);
+	return reachable;
+}
+
+/* On a working path it is a fence that is awaited, which gets a request's time as well. */
+static unsigned long deadline(struct kblk_disk *disk)
+{
+	return disk->paused_at + (unsigned long)disk->settings->give_up * HZ +
+	       (has_live_link(disk) ? disk->tags.timeout : 0);
 }
 
 static void arm_give_up(struct kblk_disk *disk)
 {
-	if (!disk->serving && !disk->stopping)
+	if (!disk->serving && !disk->gave_up && !disk->stopping)
 		mod_delayed_work(kblk_io_wq, &disk->give_up_work,
 				 max_t(long, deadline(disk) - jiffies, 0));
 }
@@ -62,22 +84,18 @@ void kblk_state_stop(struct kblk_disk *disk)
 static void update(struct kblk_disk *disk, unsigned long irq_flags)
 	__releases(&disk->lock)
 {
-	bool was_serving = disk->serving, serving = false;
-	struct kblk_path *path;
+	bool serving = has_live_link(disk) && disk->fences_done == disk->fences_wanted;
 	LIST_HEAD(released);
 
-	kblk_for_each_path(path, disk)
-		if (kblk_live_link(path))
-			serving = disk->fences_done == disk->fences_wanted;
+	if (disk->serving)
+		disk->paused_at = jiffies;
 	/* Pairs with dispatch(). */
 	smp_store_release(&disk->serving, serving);
 	if (serving) {
 		disk->gave_up = false;
 		list_splice_init(&disk->held, &released);
-	} else if (was_serving) {
-		disk->paused_at = jiffies;
-		arm_give_up(disk);
 	}
+	arm_give_up(disk);
 	spin_unlock_irqrestore(&disk->lock, irq_flags);
 	if (!list_empty(&released))
 		kblk_resubmit(disk, &released);
@@ -96,7 +114,8 @@ static bool makes_sense(const struct kblk_welcome *target)
 	u32 granularity = le32_to_cpu(target->discard_granularity);
 	u64 sectors = le64_to_cpu(target->sectors);
 
-	return is_block_size(block, PAGE_SIZE) && !target->features &&
+	return is_block_size(block, PAGE_SIZE) &&
+	       !(le64_to_cpu(target->features) & ~KBLK_FEATURES) &&
 	       is_block_size(le32_to_cpu(target->physical_block_size), SZ_1G) &&
 	       sectors <= S64_MAX >> SECTOR_SHIFT &&
 	       le32_to_cpu(target->max_io) >= PAGE_SIZE &&
@@ -105,27 +124,13 @@ static bool makes_sense(const struct kblk_welcome *target)
 	       (!discard || granularity);
 }
 
-static bool kept_power(const struct kblk_welcome *was, const struct kblk_welcome *now)
-{
-	return uuid_equal(&was->boot_id, &now->boot_id) && was->diskseq == now->diskseq;
-}
-
 static bool is_same_disk(const struct kblk_welcome *was, const struct kblk_welcome *now)
 {
 	if (was->start != now->start)
 		return false;
 	if (was->serial[0] && now->serial[0])
 		return !memcmp(was->serial, now->serial, sizeof(was->serial));
-	return kept_power(was, now);
-}
-
-/* Whether all that the block layer may send is still valid. */
-static bool has_same_terms(const struct kblk_welcome *was, const struct kblk_welcome *now)
-{
-	return was->flags == now->flags && was->block_size == now->block_size &&
-	       le64_to_cpu(was->sectors) <= le64_to_cpu(now->sectors) &&
-	       le32_to_cpu(was->max_discard) <= le32_to_cpu(now->max_discard) &&
-	       le32_to_cpu(was->max_write_zeroes) <= le32_to_cpu(now->max_write_zeroes);
+	return kblk_kept_power(was, now);
 }
 
 static const char *find_objection(struct kblk_disk *disk,
@@ -140,8 +145,12 @@ static const char *find_objection(struct kblk_disk *disk,
 		return NULL;
 	if (!is_same_disk(was, now))
 		return "exports a different disk under this name";
-	if (!has_same_terms(was, now))
-		return "exports the disk smaller than before, or with other features";
+	if (le64_to_cpu(now->sectors) < le64_to_cpu(was->sectors))
+		return "exports the disk smaller than before";
+	if (now->block_size != was->block_size)
+		return "exports the disk with another block size";
+	if (le32_to_cpu(now->flags & ~was->flags) & KBLK_READ_ONLY)
+		return "now exports the disk read-only";
 	if (disk->limits_fixed && max_io < disk->max_io)
 		return "is reached through a device with lower limits than before";
 	/* One export cannot fence the connections of another. */
@@ -151,18 +160,17 @@ static const char *find_objection(struct kblk_disk *disk,
 	return NULL;
 }
 
-static void adopt(struct kblk_disk *disk, const struct kblk_welcome *now)
+static void adopt(struct kblk_link *link, const struct kblk_welcome *now)
 {
-	struct kblk_welcome *was = &disk->target;
+	struct kblk_welcome *was = &link->disk->target;
 
+	link->instance = now->instance;
+	link->max_discard = le32_to_cpu(now->max_discard);
+	link->max_write_zeroes = le32_to_cpu(now->max_write_zeroes);
+	link->write_cache = le32_to_cpu(now->flags) & KBLK_WRITE_CACHE;
 	if (!was->block_size)
 		*was = *now;
-	if (!kept_power(was, now) && (le32_to_cpu(was->flags) & KBLK_WRITE_CACHE) &&
-	    disk->flush_needed > disk->flushes_done && !disk->cache_lost) {
-		WRITE_ONCE(disk->cache_lost, true);
-		pr_err("%d: the target restarted with writes in its cache; writes fail until the disk is attached again\n",
-		       disk->index);
-	}
+	kblk_cache_take_welcome(link->disk, now);
 	was->instance = now->instance;
 	was->boot_id = now->boot_id;
 	was->diskseq = now->diskseq;
@@ -188,7 +196,7 @@ int kblk_link_admit(struct kblk_link *link, const struct kblk_welcome *welcome,
 		return kblk_explain(why, -ESTALE, "%pISpc %s", &path->route.addr,
 				    objection);
 	}
-	adopt(disk, welcome);
+	adopt(link, welcome);
 	disk->max_io = min(disk->max_io, max_io);
 	path->admitted = true;
 	path->connects++;

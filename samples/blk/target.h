@@ -10,13 +10,14 @@
  * Callbacks only take note. Each connection's work does the rest, and alone
  * touches its commands, so they need no lock.
  *
- * Lock order: the list of ports, a port, an export's setup_lock, then either an
- * export's lock or a lane's, and last a connection's.
+ * Lock order: the list of ports, a port, an export's setup_lock, then one of an
+ * export's lock, its write order's and a lane's, and last a connection's.
  */
 #ifndef _KBLK_TARGET_H
 #define _KBLK_TARGET_H
 
 #include <linux/in6.h>
+#include <linux/rbtree.h>
 #include <kfi_compat.h>
 #include "blk.h"
 
@@ -40,6 +41,7 @@ struct kblk_target_settings {
 	char boot_id[UUID_STRING_LEN + 1];
 	u32 read_only;
 	u32 isolate;
+	u32 insecure;
 	u32 max_connections;
 	u32 max_memory;
 	u32 window;
@@ -58,6 +60,22 @@ struct kblk_subnet {
 	u8 bits;
 };
 
+/* Keeps the writes of different sessions in order; see target_order.c. */
+struct kblk_order {
+	spinlock_t lock;		/* guards the rest */
+	/* The tracked writes, by sector and by number. */
+	struct rb_root_cached ranges;
+	struct list_head writes;
+	/* The last number that a write was given. */
+	u64 count;
+	/* The session that wrote last. No other has written after number @handover. */
+	__le64 writer;
+	u64 handover;
+	/* Connections that hold a lease, and how many more have yet to return one. */
+	struct list_head leases;
+	unsigned int recalled;
+};
+
 struct kblk_export {
 	const struct kblk_target_settings *settings;
 	char name[KBLK_NAME_SIZE];
@@ -65,14 +83,27 @@ struct kblk_export {
 	struct kfi_bdev backing;
 	struct kfi_affinity near;
 	struct kblk_welcome welcome;
+	/* Marks the sectors of a read's buffers. It never leaves the target. */
+	u64 poison;
+	/* Set for good: the medium has gone, or the export is ending. */
+	bool medium_gone;
+	bool closing;
+	/* The flush of an export that is ending is over, with this status. */
+	bool flushed;
+	u8 flush_status;
 	unsigned int allowed_count;
 	struct kblk_subnet allowed[KBLK_MAX_ALLOWED];
 	struct kblk_binding bindings[KBLK_MAX_PATHS];
 
-	/* Guards the next two, and the realms' lanes and counts of users. */
+	/* Guards the next three, and the realms' lanes and counts of users. */
 	struct mutex setup_lock;
 	struct list_head realms;
 	u64 memory;
+	/* The data buffers of closed lanes, kept for hosts that reconnect. */
+	struct list_head idle_stocks;
+	struct delayed_work trim_work;
+
+	struct kblk_order order;
 
 	/* Guards the list of connections that may still do I/O, and the count of all. */
 	spinlock_t lock;
@@ -84,7 +115,7 @@ struct kblk_export {
 struct kblk_lane {
 	struct kblk_realm *realm;
 	struct kfi_pool *pool;
-	struct kblk_io *ios;
+	struct kblk_stock *stock;
 	unsigned int users;
 	int cpu;
 	/* Guards the rest, and the connections' starved_link. */
@@ -130,8 +161,49 @@ struct kblk_io {
 	unsigned int count;
 	unsigned int moved;
 	struct kblk_buffer *buffers[KBLK_IO_BUFFERS];
+	/* For a write; the order's lock guards what a tracked one has. */
+	struct {
+		enum {
+			KBLK_UNORDERED,
+			KBLK_LEASED,
+			KBLK_TRACKED,
+		} state;
+		struct rb_node node;
+		u64 subtree_last;
+		struct list_head link;
+		u64 number;
+		/* Its connection must be confirmed up to this number. */
+		u64 handover;
+		/* Earlier writes of other sessions that it overlaps. */
+		unsigned int blockers;
+	} order;
 	struct bio bio;
 	struct bio_vec bvecs[KBLK_IO_BUFFERS];
+};
+
+/* A lane's data buffers, on one NUMA node. */
+struct kblk_stock {
+	struct list_head link;
+	int node;
+	struct kblk_io ios[KBLK_LANE_BUFFERS];
+};
+
+/* A connection's part in the order of writes. Its work's own, unless noted. */
+struct kblk_writer {
+	/* Tracked writes that may not go to the device yet. */
+	struct list_head waiting;
+	bool leased;
+	unsigned int leased_writes;
+	/* The order's lock guards these two. */
+	struct list_head lease_link;
+	bool recalled;
+	/* The host had the connection open when the order's count was this. */
+	u64 confirmed;
+	/* While a ping is out: the count when it was sent, and whether it is back. */
+	bool pinging;
+	bool echoed;
+	u64 ping_count;
+	struct kfi_channel_op ping;
 };
 
 struct kblk_conn {
@@ -139,6 +211,7 @@ struct kblk_conn {
 	struct kblk_lane *lane;
 	struct kfi_channel *chan;
 	struct kblk_connect peer;
+	struct sockaddr_storage source;
 	unsigned int segments;
 	struct list_head link;
 	struct list_head starved_link;
@@ -160,30 +233,52 @@ struct kblk_conn {
 	struct list_head messages;
 	size_t parsed;
 	struct list_head to_fetch;
+	struct list_head to_submit;
 	struct list_head to_answer;
 	struct kblk_io *fence;
+	struct kblk_writer writer;
 	unsigned int buffers;
+	/* Of those, the ones that the backing device has, or that wait for it. */
 	unsigned int buffers_on_disk;
 	unsigned long finished;
+	/* A device whose queue is full makes the work sleep. */
+	bool submitting;
 	bool greeted;
+	/* The host has agreed to KBLK_FEATURE_CACHE_STATE. */
+	bool tracks_cache;
+	bool said_goodbye;
 	bool broken;
 };
 
 /* target_export.c */
 struct kblk_export *kblk_export(const char *name,
 				const struct kblk_target_settings *settings, char *why);
-void kblk_unexport(struct kblk_export *export);
+int kblk_unexport(struct kblk_export *export, char *why);
+
+/* target_backing.c */
+int kblk_backing_open(struct kblk_export *export, char *why);
+bool kblk_medium_is_present(struct kblk_export *export);
+void kblk_note_flush_error(struct kblk_export *export);
+__le32 kblk_flush_errors(const struct kblk_export *export);
+int kblk_backing_flush(struct kblk_export *export);
 
 /* target_allow.c */
 int kblk_parse_allowed(struct kblk_export *export, char *why);
 bool kblk_export_allows(const struct kblk_export *export,
 			const struct sockaddr_storage *peer);
+bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_request *req);
 
 /* target_port.c */
 int kblk_bind(struct kblk_binding *binding, const struct sockaddr_storage *addr,
 	      char *why);
 void kblk_unbind(struct kblk_binding *binding);
 void kblk_port_put(struct kblk_port *port);
+
+/* target_stock.c */
+void kblk_stocks_init(struct kblk_export *export);
+void kblk_stocks_free(struct kblk_export *export);
+struct kblk_stock *kblk_stock_get(struct kblk_export *export, int node);
+void kblk_stock_put(struct kblk_export *export, struct kblk_stock *stock);
 
 /* target_lane.c */
 struct kblk_lane *kblk_lane_get(struct kblk_export *export, struct kfid_fabric *fabric,
@@ -203,9 +298,28 @@ void kblk_conn_cut_off(struct kblk_conn *conn, const char *why);
 /* target_command.c */
 void kblk_take_commands(struct kblk_conn *conn);
 
-/* target_io.c */
-void kblk_io_submit(struct kblk_io *io);
+/* target_order.c */
+void kblk_order_init(struct kblk_order *order);
+void kblk_order_join(struct kblk_conn *conn);
+void kblk_order_leave(struct kblk_conn *conn);
+bool kblk_order_begin(struct kblk_io *io);
+void kblk_order_end(struct kblk_io *io);
+void kblk_order_advance(struct kblk_conn *conn);
+
+/* target_bio.c */
+void kblk_io_queue(struct kblk_io *io);
+void kblk_submit(struct kblk_conn *conn);
 void kblk_io_continue(struct kblk_io *io);
+void kblk_drop_unsubmitted(struct kblk_conn *conn);
+
+/* target_io.c */
 void kblk_transmit(struct kblk_conn *conn);
+void kblk_say_goodbye(struct kblk_conn *conn);
+
+static inline u32 kblk_bytes_in_buffer(const struct kblk_io *io, unsigned int i)
+{
+	return min_t(u32, le32_to_cpu(io->command.length) - i * KBLK_BUFFER_SIZE,
+		     KBLK_BUFFER_SIZE);
+}
 
 #endif /* _KBLK_TARGET_H */

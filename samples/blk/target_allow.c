@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The subnets that may attach an export. */
+/* Who may attach an export: a privileged peer in one of its subnets. */
 #include <linux/slab.h>
 #include <net/ipv6.h>
 #include <kfi_cm_ext.h>
@@ -24,6 +24,17 @@ static bool subnet_holds(const struct kblk_subnet *subnet,
 	       !((u64)ntohl(peer4 ^ net4->sin_addr.s_addr) >> (32 - subnet->bits));
 }
 
+static bool is_same_host(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
+{
+	if (a->ss_family != b->ss_family)
+		return false;
+	if (a->ss_family == AF_INET6)
+		return ipv6_addr_equal(&((struct sockaddr_in6 *)a)->sin6_addr,
+				       &((struct sockaddr_in6 *)b)->sin6_addr);
+	return ((struct sockaddr_in *)a)->sin_addr.s_addr ==
+	       ((struct sockaddr_in *)b)->sin_addr.s_addr;
+}
+
 bool kblk_export_allows(const struct kblk_export *export,
 			const struct sockaddr_storage *peer)
 {
@@ -33,6 +44,27 @@ bool kblk_export_allows(const struct kblk_export *export,
 		if (subnet_holds(&export->allowed[i], peer))
 			return true;
 	return false;
+}
+
+/*
+ * A reserved source port shows privilege. There are too few for every queue, so a
+ * connection also vouches for others of its session, whose number only the two
+ * kernels know.
+ */
+bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_request *req)
+{
+	const struct kblk_connect *peer = req->data;
+	struct kblk_conn *conn;
+	bool vouched = false;
+
+	if (req->reserved_port)
+		return true;
+	spin_lock(&export->lock);
+	list_for_each_entry(conn, &export->conns, link)
+		vouched |= conn->peer.session == peer->session &&
+			   is_same_host(&conn->source, req->peer);
+	spin_unlock(&export->lock);
+	return vouched;
 }
 
 static int add_subnet(struct kblk_export *export, char *word, char *why)

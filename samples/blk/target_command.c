@@ -76,6 +76,7 @@ static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
 {
 	struct kblk_conn *conn = io->conn;
 	struct kblk_export *export = conn->export;
+	struct kblk_welcome *welcome = io->buffer.data;
 	struct kfi_channel_status status;
 
 	kfi_channel_query(conn->chan, &status);
@@ -85,11 +86,25 @@ static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
 		/* The hashes met by chance. Its next command is its last. */
 		io->status = KBLK_NO_EXPORT;
 	} else {
-		memcpy(io->buffer.data, &export->welcome, sizeof(export->welcome));
+		*welcome = export->welcome;
+		welcome->features = hello->features & cpu_to_le64(KBLK_FEATURES);
+		conn->tracks_cache = le64_to_cpu(welcome->features) & KBLK_FEATURE_CACHE_STATE;
+		if (conn->tracks_cache)
+			welcome->flush_errors = kblk_flush_errors(export);
 		io->reply_payload = sizeof(export->welcome);
 		WRITE_ONCE(conn->greeted, true);
 	}
 	list_add_tail(&io->link, &conn->to_answer);
+}
+
+/*
+ * A host that does not track the cache sends no flush if the welcome showed none.
+ * The device may get one later, so its writes must go through.
+ */
+static bool must_write_through(const struct kblk_conn *conn, u8 op)
+{
+	return !conn->tracks_cache && (op == KBLK_OP_WRITE || op == KBLK_OP_WRITE_ZEROES) &&
+	       !(le32_to_cpu(conn->export->welcome.flags) & KBLK_WRITE_CACHE);
 }
 
 static void start(struct kblk_io *io, const struct kblk_command *command)
@@ -101,6 +116,8 @@ static void start(struct kblk_io *io, const struct kblk_command *command)
 		answer_hello(io, (const void *)(command + 1));
 		return;
 	}
+	if (unlikely(must_write_through(conn, command->op)))
+		io->command.flags |= KBLK_FUA;
 	/* Copied, so that the message goes back to the pool at once. */
 	memcpy(io->buffer.data, command + 1, le32_to_cpu(command->payload));
 	if (unlikely(command->op == KBLK_OP_FENCE))
@@ -108,7 +125,7 @@ static void start(struct kblk_io *io, const struct kblk_command *command)
 	else if (command->op == KBLK_OP_WRITE && (command->flags & KBLK_KEYED))
 		list_add_tail(&io->link, &conn->to_fetch);
 	else
-		kblk_io_submit(io);
+		kblk_io_queue(io);
 }
 
 /* Returns false if the rest of the message has to wait. */

@@ -23,6 +23,7 @@ KBLK_TEXT_SETTING(serial, settings(item)->serial);
 KBLK_TEXT_SETTING(boot_id, settings(item)->boot_id);
 KBLK_NUMBER_SETTING(read_only, settings(item)->read_only, 0, 1);
 KBLK_NUMBER_SETTING(isolate, settings(item)->isolate, 0, 1);
+KBLK_NUMBER_SETTING(insecure, settings(item)->insecure, 0, 1);
 KBLK_NUMBER_SETTING(max_connections, settings(item)->max_connections, 1, 65536);
 KBLK_NUMBER_SETTING(max_memory, settings(item)->max_memory, 16, SZ_1M);
 KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
@@ -38,6 +39,13 @@ static int print_size(void *running, char *page)
 }
 
 KBLK_STATUS(size);
+
+static int print_state(void *running, char *page)
+{
+	return sprintf(page, "%s\n", kblk_medium_is_present(running) ? "live" : "medium-gone");
+}
+
+KBLK_STATUS(state);
 
 static int print_connections(void *running, char *page)
 {
@@ -65,9 +73,10 @@ KBLK_STATUS(domains);
 
 static struct configfs_attribute *attributes[] = {
 	&attr_device, &attr_listen, &attr_allow, &attr_provider, &attr_serial,
-	&attr_boot_id, &attr_read_only, &attr_isolate, &attr_max_connections,
-	&attr_max_memory, &attr_window, &attr_keepalive_ms, &kblk_attr_enable,
-	&kblk_attr_error, &attr_size, &attr_connections, &attr_domains, NULL
+	&attr_boot_id, &attr_read_only, &attr_isolate, &attr_insecure,
+	&attr_max_connections, &attr_max_memory, &attr_window, &attr_keepalive_ms,
+	&kblk_attr_enable, &kblk_attr_error, &attr_size, &attr_state,
+	&attr_connections, &attr_domains, NULL
 };
 
 static const struct config_item_type export_type = {
@@ -82,9 +91,12 @@ static void *start(struct kblk_item *item)
 			   item->error);
 }
 
-static void stop(void *running)
+static int stop(struct kblk_item *item, bool force)
 {
-	kblk_unexport(running);
+	int ret = kblk_unexport(item->running, item->error);
+
+	WRITE_ONCE(item->running, NULL);
+	return ret;
 }
 
 static struct config_item *make_export(struct config_group *group, const char *name)

@@ -131,6 +131,7 @@ static void abandon(struct kblk_conn *conn)
 	INIT_LIST_HEAD(&conn->messages);
 
 	continue_ios(conn);
+	kblk_drop_unsubmitted(conn);
 	list_splice_init(&conn->to_fetch, &conn->to_answer);
 	if (conn->fence)
 		list_add(&conn->fence->link, &conn->to_answer);
@@ -140,16 +141,44 @@ static void abandon(struct kblk_conn *conn)
 	INIT_LIST_HEAD(&conn->to_answer);
 }
 
+static bool may_serve(struct kblk_export *export)
+{
+	return !READ_ONCE(export->closing) && kblk_medium_is_present(export);
+}
+
+/* No command is started or answered any more. The host sends them again. */
+static void wind_down(struct kblk_conn *conn)
+{
+	struct kblk_export *export = conn->export;
+	bool flushed;
+
+	kblk_drop_unsubmitted(conn);
+	/* Pairs with flush_and_say_goodbye(). */
+	flushed = smp_load_acquire(&export->flushed);
+	if (!flushed && READ_ONCE(export->closing))
+		return;
+	if (!flushed || !conn->tracks_cache)
+		kfi_channel_shutdown(conn->chan);
+	else if (!conn->said_goodbye)
+		kblk_say_goodbye(conn);
+}
+
 static void serve(struct kblk_conn *conn)
 {
-	struct blk_plug plug;
-
-	blk_start_plug(&plug);
 	continue_ios(conn);
-	kblk_take_commands(conn);
-	blk_finish_plug(&plug);
-	/* A fast device has finished by now. */
-	continue_ios(conn);
+	if (likely(may_serve(conn->export))) {
+		kblk_take_commands(conn);
+		kblk_order_advance(conn);
+		kblk_submit(conn);
+		/* A fast device has finished by now. */
+		continue_ios(conn);
+		kblk_order_advance(conn);
+	}
+	/* Asked again, since what has just finished may be of another medium. */
+	if (unlikely(!may_serve(conn->export))) {
+		wind_down(conn);
+		return;
+	}
 	if (unlikely(conn->fence))
 		pursue_fence(conn);
 	kblk_transmit(conn);
@@ -175,12 +204,13 @@ static void run(struct work_struct *work)
 
 	/* It stays marked as scheduled, so this was its last run. */
 	if (unlikely(ended) && !conn->buffers) {
+		kblk_order_leave(conn);
 		queue_work(kblk_target_wq, &conn->free_work);
 		return;
 	}
 	spin_lock_irq(&conn->lock);
 	conn->scheduled = false;
-	if (conn->news || !list_empty(&conn->done))
+	if (conn->news || !list_empty(&conn->done) || !list_empty(&conn->to_submit))
 		schedule_conn(conn);
 	spin_unlock_irq(&conn->lock);
 }
@@ -200,6 +230,11 @@ static void watch(struct work_struct *work)
 	unsigned long finished = READ_ONCE(conn->finished);
 	bool owes = !READ_ONCE(conn->greeted) || READ_ONCE(conn->buffers) > excused;
 
+	/* Then it is the target that keeps the peer waiting. */
+	if (READ_ONCE(conn->submitting) || !may_serve(conn->export)) {
+		owes = false;
+		kblk_conn_wake(conn);
+	}
 	conn->strikes = owes && finished == conn->finished_before ? conn->strikes + 1 : 0;
 	conn->finished_before = finished;
 	if (conn->strikes == MAX_STRIKES)
@@ -236,20 +271,23 @@ static void free_conn(struct work_struct *work)
 }
 
 static struct kblk_conn *new_conn(struct kblk_export *export,
-				  const struct kblk_connect *peer)
+				  const struct kfi_channel_request *req)
 {
 	struct kblk_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
 
 	if (!conn)
 		return NULL;
 	conn->export = export;
-	conn->peer = *peer;
+	conn->peer = *(const struct kblk_connect *)req->data;
+	conn->source = *req->peer;
+	kblk_order_join(conn);
 	spin_lock_init(&conn->lock);
 	INIT_LIST_HEAD(&conn->starved_link);
 	INIT_LIST_HEAD(&conn->arrived);
 	INIT_LIST_HEAD(&conn->done);
 	INIT_LIST_HEAD(&conn->messages);
 	INIT_LIST_HEAD(&conn->to_fetch);
+	INIT_LIST_HEAD(&conn->to_submit);
 	INIT_LIST_HEAD(&conn->to_answer);
 	INIT_WORK(&conn->work, run);
 	INIT_WORK(&conn->free_work, free_conn);
@@ -286,7 +324,7 @@ static int open_channel(struct kblk_conn *conn, struct kfi_channel_request *req)
 int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
 		     struct kfi_channel_request *req)
 {
-	struct kblk_conn *conn = new_conn(export, req->data);
+	struct kblk_conn *conn = new_conn(export, req);
 	int ret = -EUSERS;
 
 	if (!conn)

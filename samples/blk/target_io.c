@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The stages of a command: fetch the data of a large write, go to the disk, push
- * the data of a large read, reply.
+ * What the target puts on the wire: the fetch of a large write's data, the push
+ * of a large read's, and replies.
  */
 #include <kfi_domain.h>
 #include "target.h"
@@ -11,81 +11,6 @@ struct outgoing {
 	struct kfi_channel_buf *buf;
 	struct kfi_channel_send_attr send;
 };
-
-static u32 bytes_in_buffer(const struct kblk_io *io, unsigned int i)
-{
-	return min_t(u32, le32_to_cpu(io->command.length) - i * KBLK_BUFFER_SIZE,
-		     KBLK_BUFFER_SIZE);
-}
-
-static blk_opf_t bio_opf(const struct kblk_command *command)
-{
-	blk_opf_t fua = command->flags & KBLK_FUA ? REQ_FUA : 0;
-
-	switch (command->op) {
-	case KBLK_OP_READ:
-		return REQ_OP_READ;
-	case KBLK_OP_WRITE:
-		/* As direct I/O is marked, which writeback throttling spares. */
-		return REQ_OP_WRITE | REQ_SYNC | REQ_IDLE | fua;
-	case KBLK_OP_DISCARD:
-		return REQ_OP_DISCARD;
-	case KBLK_OP_WRITE_ZEROES:
-		return REQ_OP_WRITE_ZEROES | fua |
-		       (command->flags & KBLK_NO_UNMAP ? REQ_NOUNMAP : 0);
-	default:
-		return REQ_OP_WRITE | REQ_PREFLUSH;
-	}
-}
-
-static void bio_done(struct bio *bio)
-{
-	kblk_conn_io_done(container_of(bio, struct kblk_io, bio));
-}
-
-void kblk_io_submit(struct kblk_io *io)
-{
-	const struct kblk_command *command = &io->command;
-	bool has_data = command->op == KBLK_OP_READ || command->op == KBLK_OP_WRITE;
-	struct kblk_conn *conn = io->conn;
-	struct bio *bio = &io->bio;
-	unsigned int i;
-
-	bio_init(bio, conn->export->backing.bdev, has_data ? io->bvecs : NULL,
-		 has_data ? io->count : 0, bio_opf(command));
-	bio->bi_end_io = bio_done;
-	for (i = 0; has_data && i < io->count; i++)
-		__bio_add_page(bio, virt_to_page(io->buffers[i]->data),
-			       bytes_in_buffer(io, i), 0);
-	if (command->op != KBLK_OP_FLUSH) {
-		bio->bi_iter.bi_sector = le64_to_cpu(command->sector);
-		bio->bi_iter.bi_size = le32_to_cpu(command->length);
-	}
-	io->stage = KBLK_IO_ON_DISK;
-	WRITE_ONCE(conn->buffers_on_disk, conn->buffers_on_disk + io->count);
-	submit_bio(bio);
-}
-
-/* Takes a command on from the stage that has just ended. */
-void kblk_io_continue(struct kblk_io *io)
-{
-	const struct kblk_command *command = &io->command;
-	struct kblk_conn *conn = io->conn;
-
-	if (io->stage == KBLK_IO_FETCHING && !io->status && !conn->broken) {
-		kblk_io_submit(io);
-	} else if (io->stage == KBLK_IO_ON_DISK) {
-		WRITE_ONCE(conn->buffers_on_disk, conn->buffers_on_disk - io->count);
-		io->status = kblk_status_to_wire(io->bio.bi_status);
-		bio_uninit(&io->bio);
-		if (command->op == KBLK_OP_READ && !(command->flags & KBLK_KEYED) &&
-		    !io->status)
-			io->reply_payload = le32_to_cpu(command->length);
-		list_add_tail(&io->link, &conn->to_answer);
-	} else {
-		kblk_io_put(io);
-	}
-}
 
 /* A failed operation ends the connection, so no reply is owed for it. */
 static void last_op_done(struct kfi_channel_op *op, int err)
@@ -130,7 +55,7 @@ static int move_data(struct kblk_io *io)
 		remote.len = 0;
 		for (i = 0; i < msg.iov_count; i++) {
 			iov[i].iov_base = io->buffers[io->moved + i]->data;
-			iov[i].iov_len = bytes_in_buffer(io, io->moved + i);
+			iov[i].iov_len = kblk_bytes_in_buffer(io, io->moved + i);
 			desc[i] = kfi_mr_desc(io->buffers[io->moved + i]->mr);
 			remote.len += iov[i].iov_len;
 		}
@@ -157,6 +82,15 @@ static int post(struct kblk_conn *conn, struct outgoing *out)
 	return ret;
 }
 
+static void report_cache(const struct kblk_export *export, const struct kblk_command *command,
+			 struct kblk_reply *reply)
+{
+	if (bdev_write_cache(export->backing.bdev))
+		reply->flags = KBLK_CACHED;
+	if (command->op == KBLK_OP_FLUSH)
+		reply->flush_errors = kblk_flush_errors(export);
+}
+
 static int append_reply(struct outgoing *out, const struct kblk_io *io)
 {
 	size_t size = sizeof(struct kblk_reply) + io->reply_payload;
@@ -181,6 +115,8 @@ static int append_reply(struct outgoing *out, const struct kblk_io *io)
 		.id = io->command.id,
 		.payload = cpu_to_le32(io->reply_payload),
 	};
+	if (io->command.op != KBLK_OP_READ && io->conn->tracks_cache)
+		report_cache(io->conn->export, &io->command, reply);
 	memcpy(reply + 1, io->buffer.data, io->reply_payload);
 	out->send.len += size;
 	return 0;
@@ -251,4 +187,17 @@ void kblk_transmit(struct kblk_conn *conn)
 		conn->broken = true;
 	else if (ret)
 		kblk_conn_cut_off(conn, "a transfer that the device refused");
+}
+
+/* The host hangs up when it has read it. */
+void kblk_say_goodbye(struct kblk_conn *conn)
+{
+	const struct kblk_reply goodbye = {
+		.status = conn->export->flush_status,
+		.id = cpu_to_le32(KBLK_GOODBYE_ID),
+		.flush_errors = kblk_flush_errors(conn->export),
+	};
+
+	/* After -EAGAIN the channel calls back. */
+	conn->said_goodbye = kfi_channel_send(conn->chan, &goodbye, sizeof(goodbye), 0) != -EAGAIN;
 }

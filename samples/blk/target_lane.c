@@ -18,37 +18,28 @@ static u64 charge(const struct kblk_export *export, const struct kblk_lane *lane
 	return (u64)conn_messages(export) * SZ_32K + (lane->users ? 0 : LANE_MEMORY);
 }
 
-static void close_lane(struct kblk_lane *lane)
+static void close_lane(struct kblk_export *export, struct kblk_lane *lane)
 {
 	struct kblk_buffer *buffer;
-	unsigned int i;
 
 	kfi_pool_close(lane->pool);
-	for (i = 0; lane->ios && i < KBLK_LANE_BUFFERS; i++) {
-		buffer = &lane->ios[i].buffer;
-		if (buffer->mr)
-			kfi_close(&buffer->mr->fid);
-		free_pages((unsigned long)buffer->data, get_order(KBLK_BUFFER_SIZE));
-	}
-	kvfree(lane->ios);
+	list_for_each_entry(buffer, &lane->free, link)
+		kfi_close(&buffer->mr->fid);
+	if (lane->stock)
+		kblk_stock_put(export, lane->stock);
 	memset(lane, 0, sizeof(*lane));
 }
 
 static int add_buffer(struct kblk_lane *lane, struct kblk_buffer *buffer)
 {
-	/* Zeroed, since a backing device need not fill what it is asked to read. */
-	struct page *page = alloc_pages_node(cpu_to_node(lane->cpu),
-					     GFP_KERNEL | __GFP_ZERO | __GFP_COMP |
-					     __GFP_NOWARN | __GFP_RETRY_MAYFAIL,
-					     get_order(KBLK_BUFFER_SIZE));
+	int ret = kfi_mr_reg(lane->realm->domain, buffer->data, KBLK_BUFFER_SIZE,
+			     KFI_READ | KFI_WRITE, 0, 0, 0, &buffer->mr, NULL);
 
-	if (!page)
-		return -ENOMEM;
-	buffer->data = page_address(page);
+	if (ret)
+		return ret;
 	list_add_tail(&buffer->link, &lane->free);
 	lane->free_count++;
-	return kfi_mr_reg(lane->realm->domain, buffer->data, KBLK_BUFFER_SIZE,
-			  KFI_READ | KFI_WRITE, 0, 0, 0, &buffer->mr, NULL);
+	return 0;
 }
 
 static int open_lane(struct kblk_export *export, struct kblk_realm *realm,
@@ -78,12 +69,12 @@ static int open_lane(struct kblk_export *export, struct kblk_realm *realm,
 	spin_lock_init(&lane->lock);
 	INIT_LIST_HEAD(&lane->free);
 	INIT_LIST_HEAD(&lane->starved);
-	lane->ios = kvcalloc(KBLK_LANE_BUFFERS, sizeof(*lane->ios), GFP_KERNEL);
-	ret = lane->ios ? kfi_pool_open(realm->domain, &attr, &lane->pool) : -ENOMEM;
+	lane->stock = kblk_stock_get(export, cpu_to_node(lane->cpu));
+	ret = lane->stock ? kfi_pool_open(realm->domain, &attr, &lane->pool) : -ENOMEM;
 	for (i = 0; !ret && i < KBLK_LANE_BUFFERS; i++)
-		ret = add_buffer(lane, &lane->ios[i].buffer);
+		ret = add_buffer(lane, &lane->stock->ios[i].buffer);
 	if (ret)
-		close_lane(lane);
+		close_lane(export, lane);
 	return ret;
 }
 
@@ -167,7 +158,7 @@ void kblk_lane_put(struct kblk_export *export, struct kblk_lane *lane)
 	realm->users--;
 	export->memory -= charge(export, lane);
 	if (!lane->users)
-		close_lane(lane);
+		close_lane(export, lane);
 	close_realm_if_unused(realm);
 }
 

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Listeners, and the choice of an export for each peer that connects. */
+#define pr_fmt(fmt) "kfi_blk: " fmt
+
 #include <linux/nsproxy.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include "target.h"
 
@@ -18,7 +21,26 @@ struct kblk_port {
 static DEFINE_MUTEX(ports_lock);
 static LIST_HEAD(ports);
 
-static int admit(struct kblk_port *port, struct kfi_channel_request *req)
+static int admit_to(struct kblk_binding *binding, struct kfi_channel_request *req,
+		    struct kblk_accept *answer)
+{
+	struct kblk_export *export = binding->export;
+
+	if (!export->settings->insecure && !kblk_is_privileged(export, req)) {
+		pr_warn_ratelimited("export '%s' refused %pISpc: not a reserved port; upgrade kfi there, or export with --insecure\n",
+				    export->name, req->peer);
+		answer->refusal = KBLK_REFUSED_PORT;
+		return -EACCES;
+	}
+	if (!kblk_medium_is_present(export)) {
+		answer->refusal = KBLK_REFUSED_MEDIUM;
+		return -ENODEV;
+	}
+	return kblk_conn_accept(export, binding->port->route.fabric, req);
+}
+
+static int admit(struct kblk_port *port, struct kfi_channel_request *req,
+		 struct kblk_accept *answer)
 {
 	const struct kblk_connect *peer = req->data;
 	struct kblk_binding *binding;
@@ -38,9 +60,7 @@ static int admit(struct kblk_port *port, struct kfi_channel_request *req)
 		bool allowed = kblk_export_allows(binding->export, req->peer);
 
 		if (binding->export->name_hash == peer->name_hash)
-			return allowed ? kblk_conn_accept(binding->export,
-							  port->route.fabric, req) :
-					 -EACCES;
+			return allowed ? admit_to(binding, req, answer) : -EACCES;
 		if (allowed)
 			refusal = -ENOENT;
 	}
@@ -49,15 +69,19 @@ static int admit(struct kblk_port *port, struct kfi_channel_request *req)
 
 static void on_request(struct kfi_channel_request *req, void *context)
 {
+	struct kblk_accept answer = kblk_versions;
+	/* The writeback that would free memory may be waiting for this connection. */
+	unsigned int noio = memalloc_noio_save();
 	struct kblk_port *port = context;
 	int ret;
 
 	mutex_lock(&port->lock);
-	ret = admit(port, req);
+	ret = admit(port, req, &answer);
 	mutex_unlock(&port->lock);
 	/* This does nothing if it was the accept that failed. */
 	if (ret)
-		kfi_channel_reject(req, ret, &kblk_versions, sizeof(kblk_versions));
+		kfi_channel_reject(req, ret, &answer, sizeof(answer));
+	memalloc_noio_restore(noio);
 }
 
 static struct kblk_port *open_port(const struct kblk_export *export,

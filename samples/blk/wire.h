@@ -32,12 +32,19 @@ struct kblk_connect {
 	__le64 generation;
 };
 
+/* What an errno cannot say about a refusal. */
+enum kblk_refusal {
+	KBLK_REFUSED_PORT = 1,
+	KBLK_REFUSED_MEDIUM,
+};
+
 /* The target's: the version that it chose, or in a refusal those that it has. */
 struct kblk_accept {
 	__le32 magic;
 	u8 min_version;
 	u8 max_version;
-	u8 reserved[2];
+	u8 refusal;
+	u8 reserved;
 };
 
 enum kblk_op {
@@ -80,16 +87,31 @@ enum kblk_status {
 	KBLK_NO_EXPORT,
 };
 
+/* The backing device has a volatile cache now, whatever the welcome said. */
+#define KBLK_CACHED		BIT(0)
+
+/*
+ * A reply with this id answers no command. The export is ending, and the status
+ * is that of a flush which covers every write that it has acknowledged.
+ */
+#define KBLK_GOODBYE_ID		0xfffe
+
 /* A message from the target is a row of these, each followed by its payload. */
 struct kblk_reply {
 	u8 status;
-	u8 reserved[3];
+	u8 flags;
+	u8 reserved[2];
 	__le32 id;
 	__le32 payload;
-	u8 reserved2[4];
+	/* As in the welcome; only for a flush and a goodbye. */
+	__le32 flush_errors;
 };
 
-/* The payload of KBLK_OP_HELLO. No feature is defined yet. */
+/* The target sends goodbyes, and fills in flags and flush_errors of its replies. */
+#define KBLK_FEATURE_CACHE_STATE BIT_ULL(0)
+#define KBLK_FEATURES		KBLK_FEATURE_CACHE_STATE
+
+/* The payload of KBLK_OP_HELLO. */
 struct kblk_hello {
 	__le64 features;
 	char name[KBLK_NAME_SIZE];
@@ -109,7 +131,8 @@ struct kblk_welcome {
 	__le32 max_discard;
 	__le32 discard_granularity;
 	__le32 max_write_zeroes;
-	u8 reserved[4];
+	/* Changes each time that a flush of the device fails, whoever asked for it. */
+	__le32 flush_errors;
 	/* New each time that the disk is exported. */
 	__le64 instance;
 	/* While these two stay, the medium is the same and has kept its cache. */

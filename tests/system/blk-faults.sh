@@ -10,27 +10,6 @@
 
 limit_debug_to siw0
 
-SECOND=203.0.113.1
-
-# A second interface, with a device of the same kind as the first.
-add_second_link() {
-	ip -batch - <<-END
-		link add net-two mtu 9000 up type veth peer name net-two-end mtu 9000
-		link set net-two-end up
-		address add $SECOND/24 dev net-two
-	END
-	[[ $PROVIDER == tcp ]] || rdma link add two0 type "${DEV%0}" netdev net-two
-}
-
-remove_second_link() {
-	[[ ! -e /sys/class/infiniband/two0 ]] || rdma link delete two0
-	[[ ! -e /sys/class/net/net-two ]] || ip link delete net-two
-}
-
-uses_both_paths() {
-	(($(path_field 0 4) && $(path_field 1 4)))
-}
-
 device_test_io_survives_a_lost_path_and_a_new_export() {
 	local LISTEN=$ADDR,$SECOND ALLOW=$NET,$SECOND
 
@@ -38,7 +17,7 @@ device_test_io_survives_a_lost_path_and_a_new_export() {
 	add_second_link
 	make_loop 2
 	export_disk disk
-	attach_disk disk "$ADDR" $SECOND --queues "$(scaled 1 2)" --depth 32
+	attach_disk disk "$ADDR" "$SECOND" --queues "$(scaled 1 2)" --depth 32
 	start_load "$DISK"
 	uses_both_paths
 

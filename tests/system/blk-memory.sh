@@ -12,11 +12,6 @@
 # every page waited for that disk, none could run.
 PROGRAMS_KIB=$((64 * 1024))
 
-# memory_kib FIELD_REGEX: the sum of these fields.
-memory_kib() {
-	awk "/^($1):/ { sum += \$2 } END { print sum }" /proc/meminfo
-}
-
 is_unwritten() {
 	(($(memory_kib 'Dirty|Writeback') >= $1))
 }
@@ -48,4 +43,34 @@ device_test_writeback_goes_on_and_reconnects_with_little_memory() {
 	export_disk disk
 	wait "$writer"
 	stop_load
+}
+
+has_written() {
+	kill -0 "$writer" || fail "the writer has ended early"
+	(($(disk_stat "$DISK" sectors_written) >= $1 * 2048))
+}
+
+write_back_through_breaks() {
+	local writer mib
+
+	dd if=/dev/zero of="$DISK" bs=1M count=512 conv=fsync status=none &
+	writer=$!
+	for mib in 64 192; do
+		wait_for "$PATIENCE" has_written $mib
+		remove_second_link
+		add_second_link
+	done
+	wait "$writer"
+}
+
+device_test_broken_connection_is_made_again_with_little_memory() {
+	defer remove_second_link
+	add_second_link
+	make_null_disk size=1024
+	LISTEN=$SECOND ALLOW=$SECOND export_disk disk
+	attach_disk disk "$SECOND"
+	allow_dirty $((512 * 1024))
+	with_free_memory 64 write_back_through_breaks
+	has_connected 3
+	expect_match $'\noom_kill 0\n' "$(</proc/vmstat)"
 }

@@ -44,55 +44,11 @@ device_test_different_disk_is_refused() {
 	cmp -n 4096 /dev/zero "$IMAGE"
 }
 
-# To the host, a loop device that is set up anew has lost its power.
-power_cycle() {
-	local connects
-
-	connects=$(path_field 0 3)
-	kfi blk unexport disk
-	losetup --detach "$BACKING"
-	losetup "$BACKING" "$IMAGE"
-	export_disk disk --serial one
-	wait_for "$PATIENCE" has_connected $((connects + 1))
-}
-
-device_test_lost_cache_is_reported() {
-	make_loop 1
-	export_disk disk --serial one
-	attach_disk disk "$ADDR"
-	round_trip 4096
-	sync "$DISK"
-	power_cycle
-	expect_eq live "$(<"$ATTACHMENT/state")"
-
-	round_trip 4096
-	power_cycle
-	expect_eq cache-lost "$(<"$ATTACHMENT/state")"
-	expect_failure 'Input/output error' write_disk "$TMP/data"
-	expect_failure 'Input/output error' sync "$DISK"
-	read_disk bs=4k count=1 | cmp "$TMP/data"
-
-	kfi blk detach "$DISK"
-	attach_disk disk "$ADDR"
-	round_trip 4096
-}
-
-# Prints the writes that the backing device has in progress, and those it has finished.
-backing_writes() {
-	local fields
-
-	read -ra fields <"/sys/block/${BACKING#/dev/}/stat"
-	echo "${fields[8]} ${fields[4]}"
-}
-
 device_test_write_is_repeated_only_after_the_old_one_has_ended() {
 	local timeout writer
 
 	make_loop 1
-	modprobe dm-delay
-	dmsetup create slow --noudevsync --table "0 2048 delay $BACKING 0 0 $BACKING 0 3000"
-	defer dmsetup remove --noudevsync slow
-	BACKING=/dev/$(dmsetup info --columns --noheadings -o blkdevname slow)
+	make_mapped slow "0 2048 delay $BACKING 0 0 $BACKING 0 3000"
 	export_disk disk
 	attach_disk disk "$ADDR"
 
@@ -103,12 +59,58 @@ device_test_write_is_repeated_only_after_the_old_one_has_ended() {
 	wait_for "$PATIENCE" has "$ATTACHMENT/state" reconnecting
 	echo 60000 >"$timeout"
 	while kill -0 "$writer" 2>/dev/null; do
-		expect_match '^[01] ' "$(backing_writes)"
+		expect_match '^[01]$' "$(disk_stat "$BACKING" in_flight)"
 		sleep 0.1
 	done
 	wait "$writer"
 	# It was acknowledged only when the device had finished it again.
-	expect_eq '0 2' "$(backing_writes)"
+	expect_eq '0 2' "$(disk_stat "$BACKING" in_flight) $(disk_stat "$BACKING" writes)"
+}
+
+device_test_lost_path_fails_nothing_beside_a_good_one() {
+	local writers=() writer
+
+	defer remove_second_link
+	add_second_link
+	make_loop 1
+	make_mapped slow "0 2048 delay $BACKING 0 0 $BACKING 0 200"
+	LISTEN=$ADDR,$SECOND ALLOW=$NET,$SECOND export_disk disk
+	attach_disk disk "$ADDR" "$SECOND" --give-up 0
+	for writer in 0 1 2 3; do
+		write_disk /dev/zero count=12 &
+		writers+=($!)
+	done
+	wait_for "$PATIENCE" uses_both_paths
+	remove_second_link
+	for writer in "${writers[@]}"; do
+		wait "$writer"
+	done
+	expect_eq 'up down' "$(path_field 0 1) $(path_field 1 1)"
+}
+
+set_cpu1_online() {
+	echo "$1" >/sys/devices/system/cpu/cpu1/online
+}
+
+# The CPU waits for its requests, and meanwhile holds the hotplug lock.
+device_test_disk_reconnects_while_a_cpu_goes_offline() {
+	local reader unplugger
+
+	make_loop 1
+	export_disk disk
+	attach_disk disk "$ADDR" --give-up 40
+	kfi blk unexport disk
+	taskset -c 1 dd if="$DISK" of=/dev/null bs=4k count=1 iflag=direct status=none &
+	reader=$!
+	wait_for "$PATIENCE" has_in_flight "$DISK" 1
+	defer set_cpu1_online 1
+	set_cpu1_online 0 &
+	unplugger=$!
+	wait_for "$PATIENCE" has "/proc/$unplugger/status" 'disk sleep'
+	export_disk disk
+	wait "$reader"
+	wait "$unplugger"
+	round_trip 65536
 }
 
 is_connecting() {
@@ -128,13 +130,13 @@ device_test_detach_does_not_wait_for_a_silent_target() {
 	within 4 kfi blk detach "$DISK"
 }
 
-test_detach_ends_io_that_a_live_target_withholds() {
+test_forced_detach_ends_io_that_a_live_target_withholds() {
 	use_device rxe0
 	load_rogue target=1
 	attach_disk disk "$ADDR" --queues 1 --depth 1
 	misbehave silent
 	expect_failure 'Input/output error' read_disk count=1 &
 	wait_for "$PATIENCE" has_misbehaved
-	within 12 kfi blk detach "$DISK"
+	within 12 kfi blk detach --force "$DISK"
 	wait $!
 }

@@ -27,7 +27,7 @@ test_commands_and_values_are_offered() {
 	expect_offers 'kfi stat --near 0000:00:1f.0' 1f.0
 	expect_offers 'kfi addresses ' set clear
 	expect_offers 'kfi addresses set ::1 192.' "$ADDR"
-	expect_offers 'kfi blk ' export attach list detach unexport
+	expect_offers 'kfi blk ' export attach list salvage detach unexport
 	expect_offers 'kfi blk attach disk [::1]:7 --provider ' kverbs tcp
 	expect_offers 'kfi blk attach --provider=t' tcp
 	expect_offers 'kfi blk export --read-only disk /dev/nul' /dev/null

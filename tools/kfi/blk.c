@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* kfi blk: each option is the configfs attribute of the same name, which the kernel checks. */
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,6 +22,7 @@ static const struct option export_options[] = {
 	{ .name = "allow", .has_arg = required_argument, .val = ',' },
 	{ .name = "read-only" },
 	{ .name = "isolate" },
+	{ .name = "insecure" },
 	{ .name = "provider", .has_arg = required_argument },
 	{ .name = "serial", .has_arg = required_argument },
 	{ .name = "max-connections", .has_arg = required_argument },
@@ -110,12 +110,16 @@ static void find_serial(const char *device, struct json_object *settings)
 		"../wwid", "../device/wwid", "../serial", "../md/uuid",
 	};
 	struct stat status;
+	size_t count;
 	char *folder;
 
 	if (stat(device, &status) || !S_ISBLK(status.st_mode))
 		return;
 	folder = format_text("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
-	for (size_t i = 0; i < ARRAY_SIZE(places) && !record_get(settings, "serial"); i++) {
+	/* The serial of a drive for removable media names none of them. */
+	count = blk_is_set(folder, "removable") || blk_is_set(folder, "../removable") ?
+		0 : ARRAY_SIZE(places);
+	for (size_t i = 0; i < count && !record_get(settings, "serial"); i++) {
 		char *serial = blk_read(folder, places[i]);
 
 		if (*serial)
@@ -215,7 +219,7 @@ static int run_attach(int count, char **words, struct json_object *settings)
 
 static int remove_and_report(const char *folder, const char *key, const char *value)
 {
-	int status = blk_prepare() ?: blk_remove(folder);
+	int status = blk_remove(folder);
 	struct json_object *record;
 
 	if (!status && json_wanted) {
@@ -238,7 +242,7 @@ static int run_unexport(int count, char **words, struct json_object *settings)
 	if (!folder || access(folder, F_OK))
 		status = fail("there is no export '%s'; see 'kfi blk list'", name);
 	else
-		status = remove_and_report(folder, "name", name);
+		status = blk_prepare() ?: remove_and_report(folder, "name", name);
 	free(folder);
 	return status;
 }
@@ -259,37 +263,72 @@ static char *find_attachment(const char *device)
 	return found;
 }
 
-/* A file system or a volume manager holds its device exclusively. */
-static bool is_held(const char *device)
-{
-	int fd = open(device, O_RDONLY | O_EXCL | O_CLOEXEC);
-
-	if (fd < 0)
-		return errno == EBUSY;
-	close(fd);
-	return false;
-}
-
-static int run_detach(int count, char **words, struct json_object *settings)
+/* Calls @run with the folder and the path of the one disk that @words name. */
+static int with_disk(const char *command, int count, char **words, struct json_object *settings,
+		     int (*run)(const char *folder, const char *disk, struct json_object *settings))
 {
 	char *given, *device, *folder;
 	int status;
 
 	if (count != 1)
-		return fail_usage("detach needs one disk");
+		return fail_usage("%s needs one disk", command);
 	given = blk_trim(words[0]);
 	device = strchr(given, '/') ? realpath(given, NULL) : format_text("/dev/%s", given);
 	folder = find_attachment(device ?: given);
 	if (!folder)
 		status = fail("'%s' is not an attached disk; see 'kfi blk list'", given);
-	else if (!record_get(settings, "force") && is_held(device ?: given))
-		status = fail("%s is mounted or otherwise in use; release it, or add --force",
-			      given);
 	else
-		status = remove_and_report(folder, "disk", device ?: given);
+		status = blk_prepare() ?: run(folder, device ?: given, settings);
 	free(folder);
 	free(device);
 	return status;
+}
+
+static void interrupt(int signal)
+{
+}
+
+static int detach(const char *folder, const char *disk, struct json_object *settings)
+{
+	const struct sigaction action = { .sa_handler = interrupt };
+	sigset_t signals;
+
+	if (record_get(settings, "force"))
+		return blk_write(folder, "force", "1") ?: remove_and_report(folder, "disk", disk);
+
+	/* A flush may take any time. These end the wait, and leave the disk attached. */
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	return remove_and_report(folder, "disk", disk);
+}
+
+static int run_detach(int count, char **words, struct json_object *settings)
+{
+	return with_disk("detach", count, words, settings, detach);
+}
+
+static int salvage(const char *folder, const char *disk, struct json_object *settings)
+{
+	char *state = blk_read(folder, "state");
+	int status;
+
+	if (strcmp(state, "cache-lost"))
+		status = fail("%s is %s; only a cache-lost disk needs salvaging", disk, state);
+	else
+		status = blk_write(folder, "salvage", "1");
+	if (!status && json_wanted)
+		json_print(blk_attachment_record(folder));
+	free(state);
+	return status;
+}
+
+static int run_salvage(int count, char **words, struct json_object *settings)
+{
+	return with_disk("salvage", count, words, settings, salvage);
 }
 
 static int export_main(int argc, char **argv)
@@ -307,6 +346,11 @@ static int unexport_main(int argc, char **argv)
 	return with_options(argc, argv, (const struct option[]){ {} }, run_unexport);
 }
 
+static int salvage_main(int argc, char **argv)
+{
+	return with_options(argc, argv, (const struct option[]){ {} }, run_salvage);
+}
+
 static int detach_main(int argc, char **argv)
 {
 	static const struct option options[] = { { .name = "force" }, {} };
@@ -320,6 +364,7 @@ int blk_main(int argc, char **argv)
 		{ "export", export_main },
 		{ "attach", attach_main },
 		{ "list", blk_list_main },
+		{ "salvage", salvage_main },
 		{ "detach", detach_main },
 		{ "unexport", unexport_main },
 		{}

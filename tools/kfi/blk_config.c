@@ -59,6 +59,15 @@ char *blk_read(const char *folder, const char *name)
 	return must(strdup(blk_trim(text)));
 }
 
+bool blk_is_set(const char *folder, const char *name)
+{
+	char *text = blk_read(folder, name);
+	bool set = !strcmp(text, "1");
+
+	free(text);
+	return set;
+}
+
 int blk_write(const char *folder, const char *name, const char *value)
 {
 	int fd, err = 0;
@@ -98,8 +107,16 @@ glob_t blk_folders(const char *parent)
 
 int blk_remove(const char *folder)
 {
-	/* rmdir would disable it too, but keep all others waiting meanwhile. */
-	if (blk_write(folder, "enable", "0"))
+	/* rmdir would disable it too, but cannot refuse, and keeps all others waiting. */
+	int status = blk_write(folder, "enable", "0");
+	char *loss;
+
+	if (blk_is_set(folder, "enable"))
 		return EXIT_FAILURE;
-	return rmdir(folder) ? fail("cannot remove %s: %m", folder) : 0;
+	/* What a forced detach has cost. */
+	loss = blk_read(folder, "error");
+	if (!status && *loss)
+		fail("%s", loss);
+	free(loss);
+	return rmdir(folder) ? fail("cannot remove %s: %m", folder) : status;
 }

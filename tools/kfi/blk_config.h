@@ -18,12 +18,15 @@ int blk_prepare(void);
 /* A small file without its surrounding white space, as a new string; empty if unreadable. */
 char *blk_read(const char *folder, const char *name);
 
+/* Whether the file holds 1. */
+bool blk_is_set(const char *folder, const char *name);
+
 int blk_write(const char *folder, const char *name, const char *value);
 
 /* The folders in @parent, for globfree(). */
 glob_t blk_folders(const char *parent);
 
-/* Disables an export or attachment, and removes its folder. */
+/* Disables an export or attachment, and removes its folder unless that is refused. */
 int blk_remove(const char *folder);
 
 /* Cuts the white space around @text, in place. */

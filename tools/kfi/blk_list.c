@@ -96,8 +96,8 @@ struct json_object *blk_export_record(const char *folder)
 	static const struct member members[] = {
 		{ "device", as_text }, { "size", as_number }, { "provider", as_lower_case },
 		{ "listen", as_words }, { "allow", as_words }, { "read_only", as_boolean },
-		{ "isolate", as_boolean }, { "serial", as_text }, { "connections", as_number },
-		{ "domains", as_number }, {}
+		{ "isolate", as_boolean }, { "insecure", as_boolean }, { "serial", as_text },
+		{ "state", as_text }, { "connections", as_number }, { "domains", as_number }, {}
 	};
 	struct json_object *record = record_new();
 
@@ -110,7 +110,7 @@ struct json_object *blk_attachment_record(const char *folder)
 	static const struct member members[] = {
 		{ "disk", as_device }, { "name", as_text }, { "size", as_number },
 		{ "provider", as_lower_case }, { "state", as_text }, { "give_up", as_number },
-		{ "paths", as_paths }, {}
+		{ "salvage", as_boolean }, { "paths", as_paths }, {}
 	};
 
 	return add_members(record_new(), folder, members);
@@ -122,13 +122,9 @@ static struct json_object *list_enabled(const char *parent,
 	struct json_object *records = list_new();
 	glob_t folders = blk_folders(parent);
 
-	for (size_t i = 0; i < folders.gl_pathc; i++) {
-		char *enabled = blk_read(folders.gl_pathv[i], "enable");
-
-		if (!strcmp(enabled, "1"))
+	for (size_t i = 0; i < folders.gl_pathc; i++)
+		if (blk_is_set(folders.gl_pathv[i], "enable"))
 			json_object_array_add(records, describe(folders.gl_pathv[i]));
-		free(enabled);
-	}
 	globfree(&folders);
 	return records;
 }
@@ -151,7 +147,7 @@ static void words_cell(struct table *table, struct json_object *words)
 static void print_exports(struct json_object *exports)
 {
 	struct table *table = TABLE("EXPORT", "DEVICE", ">SIZE", "PROVIDER", "LISTEN", "ALLOW",
-				    "MODE", ">CONNECTIONS");
+				    "MODE", ">CONNECTIONS", "STATE");
 	struct json_object *export;
 
 	list_for_each(export, exports) {
@@ -160,9 +156,10 @@ static void print_exports(struct json_object *exports)
 		TABLE_MEMBERS(table, export, "-", "provider");
 		words_cell(table, record_get(export, "listen"));
 		words_cell(table, record_get(export, "allow"));
-		table_cell(table, "%s%s", record_number(export, "read_only") ? "ro" : "rw",
-			   record_number(export, "isolate") ? ",isolate" : "");
-		TABLE_MEMBERS(table, export, "-", "connections");
+		table_cell(table, "%s%s%s", record_number(export, "read_only") ? "ro" : "rw",
+			   record_number(export, "isolate") ? ",isolate" : "",
+			   record_number(export, "insecure") ? ",insecure" : "");
+		TABLE_MEMBERS(table, export, "-", "connections", "state");
 	}
 	table_print(table);
 }

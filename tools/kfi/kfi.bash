@@ -47,8 +47,8 @@ _kfi_offer_argument() {
 	stat | 'stat '*) _kfi_offer devices peers mr connections ;;
 	addresses) _kfi_offer set clear ;;
 	'addresses set'*) _kfi_offer_addresses ;;
-	blk) _kfi_offer export attach list detach unexport ;;
-	'blk detach') _kfi_offer_files /dev/ /sys/block/kfiblk* ;;
+	blk) _kfi_offer export attach list salvage detach unexport ;;
+	'blk detach' | 'blk salvage') _kfi_offer_files /dev/ /sys/block/kfiblk* ;;
 	'blk unexport') _kfi_offer_files '' /sys/kernel/config/kfi_blk/exports/* ;;
 	'blk export '*)
 		((${#words[@]} == 3)) || return 0
@@ -63,8 +63,8 @@ _kfi_offer_option() {
 	case ${words[*]:0:2} in
 	stat | 'stat '*) _kfi_offer --interval --count --near --prometheus ;;
 	'blk export')
-		_kfi_offer --listen --allow --read-only --isolate --provider --serial \
-			--max-connections --max-memory --window --keepalive-ms
+		_kfi_offer --listen --allow --read-only --isolate --insecure --provider \
+			--serial --max-connections --max-memory --window --keepalive-ms
 		;;
 	'blk attach')
 		_kfi_offer --provider --give-up --near --queues --depth --window --inline-size \
@@ -86,8 +86,8 @@ _kfi() {
 			continue
 		fi
 		case $word in
-		-[jh] | --json | --help | --prometheus | --read-only | --isolate | --force) ;;
-		--*=* | -[ic]?*) ;;
+		-[jh] | --json | --help | --prometheus | --read-only | --isolate | --insecure) ;;
+		--force | --*=* | -[ic]?*) ;;
 		-*) option=$word ;;
 		*) words+=("$word") ;;
 		esac

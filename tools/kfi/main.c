@@ -21,7 +21,7 @@ static const char usage[] =
 	"  kfi blk export NAME DEVICE --listen ADDR[:PORT] --allow CIDR\n"
 	"          [--read-only] [--isolate] [--provider P]\n"
 	"  kfi blk attach NAME ADDR[:PORT]... [--provider P] [--give-up SECONDS]\n"
-	"  kfi blk list | detach /dev/kfiblkN | unexport NAME\n"
+	"  kfi blk list | salvage /dev/kfiblkN | detach /dev/kfiblkN | unexport NAME\n"
 	"          Export block devices, and attach those of other machines.\n"
 	"\n"
 	"  -j, --json   print JSON\n"

@@ -3,7 +3,8 @@
  * The bad host. The module loads only if the target stood up to all of it.
  *
  * It needs the exports "disk", of which it may overwrite the second half, and
- * "read-only", with a short keep-alive time.
+ * "read-only", with a short keep-alive time. It offers no feature, like a host of
+ * the first release.
  */
 #include "rogue.h"
 
@@ -13,6 +14,9 @@
 
 static unsigned int mutants;
 module_param(mutants, uint, 0444);
+/* In place of all else, it sends one valid command: "write", or "zeroes" with FUA. */
+static char *only;
+module_param(only, charp, 0444);
 /* Results: offences that the target must have counted, and mutants that it served. */
 static unsigned int offences;
 module_param(offences, uint, 0444);
@@ -27,6 +31,8 @@ struct client {
 	/* A reserved byte of a reply was not zero. */
 	bool leaked;
 	bool hoards;
+	bool unprivileged;
+	u8 status;
 	struct kfi_channel_msg *hoarded;
 };
 
@@ -41,9 +47,10 @@ static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, vo
 	const struct kblk_reply *reply = msg->data;
 	struct client *client = context;
 
-	if (memchr_inv(reply->reserved, 0, sizeof(reply->reserved)) ||
-	    memchr_inv(reply->reserved2, 0, sizeof(reply->reserved2)))
+	if (reply->flags || reply->flush_errors ||
+	    memchr_inv(reply->reserved, 0, sizeof(reply->reserved)))
 		client->leaked = true;
+	client->status = reply->status;
 	if (le32_to_cpu(reply->payload) == sizeof(client->welcome))
 		memcpy(&client->welcome, reply + 1, sizeof(client->welcome));
 	else if (client->hoards)
@@ -92,6 +99,7 @@ static int connect_with(struct client *client, const struct kblk_connect *reques
 		.window = 1,
 		.send_buffers = 2,
 		.connect_timeout_ms = jiffies_to_msecs(PATIENCE),
+		.reserved_port = !client->unprivileged,
 		.data = request,
 		.data_len = len,
 	};
@@ -188,6 +196,24 @@ static int try_bad_requests(void)
 	       expect_refusal("path", &path, sizeof(good), -EPROTO) ?:
 	       expect_refusal("generation", &generation, sizeof(good), -EPROTO) ?:
 	       expect_refusal("short request", &good, sizeof(good) - 1, -EPROTO);
+}
+
+/* An ordinary port gets in only beside a connection of its own session. */
+static int try_ordinary_ports(void)
+{
+	struct client voucher = {}, stranger = { .unprivileged = true }, queue = stranger;
+	struct kblk_connect session = request_for("disk"), other = session;
+	int ret;
+
+	session.session = LE64(2);
+	other.session = LE64(3);
+	ret = check("reserved port", connect_with(&voucher, &session, sizeof(session)), 0) ?:
+	      check("other session", connect_with(&stranger, &other, sizeof(other)), -EACCES) ?:
+	      check("same session", connect_with(&queue, &session, sizeof(session)), 0);
+	hang_up(&voucher);
+	hang_up(&stranger);
+	hang_up(&queue);
+	return ret;
 }
 
 #define COMMAND(op_, ...) .command = { .op = KBLK_OP_##op_, __VA_ARGS__ }
@@ -302,13 +328,32 @@ static int expect_end(const char *what, struct client *client)
 	return check(what, !!wait_event_idle_timeout(news, READ_ONCE(client->ended), PATIENCE), 1);
 }
 
+static int send_only(void)
+{
+	static const struct kblk_command write = {
+		.op = KBLK_OP_WRITE, .length = LE32(SZ_1K), .payload = LE32(SZ_1K),
+	}, zeroes = {
+		.op = KBLK_OP_WRITE_ZEROES, .length = LE32(SZ_4K), .flags = KBLK_FUA,
+	};
+	struct client client = {};
+	int ret;
+
+	ret = connect_to(&client, "disk") ?: greet(&client, "disk") ?:
+	      exchange(&client, compose(strcmp(only, "write") ? &zeroes : &write)) ?:
+	      check(only, client.status, KBLK_OK);
+	return hang_up(&client) ?: ret;
+}
+
 int rogue_host_run(void)
 {
 	static struct client mute, hoarder;
 	unsigned int i;
 	int ret;
 
-	ret = connect_to(&mute, "read-only") ?: start_hoarding(&hoarder) ?: try_bad_requests();
+	if (only)
+		return send_only();
+	ret = connect_to(&mute, "read-only") ?: start_hoarding(&hoarder) ?: try_bad_requests() ?:
+	      try_ordinary_ports();
 	for (i = 0; i < ARRAY_SIZE(offence_table) && !ret; i++)
 		ret = commit(&offence_table[i]);
 	ret = ret ?: send_mutants() ?: expect_end("mute", &mute) ?: expect_end("hoarder", &hoarder);

@@ -49,6 +49,74 @@ set_null_disk() {
 	done
 }
 
+# make_mapped NAME TABLE: sets $BACKING to a device-mapper device, and $MAPPED to NAME.
+make_mapped() {
+	modprobe -a dm-delay dm-flakey dm-switch
+	MAPPED=$1
+	dmsetup create "$1" --noudevsync --table "$2"
+	defer dmsetup remove --noudevsync "$1"
+	BACKING=$(mapped_device "$1")
+}
+
+mapped_device() {
+	echo "/dev/$(dmsetup info --columns --noheadings -o blkdevname "$1")"
+}
+
+# remap TABLE: gives $MAPPED another table, while it is in use.
+remap() {
+	dmsetup reload "$MAPPED" --table "$1"
+	dmsetup resume --noudevsync --nolockfs "$MAPPED"
+}
+
+# make_two_speed_disk MIB DELAY_MS: as make_loop. After "route_writes slow", each write
+# takes that long. Later ones overtake it after "route_writes fast".
+make_two_speed_disk() {
+	local sectors=$(($1 * 2048)) loop
+
+	make_loop "$1"
+	loop=$BACKING
+	make_mapped slow "0 $sectors delay $loop 0 0 $loop 0 $2 $loop 0 0"
+	make_mapped two-speed "0 $sectors switch 2 $sectors 0 $loop 0 $BACKING 0"
+}
+
+route_writes() {
+	local -A paths=([fast]=0 [slow]=1)
+
+	dmsetup message two-speed 0 set_region_mappings "0:${paths[$1]}"
+}
+
+# disk_stat DEVICE FIELD: one of its counters.
+disk_stat() {
+	local -A columns=([sectors_read]=2 [writes]=4 [sectors_written]=6
+		[in_flight]=8 [flushes]=15)
+	local fields
+
+	read -ra fields <"/sys/block/${1#/dev/}/stat"
+	echo "${fields[${columns[$2]}]}"
+}
+
+# has_in_flight DEVICE COUNT
+has_in_flight() {
+	(($(disk_stat "$1" in_flight) == $2))
+}
+
+SECOND=203.0.113.1
+
+# A second interface, with a device of the same kind as the first.
+add_second_link() {
+	ip -batch - <<-END
+		link add net-two mtu 9000 up type veth peer name net-two-end mtu 9000
+		link set net-two-end up
+		address add $SECOND/24 dev net-two
+	END
+	[[ $PROVIDER == tcp ]] || rdma link add two0 type "${DEV%0}" netdev net-two
+}
+
+remove_second_link() {
+	[[ ! -e /sys/class/infiniband/two0 ]] || rdma link delete two0
+	[[ ! -e /sys/class/net/net-two ]] || ip link delete net-two
+}
+
 remove_folders() {
 	local folder
 
@@ -88,6 +156,10 @@ path_field() {
 	echo "${fields[$2]}"
 }
 
+uses_both_paths() {
+	(($(path_field 0 4) && $(path_field 1 4)))
+}
+
 has_connected() {
 	(($(path_field 0 3) >= $1)) && has "$ATTACHMENT/state" 'live|cache-lost'
 }
@@ -105,12 +177,43 @@ read_disk() {
 	dd if="$DISK" iflag=direct status=none "$@"
 }
 
+# put_letter LETTER [DD_OPERAND...]: fills the disk's first 4 KiB.
+put_letter() {
+	printf '%4096s' '' | tr ' ' "$1" | write_disk /dev/stdin iflag=fullblock "${@:2}"
+}
+
+# first_letter [FILE]: prints the first byte of the file, or else of the disk.
+# shellcheck disable=SC2120
+first_letter() {
+	if (($#)); then
+		head -c 1 "$1"
+	else
+		read_disk bs=4k count=1 | cut -b 1
+	fi | tr '\0' .
+}
+
 # round_trip BYTES: new data reaches the backing device, and comes back.
 round_trip() {
 	head -c "$1" /dev/urandom >"$TMP/data"
 	write_disk "$TMP/data" bs="$1"
 	cmp -n "$1" "$TMP/data" "$IMAGE"
 	read_disk bs="$1" count=1 | cmp "$TMP/data"
+}
+
+# memory_kib FIELD_REGEX: the sum of these fields.
+memory_kib() {
+	awk "/^($1):/ { sum += \$2 } END { print sum }" /proc/meminfo
+}
+
+# with_free_memory MIB COMMAND...: runs it while the rest of memory cannot be reclaimed.
+with_free_memory() {
+	local ballast=$TMP/ballast
+
+	mkdir -p "$ballast"
+	mount -t tmpfs -o size=100% ballast "$ballast"
+	fallocate --length $(($(memory_kib MemAvailable) - $1 * 1024))k "$ballast/file"
+	"${@:2}"
+	umount "$ballast"
 }
 
 # within SECONDS COMMAND...
@@ -153,16 +256,9 @@ kill_load() {
 	kill -KILL "$load" 2>/dev/null || true
 }
 
-sectors_read() {
-	local fields
-
-	read -ra fields <"/sys/block/${1#/dev/}/stat"
-	echo "${fields[2]}"
-}
-
 has_read() {
 	kill -0 "$load" || fail "fio found an error"
-	(($(sectors_read "$1") >= $2))
+	(($(disk_stat "$1" sectors_read) >= $2))
 }
 
 # await_progress [KIB]: until so much more of each disk has been verified.
@@ -172,7 +268,7 @@ await_progress() {
 	local -A goals
 
 	for disk in "${loaded[@]}"; do
-		goals[$disk]=$(($(sectors_read "$disk") + 2 * ${1:-1280}))
+		goals[$disk]=$(($(disk_stat "$disk" sectors_read) + 2 * ${1:-1280}))
 	done
 	for disk in "${loaded[@]}"; do
 		wait_for "$PATIENCE" has_read "$disk" "${goals[$disk]}"

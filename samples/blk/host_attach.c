@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Attaching a disk, and detaching it without losing a write. */
+#define pr_fmt(fmt) "kfi_blk: " fmt
+
+#include <linux/delay.h>
+#include <linux/idr.h>
+#include <linux/random.h>
+#include "host.h"
+
+/* How long attach and detach wait for a target that is not there, or with force for any. */
+#define PATIENCE	(8 * HZ)
+/* udev opens a disk for a moment after each writer has closed it. */
+#define OPENER_GRACE	(2 * HZ)
+#define POLL_MS		50
+
+static DEFINE_IDA(indexes);
+
+static int parse_settings(struct kblk_disk *disk, struct kfi_affinity *near,
+			  char *why)
+{
+	const struct kblk_host_settings *settings = disk->settings;
+	int ret;
+
+	if (!kblk_name_is_valid(settings->name))
+		return kblk_explain(why, -EINVAL, KBLK_BAD_NAME);
+	if (!strcasecmp(settings->inline_size, "auto"))
+		disk->inline_size = -1;
+	else if (kstrtoint(settings->inline_size, 10, &disk->inline_size) ||
+		 disk->inline_size < 0 || disk->inline_size > KBLK_MAX_INLINE)
+		return kblk_explain(why, -EINVAL,
+				    "inline_size must be auto or a number from 0 to %d",
+				    KBLK_MAX_INLINE);
+	ret = kfi_affinity_parse(near, settings->near);
+	if (ret)
+		return kblk_explain(why, ret,
+				    "'%s' is not a PCI address or NUMA node of this machine",
+				    settings->near);
+	return 0;
+}
+
+static int open_paths(struct kblk_disk *disk, const struct kfi_affinity *near,
+		      char *why)
+{
+	struct sockaddr_storage *addrs;
+	struct kblk_path *path;
+	int ret;
+
+	addrs = kcalloc(KBLK_MAX_PATHS, sizeof(*addrs), GFP_KERNEL);
+	if (!addrs)
+		return -ENOMEM;
+	ret = kblk_parse_addresses(disk->settings->addresses, addrs, why);
+	disk->path_count = max(ret, 0);
+	ret = min(ret, 0);
+	kblk_for_each_path(path, disk) {
+		kblk_path_init(path, disk);
+		path->route.addr = addrs[path - disk->paths];
+		ret = ret ?: kblk_route_open(&path->route, disk->settings->provider,
+					     near, false, why);
+	}
+	kfree(addrs);
+
+	kblk_for_each_path(path, disk)
+		ret = ret ?: kblk_path_start(path, why);
+	return ret;
+}
+
+/* Ends every link for good, and fails what is unfinished. May be repeated. */
+static void stop_paths(struct kblk_disk *disk)
+{
+	struct kblk_path *path;
+
+	spin_lock_irq(&disk->lock);
+	WRITE_ONCE(disk->stopping, true);
+	spin_unlock_irq(&disk->lock);
+	wake_up_all(&disk->wait);
+	kblk_for_each_path(path, disk)
+		kblk_path_stop(path);
+	kblk_state_stop(disk);
+}
+
+static void lose_patience(struct work_struct *work)
+{
+	stop_paths(container_of(work, struct kblk_disk, stop_work.work));
+}
+
+static void close_paths(struct kblk_disk *disk)
+{
+	struct kblk_path *path;
+
+	stop_paths(disk);
+	kblk_for_each_path(path, disk)
+		kblk_route_close(&path->route);
+}
+
+/* Adding a disk reads its partition table. */
+static int publish(struct kblk_disk *disk, char *why)
+{
+	int ret;
+
+	queue_delayed_work(kblk_host_wq, &disk->stop_work, PATIENCE);
+	ret = add_disk(disk->gendisk);
+	cancel_delayed_work_sync(&disk->stop_work);
+	if (ret || !disk->stopping)
+		return ret;
+	del_gendisk(disk->gendisk);
+	return kblk_explain(why, -ETIMEDOUT, "export '%s' did not answer a read within %d s",
+			    disk->settings->name, PATIENCE / HZ);
+}
+
+struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *why)
+{
+	struct kblk_disk *disk = kzalloc(sizeof(*disk), GFP_KERNEL);
+	struct kfi_affinity near;
+	int ret = -ENOMEM;
+
+	if (!disk)
+		return ERR_PTR(ret);
+	disk->settings = settings;
+	disk->session = get_random_u64();
+	kblk_state_init(disk);
+	INIT_DELAYED_WORK(&disk->stop_work, lose_patience);
+	disk->turn = alloc_percpu(unsigned int);
+	if (disk->turn)
+		ret = parse_settings(disk, &near, why) ?: kblk_alloc_tags(disk);
+	if (ret)
+		goto free_disk;
+	ret = ida_alloc(&indexes, GFP_KERNEL);
+	if (ret < 0)
+		goto free_tags;
+	disk->index = ret;
+
+	ret = open_paths(disk, &near, why);
+	if (ret)
+		goto close_paths;
+	disk->gendisk = kblk_alloc_gendisk(disk);
+	ret = PTR_ERR_OR_ZERO(disk->gendisk);
+	if (ret)
+		goto close_paths;
+	ret = publish(disk, why);
+	if (!ret)
+		return disk;
+
+	put_disk(disk->gendisk);
+close_paths:
+	close_paths(disk);
+	ida_free(&indexes, disk->index);
+free_tags:
+	blk_mq_free_tag_set(&disk->tags);
+free_disk:
+	free_percpu(disk->turn);
+	kfree(disk);
+	return ERR_PTR(ret);
+}
+
+/* The last close has written the page cache back, so only the target's is left. */
+static bool bar_openers(struct kblk_disk *disk)
+{
+	struct gendisk *gendisk = disk->gendisk;
+
+	/* An open or a close that holds it may be waiting for the target. */
+	if (!mutex_trylock(&gendisk->open_mutex))
+		return false;
+	WRITE_ONCE(disk->detaching, !disk_openers(gendisk));
+	mutex_unlock(&gendisk->open_mutex);
+	return disk->detaching;
+}
+
+static void flush_done(struct bio *bio)
+{
+	struct kblk_disk *disk = container_of(bio, struct kblk_disk, flush);
+
+	bio_uninit(bio);
+	/* Pairs with await_flush(), whose caller reads the status. */
+	smp_store_release(&disk->flushing, false);
+	wake_up_all(&disk->wait);
+}
+
+/* A slow device may take any time, as long as its target can be reached. */
+static int await_flush(struct kblk_disk *disk)
+{
+	unsigned long deadline = jiffies + PATIENCE;
+
+	/* Pairs with flush_done(). */
+	while (smp_load_acquire(&disk->flushing)) {
+		if (kblk_is_reachable(disk))
+			deadline = jiffies + PATIENCE;
+		else if (time_after(jiffies, deadline))
+			return -ENOTCONN;
+		if (wait_event_interruptible_timeout(disk->wait, !READ_ONCE(disk->flushing),
+						     msecs_to_jiffies(POLL_MS)) < 0)
+			return -EINTR;
+	}
+	return 0;
+}
+
+static int flush_cache(struct kblk_disk *disk)
+{
+	/* The flush of an earlier attempt may not cover the latest writes. */
+	int ret = kblk_cache_is_dirty(disk) ? await_flush(disk) : 0;
+
+	if (!ret && kblk_cache_is_dirty(disk)) {
+		bio_init(&disk->flush, disk->gendisk->part0, NULL, 0, REQ_OP_WRITE | REQ_PREFLUSH);
+		disk->flush.bi_end_io = flush_done;
+		WRITE_ONCE(disk->flushing, true);
+		submit_bio(&disk->flush);
+		ret = await_flush(disk) ?: blk_status_to_errno(disk->flush.bi_status);
+	}
+	/* The target may have flushed and said goodbye meanwhile. */
+	return kblk_cache_is_dirty(disk) ? ret : 0;
+}
+
+/* Readies a disk for kblk_detach(), or fails and leaves it in service. */
+int kblk_quiesce(struct kblk_disk *disk, char *why)
+{
+	unsigned long deadline = jiffies + OPENER_GRACE;
+	const char *name = disk->gendisk->disk_name;
+	int ret;
+
+	while (!bar_openers(disk))
+		if (msleep_interruptible(POLL_MS) || time_after(jiffies, deadline))
+			return kblk_explain(why, -EBUSY,
+					    "/dev/%s is mounted or otherwise in use; release it, or add --force",
+					    name);
+	ret = flush_cache(disk);
+	if (!ret)
+		return 0;
+	WRITE_ONCE(disk->detaching, false);
+	return kblk_explain(why, ret,
+			    "/dev/%s stays attached, since its writes could not be flushed (%s); try again, or add --force",
+			    name, kblk_is_reachable(disk) ? kfi_strerror(ret) :
+							    "the target cannot be reached");
+}
+
+static int report_losses(struct kblk_disk *disk, char *why)
+{
+	unsigned int failed = atomic_read(&disk->failed_writes);
+
+	if (disk->cache.lost)
+		kblk_explain(why, 0, "/dev/kfiblk%d is detached, but its target lost cached writes",
+			     disk->index);
+	else if (failed)
+		kblk_explain(why, 0, "/dev/kfiblk%d is detached, but %u of its writes failed",
+			     disk->index, failed);
+	else if (kblk_cache_is_dirty(disk))
+		kblk_explain(why, 0, "/dev/kfiblk%d is detached, but its writes were not flushed",
+			     disk->index);
+	else
+		return 0;
+	pr_warn("%s\n", why);
+	return -EIO;
+}
+
+/* Removes the disk in bounded time. Gives -EIO if any of its writes may be lost. */
+int kblk_detach(struct kblk_disk *disk, char *why)
+{
+	int ret;
+
+	queue_delayed_work(kblk_host_wq, &disk->stop_work, PATIENCE);
+	if (bar_openers(disk) && kblk_is_reachable(disk))
+		flush_cache(disk);
+	del_gendisk(disk->gendisk);
+	cancel_delayed_work_sync(&disk->stop_work);
+	close_paths(disk);
+	ret = report_losses(disk, why);
+	put_disk(disk->gendisk);
+	ida_free(&indexes, disk->index);
+	blk_mq_free_tag_set(&disk->tags);
+	free_percpu(disk->turn);
+	kfree(disk);
+	return ret;
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Whether the target's volatile cache holds acknowledged writes, and whether it
+ * has lost them. A local disk loses its cache only together with the file system
+ * that relied on it. This one can come back without it, and must not pretend.
+ */
+#define pr_fmt(fmt) "kfiblk" fmt
+
+#include "host.h"
+
+static bool is_dirty(const struct kblk_cache *cache)
+{
+	return cache->flush_needed > cache->flushes_done && !cache->flushed_by_target &&
+	       !cache->lost;
+}
+
+/* Whether a flush would save anything. */
+bool kblk_cache_is_dirty(struct kblk_disk *disk)
+{
+	unsigned long irq_flags;
+	bool dirty;
+
+	spin_lock_irqsave(&disk->lock, irq_flags);
+	dirty = is_dirty(&disk->cache);
+	spin_unlock_irqrestore(&disk->lock, irq_flags);
+	return dirty;
+}
+
+void kblk_cache_number_flush(struct kblk_disk *disk, struct kblk_request *req)
+{
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&disk->lock, irq_flags);
+	req->flush_number = disk->cache.flushes_sent + 1;
+	WRITE_ONCE(disk->cache.flushes_sent, req->flush_number);
+	spin_unlock_irqrestore(&disk->lock, irq_flags);
+}
+
+/* Only the first write after each flush takes the lock. */
+static void note_cached_write(struct kblk_disk *disk)
+{
+	struct kblk_cache *cache = &disk->cache;
+	unsigned long irq_flags;
+
+	if (READ_ONCE(cache->flush_needed) > READ_ONCE(cache->flushes_sent))
+		return;
+	spin_lock_irqsave(&disk->lock, irq_flags);
+	WRITE_ONCE(cache->flush_needed, cache->flushes_sent + 1);
+	spin_unlock_irqrestore(&disk->lock, irq_flags);
+}
+
+/* As with fsync, each user of the device hears once of a flush that failed for any. */
+static blk_status_t take_flush(struct kblk_disk *disk, struct kblk_request *req,
+			       const struct kblk_reply *reply)
+{
+	blk_status_t status = kblk_status_from_wire(reply->status);
+	struct kblk_cache *cache = &disk->cache;
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&disk->lock, irq_flags);
+	if (!status && reply->flush_errors != disk->target.flush_errors && is_dirty(cache))
+		status = BLK_STS_IOERR;
+	disk->target.flush_errors = reply->flush_errors;
+	if (!status)
+		cache->flushes_done = max(cache->flushes_done, req->flush_number);
+	spin_unlock_irqrestore(&disk->lock, irq_flags);
+	if (status)
+		atomic_inc(&disk->failed_writes);
+	return status;
+}
+
+/* Returns the status for the request that @reply answers. */
+blk_status_t kblk_cache_take_reply(struct kblk_link *link, struct kblk_request *req,
+				   const struct kblk_reply *reply)
+{
+	struct request *rq = blk_mq_rq_from_pdu(req);
+
+	if (req_op(rq) == REQ_OP_FLUSH)
+		return take_flush(link->disk, req, reply);
+	if (!reply->status && op_is_write(req_op(rq)) && !(rq->cmd_flags & REQ_FUA) &&
+	    (link->write_cache || (reply->flags & KBLK_CACHED)))
+		note_cached_write(link->disk);
+	return kblk_status_from_wire(reply->status);
+}
+
+static void lose_cache(struct kblk_disk *disk, const char *how)
+{
+	WRITE_ONCE(disk->cache.lost, true);
+	pr_err("%d: the target %s with writes in its cache; all I/O fails until the disk is attached again\n",
+	       disk->index, how);
+}
+
+void kblk_cache_take_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye)
+{
+	struct kblk_disk *disk = link->disk;
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&disk->lock, irq_flags);
+	/* A link that was not admitted may lead to any target. */
+	if (link->instance == disk->target.instance) {
+		if (!goodbye->status && goodbye->flush_errors == disk->target.flush_errors)
+			disk->cache.flushed_by_target = true;
+		else if (is_dirty(&disk->cache))
+			lose_cache(disk, "failed a flush");
+	}
+	spin_unlock_irqrestore(&disk->lock, irq_flags);
+}
+
+/* For a link that is being admitted, before the disk's welcome is brought up to date. */
+void kblk_cache_take_welcome(struct kblk_disk *disk, const struct kblk_welcome *now)
+{
+	struct kblk_welcome *was = &disk->target;
+	struct kblk_cache *cache = &disk->cache;
+
+	lockdep_assert_held(&disk->lock);
+	if (was->instance == now->instance)
+		return;
+	if (!is_dirty(cache))
+		WRITE_ONCE(cache->flush_needed, 0);
+	else if (!kblk_kept_power(was, now))
+		lose_cache(disk, "restarted");
+	else if (was->flush_errors != now->flush_errors)
+		lose_cache(disk, "failed a flush");
+	cache->flushed_by_target = false;
+	was->flush_errors = now->flush_errors;
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The backing device: what it is, whether it is still there, and its cache. */
+#define pr_fmt(fmt) "kfi_blk: " fmt
+
+#include <linux/pagemap.h>
+#include <linux/random.h>
+#include "target.h"
+
+static const char *open_failure(int err)
+{
+	switch (err) {
+	case -ENOENT:
+	case -ENXIO:
+		return "does not exist";
+	case -ENOTBLK:
+		return "is not a block device; use losetup for a file";
+	case -EBUSY:
+		return "is busy: it is mounted, exported or otherwise in use";
+	case -EACCES:
+	case -EROFS:
+		return "cannot be written; export it with --read-only";
+	default:
+		return "cannot be opened";
+	}
+}
+
+static __le32 range_limit(struct block_device *bdev, u64 sectors)
+{
+	u32 bytes = min_t(u64, sectors << SECTOR_SHIFT, KBLK_MAX_RANGE);
+
+	return cpu_to_le32(round_down(bytes, bdev_logical_block_size(bdev)));
+}
+
+static void describe_backing(struct kblk_export *export)
+{
+	struct block_device *bdev = export->backing.bdev;
+	struct kblk_welcome *welcome = &export->welcome;
+	u32 granularity = max(bdev_discard_granularity(bdev),
+			      bdev_logical_block_size(bdev));
+
+	welcome->sectors = cpu_to_le64(bdev_nr_sectors(bdev));
+	welcome->flags = cpu_to_le32((export->settings->read_only ? KBLK_READ_ONLY : 0) |
+				     (bdev_write_cache(bdev) ? KBLK_WRITE_CACHE : 0));
+	welcome->block_size = cpu_to_le32(bdev_logical_block_size(bdev));
+	welcome->physical_block_size = cpu_to_le32(bdev_physical_block_size(bdev));
+	welcome->max_io = cpu_to_le32(KBLK_MAX_IO);
+	welcome->max_discard = range_limit(bdev, bdev_max_discard_sectors(bdev));
+	if (welcome->max_discard)
+		welcome->discard_granularity = range_limit(bdev, granularity >> SECTOR_SHIFT);
+	welcome->max_write_zeroes = range_limit(bdev, bdev_write_zeroes_sectors(bdev));
+	welcome->instance = cpu_to_le64(get_random_u64());
+	welcome->diskseq = cpu_to_le64(bdev->bd_disk->diskseq);
+	welcome->start = cpu_to_le64(get_start_sect(bdev));
+	memcpy(welcome->serial, export->settings->serial, sizeof(welcome->serial));
+	export->poison = get_random_u64();
+	kfi_affinity_from_device(&export->near, disk_to_dev(bdev->bd_disk));
+}
+
+int kblk_backing_open(struct kblk_export *export, char *why)
+{
+	/* Read-only exports share a holder, and so may share a device. */
+	static char readers;
+	const struct kblk_target_settings *settings = export->settings;
+	const char *fault = NULL;
+	struct block_device *bdev;
+	int ret;
+
+	ret = kfi_bdev_open(&export->backing, settings->device, !settings->read_only,
+			    settings->read_only ? &readers : (void *)export);
+	if (ret)
+		return kblk_explain(why, ret, "'%.160s' %s", settings->device,
+				    open_failure(ret));
+	bdev = export->backing.bdev;
+	if (bdev_is_zoned(bdev))
+		fault = "is zoned, which the protocol cannot express";
+	else if (!bdev_nr_sectors(bdev))
+		fault = "is empty";
+	else if (bdev_read_only(bdev) && !settings->read_only)
+		fault = open_failure(-EROFS);
+	if (!fault) {
+		describe_backing(export);
+		return 0;
+	}
+	kfi_bdev_close(&export->backing);
+	return kblk_explain(why, -EINVAL, "'%.160s' %s", settings->device, fault);
+}
+
+/* Once false it stays so, since a medium that comes back need not be the same. */
+bool kblk_medium_is_present(struct kblk_export *export)
+{
+	struct block_device *bdev = export->backing.bdev;
+	struct gendisk *disk = bdev->bd_disk;
+
+	if (unlikely(READ_ONCE(export->medium_gone)))
+		return false;
+	if (likely(READ_ONCE(disk->diskseq) == le64_to_cpu(export->welcome.diskseq) &&
+		   !test_bit(GD_DEAD, &disk->state) && get_capacity(disk)))
+		return true;
+	WRITE_ONCE(export->medium_gone, true);
+	pr_err("export '%s': the medium in %pg was changed or removed, and is not served\n",
+	       export->name, bdev);
+	return false;
+}
+
+/*
+ * A failed flush may have dropped any host's writes, and the next one succeeds.
+ * The device's writeback error sequence remembers it for as long as the device
+ * exists, and so outlasts the export and this module. Any context.
+ */
+void kblk_note_flush_error(struct kblk_export *export)
+{
+	if (bdev_write_cache(export->backing.bdev))
+		filemap_set_wb_err(kfi_bdev_mapping(&export->backing), -EIO);
+}
+
+__le32 kblk_flush_errors(const struct kblk_export *export)
+{
+	errseq_t sequence = 0;
+
+	/* Unlike errseq_sample(), this makes sure that the next error changes it. */
+	errseq_check_and_advance(&kfi_bdev_mapping(&export->backing)->wb_err, &sequence);
+	return cpu_to_le32(sequence);
+}
+
+int kblk_backing_flush(struct kblk_export *export)
+{
+	struct block_device *bdev = export->backing.bdev;
+	int ret;
+
+	if (export->settings->read_only)
+		return 0;
+	ret = blkdev_issue_flush(bdev);
+	if (ret)
+		kblk_note_flush_error(export);
+	if (!kblk_medium_is_present(export) &&
+	    (bdev_write_cache(bdev) || (le32_to_cpu(export->welcome.flags) & KBLK_WRITE_CACHE)))
+		return -ENOMEDIUM;
+	return ret;
+}
