@@ -52,15 +52,18 @@ static int __init ktcp_init(void)
 	ktcp_wq = alloc_workqueue("kfi_tcp", WQ_MEM_RECLAIM, 0);
 	if (!ktcp_wq)
 		return -ENOMEM;
+	/* On behalf of all sockets; see ktcp_socket_serve_reclaim(). */
+	static_branch_inc(&memalloc_socks_key);
 	ret = ktcp_devices_init();
 	if (ret)
-		goto destroy_wq;
+		goto put_key;
 	ret = kfi_provider_register(&ktcp_provider);
 	if (!ret)
 		return 0;
 
 	ktcp_devices_exit();
-destroy_wq:
+put_key:
+	static_branch_dec(&memalloc_socks_key);
 	destroy_workqueue(ktcp_wq);
 	return ret;
 }
@@ -70,6 +73,7 @@ static void __exit ktcp_exit(void)
 {
 	ktcp_devices_exit();
 	kfi_provider_unregister(&ktcp_provider);
+	static_branch_dec(&memalloc_socks_key);
 	destroy_workqueue(ktcp_wq);
 }
 module_exit(ktcp_exit);

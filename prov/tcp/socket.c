@@ -114,14 +114,21 @@ struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 	return ERR_PTR(ret);
 }
 
-/* Writeback may wait for this socket, so it may draw on the memory reserves. */
+/*
+ * Writeback may wait for this socket, so it may draw on the memory reserves.
+ *
+ * This is sk_set_memalloc() without its static key, which the module holds
+ * instead. Every increment of a static key takes the CPU hotplug lock, and a CPU
+ * that goes offline holds that lock until its block I/O has completed, which may
+ * need this very connection.
+ */
 void ktcp_socket_serve_reclaim(struct socket *sock)
 {
 	struct sock *sk = sock->sk;
 
-	sk->sk_allocation = GFP_NOIO;
+	sk->sk_allocation = GFP_NOIO | __GFP_MEMALLOC;
 	sk->sk_use_task_frag = false;
-	sk_set_memalloc(sk);
+	sock_set_flag(sk, SOCK_MEMALLOC);
 }
 
 /* Readies an established socket to send at once, and to notice a dead peer. */
