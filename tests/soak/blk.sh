@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # kernels: leak
 # guests: 2
+# options: --allow-warning rxe_completer
 # timeout: 10800
 #
 # Random faults during verified I/O on every transport.

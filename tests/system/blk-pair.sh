@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # kernels: stock-6.12
 # guests: 2
+# options: --allow-warning rxe_completer
 # timeout: 900
 #
 # The block sample between two machines.

@@ -62,6 +62,15 @@ test_kernel_warning_fails() {
 	expect_match 'FAIL .* status 125: the kernel complained: .*WARNING: .*faulty_init' "$output"
 }
 
+# The verdict names the first complaint, which here is the second warning.
+test_only_the_allowed_warning_passes() {
+	run_failing_file '1 passed, 1 failed, 0 skipped' '# kernels: stock-6.1' \
+		'# options: --allow-warning faulty_init' \
+		'test_a() { modprobe faulty warn=1 warn_on_exit=1; }'
+	expect_match 'allowed warning: .*faulty_init' "$output"
+	expect_match 'FAIL .* status 125: the kernel complained: .*WARNING: .*faulty_exit' "$output"
+}
+
 test_module_that_stays_fails() {
 	expect_failure 'failed: a module does not unload' \
 		tests/vm/run --kernel stock-6.1 --check-leaks -- modprobe faulty stay=1

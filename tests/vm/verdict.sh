@@ -19,11 +19,21 @@ show_log() {
 	fi | tr -d '\r' >&2
 }
 
-# judge GUEST NAME TIMED_OUT: returns the command's status, or 125 and says why.
+# excuse_warnings FUNCTION LOG: rewords each warning from FUNCTION, and the heading of its
+# stack. All other lines stay, so a complaint in the midst of one still counts.
+excuse_warnings() {
+	LC_ALL=C sed -i "/WARNING: CPU: .* $1+0x/,/Call Trace:/ {
+		s/WARNING:\(.* $1+0x\)/allowed warning:\1/
+		s/Call Trace:/its stack:/
+	}" "$2"
+}
+
+# judge GUEST NAME TIMED_OUT ALLOWED_WARNING: returns the command's status, or 125 and says why.
 judge() {
 	local log=console.$1 verdict=share/verdict.$1 name=$2 timed_out=$3
 	local complaint problem status
 
+	[[ ! $4 ]] || excuse_warnings "$4" "$log"
 	if complaint=$(grep -aEm 1 "$complaints" "$log"); then
 		problem="the kernel complained: ${complaint%$'\r'}"
 	elif [[ -s $verdict ]]; then

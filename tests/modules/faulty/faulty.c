@@ -10,6 +10,10 @@ static bool warn;
 module_param(warn, bool, 0);
 MODULE_PARM_DESC(warn, "Raise a kernel warning");
 
+static bool warn_on_exit;
+module_param(warn_on_exit, bool, 0);
+MODULE_PARM_DESC(warn_on_exit, "Raise a kernel warning when unloaded");
+
 static bool stay;
 module_param(stay, bool, 0);
 MODULE_PARM_DESC(stay, "Leak a reference to this module");
@@ -45,6 +49,7 @@ module_init(faulty_init);
 
 static void __exit faulty_exit(void)
 {
+	WARN_ON(warn_on_exit);
 }
 module_exit(faulty_exit);
 

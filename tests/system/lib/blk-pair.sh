@@ -11,8 +11,7 @@
 
 TRANSPORTS=$KFI_DEVICES
 KEEPALIVE_MS=2000
-# Without a rate, new packets overtake the queued ones when a delay ends.
-NETEM=(netem limit 100000 rate 100gbit)
+NETEM=(netem limit 100000)
 revivals=0
 declare -A backings
 
@@ -32,9 +31,7 @@ export_all() {
 start_pair() {
 	local device netdev disks=()
 
-	# Replacing a qdisc drops packets with an error, so faults only change these.
-	tc qdisc add dev net-rxe ingress
-	defer tc qdisc delete dev net-rxe ingress
+	# Replacing a qdisc drops packets with an error, so faults only change this one.
 	for netdev in net-rxe net-siw; do
 		tc qdisc add dev $netdev root "${NETEM[@]}"
 		defer tc qdisc delete dev $netdev root
@@ -120,24 +117,8 @@ with_netem() {
 	tc qdisc change dev "$netdev" root "${NETEM[@]}"
 }
 
-# Loses 2% of what arrives, except RoCE's READ Response Middle and Last (0x0e, 0x0f).
-with_loss_that_spares_reads() {
-	local filter=(tc filter add dev "$NETDEV" ingress)
-
-	"${filter[@]}" prio 1 protocol ip u32 match ip protocol 17 0xff \
-		match ip dport 4791 0xffff match u8 0x0e 0xfe at 28 action pass
-	"${filter[@]}" prio 2 u32 match u8 0 0 action pass random netrand drop 50
-	"$@"
-	tc filter delete dev "$NETDEV" ingress
-}
-
 fault_bad_network() {
-	if [[ $NETDEV == net-rxe && $TRANSPORTS == *rxe0* ]]; then
-		# Disorder, or loss within a read, breaks rxe; see Documentation/kverbs.rst.
-		with_netem 'delay 3ms' with_loss_that_spares_reads sleep "$1"
-	else
-		with_netem 'loss 2% delay 3ms 2ms reorder 20% duplicate 1%' sleep "$1"
-	fi
+	with_netem 'loss 2% delay 3ms 2ms reorder 20% duplicate 1%' sleep "$1"
 }
 
 # To its peer, a guest that sends nothing is frozen.
