@@ -2,20 +2,21 @@
 # shellcheck shell=bash
 # kernels: leak
 # guests: 2
-# options: --allow-warning rxe_completer
+# options: --memory 640 --allow-warning rxe_completer
 # timeout: 10800
 #
 # Random faults during verified I/O on every transport.
 # KFI_SEED repeats a run, and KFI_FAULTS is how many there are.
 
-# shellcheck source=tests/system/lib/blk-pair.sh
-. tests/system/lib/blk-pair.sh
+# shellcheck source=tests/system/lib/blk-strikes.sh
+. tests/system/lib/blk-strikes.sh
 
 test_io_survives_random_faults() {
 	local faults=(link_down address_removed bad_network frozen device_removed driver_unloaded
-		restarted)
-	local devices=(rxe0 siw0) seconds=(0 0 0.3 0.3 1 3) plan=() count=${KFI_FAULTS:-200}
-	local seed fault guest step
+		restarted slow_device failing_device forced_detach planned_restart low_memory)
+	local devices=(rxe0 siw0) transports=(rxe0 siw0 tcp) seconds=(0 0 0.3 0.3 1 3)
+	local plan=() count=${KFI_FAULTS:-200}
+	local seed fault guest device step
 
 	! is_host || echo "${KFI_SEED:-$RANDOM}" >"$KFI_SHARED/seed"
 	barrier seeded
@@ -24,8 +25,12 @@ test_io_survives_random_faults() {
 	RANDOM=$seed
 	while ((count--)); do
 		fault=${faults[RANDOM % ${#faults[@]}]} guest=$((1 + RANDOM % 2))
-		[[ $fault != restarted ]] || guest=2
-		plan+=("$fault $guest ${devices[RANDOM % 2]} ${seconds[RANDOM % ${#seconds[@]}]}")
+		device=${devices[RANDOM % 2]}
+		case $fault in
+		restarted | planned_restart | slow_device) guest=2 ;;
+		failing_device | forced_detach) guest=both device=${transports[RANDOM % 3]} ;;
+		esac
+		plan+=("$fault $guest $device ${seconds[RANDOM % ${#seconds[@]}]}")
 	done
 
 	start_pair
@@ -34,4 +39,6 @@ test_io_survives_random_faults() {
 		strike $step
 	done
 	stop_pair
+	expect_match $'\noom_kill 0\n' "$(</proc/vmstat)"
+	! is_host || note "$(printf '%s\n' "${plan[@]%% *}" | sort | uniq -c | xargs)"
 }

@@ -39,13 +39,12 @@ test_ordinary_user_gets_in_only_if_the_export_is_insecure() {
 }
 
 count_reserved_ports() {
-	kfi -j stat connections | jq '[.connections[].local | sub(".*:"; "") | tonumber |
-		select(. < 1024)] | length'
+	kfi -j stat connections | jq '[.connections[].local // empty | sub(".*:"; "") |
+		tonumber | select(. < 1024)] | length'
 }
 
-# KFI_DISKS=400 is more than there are reserved ports.
 device_test_reserved_ports_do_not_limit_disks() {
-	local disk folder setting disks=${KFI_DISKS:-20}
+	local disk folder setting disks=${DISKS:-20}
 
 	make_loop 1
 	export_disk disk --max-connections $((disks + 2)) --window 1

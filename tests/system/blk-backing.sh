@@ -76,7 +76,8 @@ device_test_device_that_lost_features_is_the_same_disk() {
 	put_letter N conv=fsync
 	blkdiscard --force --zeroout --length 4k "$DISK"
 	expect_eq . "$(first_letter)"
-	expect_failure 'not supported' blkdiscard --force "$DISK"
+	blkdiscard --force "$DISK"
+	expect_eq '0 0' "$(queue_setting discard_max_bytes) $(queue_setting write_zeroes_max_bytes)"
 	expect_eq 2 "$(path_field 0 3)"
 }
 

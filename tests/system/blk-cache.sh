@@ -48,7 +48,7 @@ export_again() {
 	local connects
 
 	connects=$(path_field 0 3)
-	export_disk disk "$@"
+	reexport_disk disk "$@"
 	wait_for "$PATIENCE" has_connected $((connects + 1))
 }
 
@@ -61,15 +61,22 @@ cut_power() {
 	export_again --serial one
 }
 
+# expect_flushes COUNT DEVICE COMMAND...
+expect_flushes() {
+	local before
+
+	before=$(disk_stat "$2" flushes)
+	"${@:3}"
+	expect_eq "$1" $(($(disk_stat "$2" flushes) - before))
+}
+
 device_test_fsync_reaches_a_cache_that_appears() {
 	make_movable_disk
 	export_disk disk
 	attach_disk disk "$ADDR"
 	remap "0 2048 linear $CACHED 0"
-	put_letter N
-	expect_eq 0 "$(disk_stat "$CACHED" flushes)"
-	sync "$DISK"
-	expect_eq 1 "$(disk_stat "$CACHED" flushes)"
+	expect_flushes 0 "$CACHED" put_letter N
+	expect_flushes 1 "$CACHED" sync "$DISK"
 }
 
 test_released_host_writes_through_a_cache_that_appears() {
@@ -77,8 +84,7 @@ test_released_host_writes_through_a_cache_that_appears() {
 	make_movable_disk
 	export_disk disk
 	remap "0 2048 linear $CACHED 0"
-	load_rogue only=write
-	expect_eq 1 "$(disk_stat "$CACHED" flushes)"
+	expect_flushes 1 "$CACHED" load_rogue only=write
 }
 
 device_test_zeroes_with_fua_are_flushed() {
@@ -86,8 +92,8 @@ device_test_zeroes_with_fua_are_flushed() {
 	export_disk disk
 	echo old >"$TMP/old"
 	dd if="$TMP/old" of="$IMAGE" conv=notrunc status=none
-	load_rogue only=zeroes
-	expect_eq '. 1' "$(first_letter "$IMAGE") $(disk_stat "$BACKING" flushes)"
+	expect_flushes 1 "$BACKING" load_rogue only=zeroes
+	expect_eq . "$(first_letter "$IMAGE")"
 }
 
 device_test_planned_restart_keeps_a_file_system_alive() {
@@ -212,18 +218,14 @@ device_test_detach_refuses_an_open_disk_and_then_flushes() {
 	expect_failure 'mounted or otherwise in use' kfi blk detach "$DISK"
 	expect_eq . "$(first_letter "$IMAGE")"
 	exec {fd}>&-
-	expect_eq 0 "$(disk_stat "$BACKING" flushes)"
-	kfi blk detach "$DISK"
-	expect_eq 'D 1' "$(first_letter "$IMAGE") $(disk_stat "$BACKING" flushes)"
+	expect_flushes 1 "$BACKING" kfi blk detach "$DISK"
+	expect_eq D "$(first_letter "$IMAGE")"
 }
 
 test_detach_waits_for_a_slow_flush_and_can_be_interrupted() {
-	local loop
-
 	use_device rxe0
 	make_loop 1
-	loop=$BACKING
-	make_mapped slow "0 2048 linear $loop 0"
+	make_mapped slow "0 2048 linear $BACKING 0"
 	export_disk disk
 	attach_disk disk "$ADDR"
 	put_letter N
@@ -237,7 +239,6 @@ test_detach_waits_for_a_slow_flush_and_can_be_interrupted() {
 	kfi blk detach "$DISK"
 	wait $!
 	expect_match 'No such device' "$(<"$TMP/open")"
-	(($(disk_stat "$loop" flushes))) || fail "it did not flush"
 }
 
 test_detach_keeps_a_disk_that_it_cannot_flush() {

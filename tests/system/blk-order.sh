@@ -63,8 +63,8 @@ device_test_hosts_write_side_by_side() {
 	attach_twice
 	"${FIO[@]}" "${region[@]}" --name=first --filename="$FIRST" \
 		--name=second --filename="$DISK" --offset=1m \
-		--name=clash --filename="$FIRST" --offset=2m --verify=none --size=64k --loops=4 \
-		--name=clash --filename="$DISK" --offset=2m --verify=none --size=64k --loops=4
+		--name=clash --filename="$FIRST" --offset=2m --verify=0 --size=64k --loops=4 \
+		--name=clash --filename="$DISK" --offset=2m --verify=0 --size=64k --loops=4
 	# Long enough to get its leases back, and then to lose them again.
 	"${FIO[@]}" --name=alone --filename="$DISK" --rw=randwrite --bs=512 --size=160k --iodepth=16
 	DISK=$FIRST round_trip 4096

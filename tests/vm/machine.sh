@@ -44,7 +44,7 @@ machine() {
 
 	# shellcheck disable=SC2054 # the commas are QEMU's
 	machine=(
-		qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot -nic none
+		qemu-system-x86_64 -nodefaults -no-user-config -display none -nic none
 		-machine q35,sata=off,smbus=off,i8042=off -m "$memory"
 		-kernel "$kernel/vmlinuz" -initrd initramfs.cpio -append "${cmdline[*]}"
 		-serial "file:console.$guest"

@@ -13,7 +13,7 @@ TRANSPORTS=$KFI_DEVICES
 KEEPALIVE_MS=2000
 NETEM=(netem limit 100000)
 revivals=0
-declare -A backings
+declare -A loops
 
 is_host() {
 	((KFI_GUEST == 1))
@@ -24,8 +24,14 @@ export_all() {
 
 	for device in $TRANSPORTS; do
 		use_device "$device"
-		BACKING=${backings[$device]} export_disk "$device" --keepalive-ms $KEEPALIVE_MS
+		BACKING=$(mapped_device "$device") \
+			export_disk "$device" --keepalive-ms $KEEPALIVE_MS --serial "$device"
 	done
+}
+
+# healthy_table DEVICE: of the volume that is exported over that transport.
+healthy_table() {
+	echo "0 4096 linear ${loops[$1]} 0"
 }
 
 start_pair() {
@@ -39,7 +45,8 @@ start_pair() {
 	if ! is_host; then
 		for device in $TRANSPORTS; do
 			make_loop 2
-			backings[$device]=$BACKING
+			loops[$device]=$BACKING
+			make_mapped "$device" "$(healthy_table "$device")"
 		done
 		export_all
 	fi
@@ -82,11 +89,11 @@ revive_rxe() {
 	((++revivals))
 }
 
-# strike FAULT GUEST DEVICE SECONDS: I/O must go on afterwards.
+# strike FAULT GUEST DEVICE SECONDS: I/O must go on afterwards. GUEST may be "both".
 strike() {
 	echo "striking: $*"
 	use_device "$3"
-	((KFI_GUEST != $2)) || "fault_$1" "$4"
+	[[ $2 != @(both|"$KFI_GUEST") ]] || "fault_$1" "$4"
 	revive_rxe
 	barrier struck
 	await_datagrams

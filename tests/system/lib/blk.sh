@@ -128,6 +128,11 @@ remove_folders() {
 # export_disk NAME [OPTION...]: exports $BACKING at $LISTEN, or else at $ADDR.
 export_disk() {
 	defer remove_folders exports
+	reexport_disk "$@"
+}
+
+# The same, to be removed when an earlier export would have been.
+reexport_disk() {
 	kfi blk export "$1" "$BACKING" --listen "${LISTEN:-$ADDR}" --provider "$PROVIDER" \
 		--allow "${ALLOW:-$NET,$NET6}" "${@:2}"
 }
