@@ -60,6 +60,15 @@ static inline struct gendisk *kfi_alloc_disk(struct blk_mq_tag_set *set,
 #endif
 }
 
+static inline struct address_space *kfi_bdev_mapping(struct block_device *bdev)
+{
+#ifdef KFI_HAVE_BD_MAPPING
+	return bdev->bd_mapping;
+#else
+	return bdev->bd_inode->i_mapping;
+#endif
+}
+
 /* A block device that is open for one holder alone. */
 struct kfi_bdev {
 	struct block_device *bdev;
@@ -85,15 +94,6 @@ static inline int kfi_bdev_open(struct kfi_bdev *open, const char *path,
 	open->mode = FMODE_READ | FMODE_EXCL | (writable ? FMODE_WRITE : 0);
 	open->bdev = blkdev_get_by_path(path, open->mode, holder);
 	return PTR_ERR_OR_ZERO(open->bdev);
-#endif
-}
-
-static inline struct address_space *kfi_bdev_mapping(const struct kfi_bdev *open)
-{
-#ifdef KFI_HAVE_BDEV_FILE
-	return open->file->f_mapping;
-#else
-	return open->bdev->bd_inode->i_mapping;
 #endif
 }
 

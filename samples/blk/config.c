@@ -139,10 +139,8 @@ static ssize_t enable_show(struct config_item *item, char *page)
 	return sprintf(page, "%d\n", !!READ_ONCE(to_kblk_item(item)->running));
 }
 
-static ssize_t enable_store(struct config_item *config, const char *page,
-			    size_t len)
+static ssize_t store_enabled(struct kblk_item *item, const char *page, size_t len)
 {
-	struct kblk_item *item = to_kblk_item(config);
 	char *value = begin_store(item, page);
 	bool enable;
 	int ret;
@@ -157,6 +155,19 @@ static ssize_t enable_store(struct config_item *config, const char *page,
 		ret = -EIO;
 	}
 	return end_store(item, value, ret ?: (ssize_t)len);
+}
+
+static ssize_t enable_store(struct config_item *config, const char *page,
+			    size_t len)
+{
+	struct kblk_item *item = to_kblk_item(config);
+	ssize_t ret;
+
+	if (mutex_lock_interruptible(&item->enable_lock))
+		return -EINTR;
+	ret = store_enabled(item, page, len);
+	mutex_unlock(&item->enable_lock);
+	return ret;
 }
 
 static ssize_t error_show(struct config_item *item, char *page)
@@ -182,6 +193,7 @@ struct configfs_attribute kblk_attr_error = {
 struct config_item *kblk_item_init(struct kblk_item *item, const char *name,
 				   const struct config_item_type *type)
 {
+	mutex_init(&item->enable_lock);
 	mutex_init(&item->lock);
 	config_item_init_type_name(&item->item, name, type);
 	return &item->item;
@@ -191,10 +203,12 @@ void kblk_item_drop(struct config_group *group, struct config_item *config)
 {
 	struct kblk_item *item = to_kblk_item(config);
 
+	mutex_lock(&item->enable_lock);
 	mutex_lock(&item->lock);
 	if (item->running)
 		item->stop(item, true);
 	mutex_unlock(&item->lock);
+	mutex_unlock(&item->enable_lock);
 	config_item_put(config);
 }
 

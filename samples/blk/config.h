@@ -14,6 +14,8 @@ struct kblk_item {
 	 * give an errno and a text in @error either way.
 	 */
 	int (*stop)(struct kblk_item *item, bool force);
+	/* Held through @start and @stop, so @stop may drop @lock while it waits. */
+	struct mutex enable_lock;
 	/* Guards what follows, and the settings that the item is embedded with. */
 	struct mutex lock;
 	void *running;

@@ -131,6 +131,9 @@ struct kblk_cache {
 	u64 flushes_sent;
 	u64 flushes_done;
 	u64 flush_needed;
+	/* The target's flush_errors from before those writes, and whether theirs differ. */
+	__le32 flush_errors;
+	bool suspect;
 	/* The target's present instance has said goodbye, after a flush. */
 	bool flushed_by_target;
 	bool lost;

@@ -176,12 +176,15 @@ static void flush_done(struct bio *bio)
 }
 
 /* A slow device may take any time, as long as its target can be reached. */
-static int await_flush(struct kblk_disk *disk)
+static int await_flush(struct kblk_disk *disk, bool forced)
 {
 	unsigned long deadline = jiffies + PATIENCE;
 
 	/* Pairs with flush_done(). */
 	while (smp_load_acquire(&disk->flushing)) {
+		/* A forced detach is waiting to take over. */
+		if (!forced && READ_ONCE(disk->settings->force))
+			return -ECANCELED;
 		if (kblk_is_reachable(disk))
 			deadline = jiffies + PATIENCE;
 		else if (time_after(jiffies, deadline))
@@ -193,17 +196,17 @@ static int await_flush(struct kblk_disk *disk)
 	return 0;
 }
 
-static int flush_cache(struct kblk_disk *disk)
+static int flush_cache(struct kblk_disk *disk, bool forced)
 {
 	/* The flush of an earlier attempt may not cover the latest writes. */
-	int ret = kblk_cache_is_dirty(disk) ? await_flush(disk) : 0;
+	int ret = kblk_cache_is_dirty(disk) ? await_flush(disk, forced) : 0;
 
 	if (!ret && kblk_cache_is_dirty(disk)) {
 		bio_init(&disk->flush, disk->gendisk->part0, NULL, 0, REQ_OP_WRITE | REQ_PREFLUSH);
 		disk->flush.bi_end_io = flush_done;
 		WRITE_ONCE(disk->flushing, true);
 		submit_bio(&disk->flush);
-		ret = await_flush(disk) ?: blk_status_to_errno(disk->flush.bi_status);
+		ret = await_flush(disk, forced) ?: blk_status_to_errno(disk->flush.bi_status);
 	}
 	/* The target may have flushed and said goodbye meanwhile. */
 	return kblk_cache_is_dirty(disk) ? ret : 0;
@@ -221,7 +224,7 @@ int kblk_quiesce(struct kblk_disk *disk, char *why)
 			return kblk_explain(why, -EBUSY,
 					    "/dev/%s is mounted or otherwise in use; release it, or add --force",
 					    name);
-	ret = flush_cache(disk);
+	ret = flush_cache(disk, false);
 	if (!ret)
 		return 0;
 	WRITE_ONCE(disk->detaching, false);
@@ -257,7 +260,7 @@ int kblk_detach(struct kblk_disk *disk, char *why)
 
 	queue_delayed_work(kblk_host_wq, &disk->stop_work, PATIENCE);
 	if (bar_openers(disk) && kblk_is_reachable(disk))
-		flush_cache(disk);
+		flush_cache(disk, true);
 	del_gendisk(disk->gendisk);
 	cancel_delayed_work_sync(&disk->stop_work);
 	close_paths(disk);

@@ -36,15 +36,24 @@ void kblk_cache_number_flush(struct kblk_disk *disk, struct kblk_request *req)
 	spin_unlock_irqrestore(&disk->lock, irq_flags);
 }
 
+/* Whether a flush has failed, for any host, since an unflushed write began. */
+static bool may_have_dropped(const struct kblk_cache *cache, __le32 flush_errors)
+{
+	return is_dirty(cache) && (cache->suspect || flush_errors != cache->flush_errors);
+}
+
 /* Only the first write after each flush takes the lock. */
-static void note_cached_write(struct kblk_disk *disk)
+static void note_cached_write(struct kblk_disk *disk, __le32 flush_errors)
 {
 	struct kblk_cache *cache = &disk->cache;
 	unsigned long irq_flags;
 
-	if (READ_ONCE(cache->flush_needed) > READ_ONCE(cache->flushes_sent))
+	if (READ_ONCE(cache->flush_needed) > READ_ONCE(cache->flushes_sent) &&
+	    READ_ONCE(cache->flush_errors) == flush_errors)
 		return;
 	spin_lock_irqsave(&disk->lock, irq_flags);
+	cache->suspect = may_have_dropped(cache, flush_errors);
+	WRITE_ONCE(cache->flush_errors, flush_errors);
 	WRITE_ONCE(cache->flush_needed, cache->flushes_sent + 1);
 	spin_unlock_irqrestore(&disk->lock, irq_flags);
 }
@@ -58,14 +67,13 @@ static blk_status_t take_flush(struct kblk_disk *disk, struct kblk_request *req,
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&disk->lock, irq_flags);
-	if (!status && reply->flush_errors != disk->target.flush_errors && is_dirty(cache))
+	if (!status && may_have_dropped(cache, reply->flush_errors))
 		status = BLK_STS_IOERR;
-	disk->target.flush_errors = reply->flush_errors;
+	cache->suspect = false;
+	WRITE_ONCE(cache->flush_errors, reply->flush_errors);
 	if (!status)
 		cache->flushes_done = max(cache->flushes_done, req->flush_number);
 	spin_unlock_irqrestore(&disk->lock, irq_flags);
-	if (status)
-		atomic_inc(&disk->failed_writes);
 	return status;
 }
 
@@ -79,7 +87,7 @@ blk_status_t kblk_cache_take_reply(struct kblk_link *link, struct kblk_request *
 		return take_flush(link->disk, req, reply);
 	if (!reply->status && op_is_write(req_op(rq)) && !(rq->cmd_flags & REQ_FUA) &&
 	    (link->write_cache || (reply->flags & KBLK_CACHED)))
-		note_cached_write(link->disk);
+		note_cached_write(link->disk, reply->flush_errors);
 	return kblk_status_from_wire(reply->status);
 }
 
@@ -98,7 +106,7 @@ void kblk_cache_take_goodbye(struct kblk_link *link, const struct kblk_reply *go
 	spin_lock_irqsave(&disk->lock, irq_flags);
 	/* A link that was not admitted may lead to any target. */
 	if (link->instance == disk->target.instance) {
-		if (!goodbye->status && goodbye->flush_errors == disk->target.flush_errors)
+		if (!goodbye->status && !may_have_dropped(&disk->cache, goodbye->flush_errors))
 			disk->cache.flushed_by_target = true;
 		else if (is_dirty(&disk->cache))
 			lose_cache(disk, "failed a flush");
@@ -109,7 +117,7 @@ void kblk_cache_take_goodbye(struct kblk_link *link, const struct kblk_reply *go
 /* For a link that is being admitted, before the disk's welcome is brought up to date. */
 void kblk_cache_take_welcome(struct kblk_disk *disk, const struct kblk_welcome *now)
 {
-	struct kblk_welcome *was = &disk->target;
+	const struct kblk_welcome *was = &disk->target;
 	struct kblk_cache *cache = &disk->cache;
 
 	lockdep_assert_held(&disk->lock);
@@ -119,8 +127,7 @@ void kblk_cache_take_welcome(struct kblk_disk *disk, const struct kblk_welcome *
 		WRITE_ONCE(cache->flush_needed, 0);
 	else if (!kblk_kept_power(was, now))
 		lose_cache(disk, "restarted");
-	else if (was->flush_errors != now->flush_errors)
+	else if (may_have_dropped(cache, now->flush_errors))
 		lose_cache(disk, "failed a flush");
 	cache->flushed_by_target = false;
-	was->flush_errors = now->flush_errors;
 }

@@ -115,13 +115,27 @@ static void *start(struct kblk_item *item)
 	return kblk_attach(settings(&item->item), item->error);
 }
 
+/* It may take any time, so the disk can be listed meanwhile, and forced. */
+static int quiesce(struct kblk_item *item)
+{
+	struct kblk_disk *disk = item->running;
+	char why[KBLK_ERROR_SIZE] = "";
+	int ret;
+
+	mutex_unlock(&item->lock);
+	ret = kblk_quiesce(disk, why);
+	mutex_lock(&item->lock);
+	strscpy(item->error, why, sizeof(item->error));
+	return ret;
+}
+
 static int stop(struct kblk_item *item, bool force)
 {
 	struct kblk_host_settings *given = settings(&item->item);
 	int ret;
 
 	force |= given->force;
-	ret = force ? 0 : kblk_quiesce(item->running, item->error);
+	ret = force ? 0 : quiesce(item);
 	if (ret)
 		return ret;
 	ret = kblk_detach(item->running, item->error);

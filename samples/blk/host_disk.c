@@ -6,13 +6,15 @@
 
 #define REQUEST_TIMEOUT	(60 * HZ)
 
-/* A flush that was never sent, a discard and an unsupported request lose no data. */
+/* A failed flush also fails the writes that wait for it, which the driver never sees. */
 static void note_failure(struct request *rq, blk_status_t status)
 {
 	struct kblk_disk *disk = rq->q->queuedata;
 
-	if (!disk->read_only && (req_op(rq) == REQ_OP_WRITE ||
-				 (req_op(rq) == REQ_OP_WRITE_ZEROES && status != BLK_STS_NOTSUPP)))
+	if (disk->read_only || req_op(rq) == REQ_OP_READ || req_op(rq) == REQ_OP_DISCARD)
+		return;
+	/* Without a write of zeroes, the submitter writes them itself. */
+	if (req_op(rq) != REQ_OP_WRITE_ZEROES || status != BLK_STS_NOTSUPP)
 		atomic_inc(&disk->failed_writes);
 }
 

@@ -157,6 +157,7 @@ struct kblk_io {
 	} stage;
 	u8 status;
 	u32 reply_payload;
+	__le32 flush_errors;
 	/* Its buffers, and how many of them have an RDMA operation posted. */
 	unsigned int count;
 	unsigned int moved;
@@ -199,10 +200,9 @@ struct kblk_writer {
 	bool recalled;
 	/* The host had the connection open when the order's count was this. */
 	u64 confirmed;
-	/* While a ping is out: the count when it was sent, and whether it is back. */
-	bool pinging;
-	bool echoed;
+	/* The count when the present ping was sent, or 0; and whether it is back. */
 	u64 ping_count;
+	bool echoed;
 	struct kfi_channel_op ping;
 };
 
@@ -220,6 +220,7 @@ struct kblk_conn {
 	struct delayed_work watchdog;
 	unsigned int strikes;
 	unsigned long finished_before;
+	u64 ping_before;
 
 	/* Guards what callbacks leave for the work, up to the next blank line. */
 	spinlock_t lock;
@@ -258,7 +259,7 @@ int kblk_unexport(struct kblk_export *export, char *why);
 /* target_backing.c */
 int kblk_backing_open(struct kblk_export *export, char *why);
 bool kblk_medium_is_present(struct kblk_export *export);
-void kblk_note_flush_error(struct kblk_export *export);
+void kblk_note_error(struct kblk_export *export, blk_opf_t opf);
 __le32 kblk_flush_errors(const struct kblk_export *export);
 int kblk_backing_flush(struct kblk_export *export);
 

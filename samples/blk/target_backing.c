@@ -103,14 +103,24 @@ bool kblk_medium_is_present(struct kblk_export *export)
 }
 
 /*
- * A failed flush may have dropped any host's writes, and the next one succeeds.
- * The device's writeback error sequence remembers it for as long as the device
- * exists, and so outlasts the export and this module. Any context.
+ * A failed flush may have dropped any host's writes, in any partition, and the next
+ * one succeeds. The whole disk's writeback error sequence remembers it for as long
+ * as the disk exists, and so outlasts the export and this module.
  */
-void kblk_note_flush_error(struct kblk_export *export)
+static struct address_space *error_mapping(const struct kblk_export *export)
 {
-	if (bdev_write_cache(export->backing.bdev))
-		filemap_set_wb_err(kfi_bdev_mapping(&export->backing), -EIO);
+	return kfi_bdev_mapping(bdev_whole(export->backing.bdev));
+}
+
+/* For a bio that failed, in any context. */
+void kblk_note_error(struct kblk_export *export, blk_opf_t opf)
+{
+	struct block_device *bdev = export->backing.bdev;
+	bool flushes = (opf & REQ_PREFLUSH) || ((opf & REQ_FUA) && !bdev_fua(bdev));
+
+	/* Until the kernel polls the drive, an error is the only sign of a new medium. */
+	if (bdev_write_cache(bdev) && (flushes || (bdev->bd_disk->flags & GENHD_FL_REMOVABLE)))
+		filemap_set_wb_err(error_mapping(export), -EIO);
 }
 
 __le32 kblk_flush_errors(const struct kblk_export *export)
@@ -118,7 +128,7 @@ __le32 kblk_flush_errors(const struct kblk_export *export)
 	errseq_t sequence = 0;
 
 	/* Unlike errseq_sample(), this makes sure that the next error changes it. */
-	errseq_check_and_advance(&kfi_bdev_mapping(&export->backing)->wb_err, &sequence);
+	errseq_check_and_advance(&error_mapping(export)->wb_err, &sequence);
 	return cpu_to_le32(sequence);
 }
 
@@ -131,7 +141,7 @@ int kblk_backing_flush(struct kblk_export *export)
 		return 0;
 	ret = blkdev_issue_flush(bdev);
 	if (ret)
-		kblk_note_flush_error(export);
+		kblk_note_error(export, REQ_PREFLUSH);
 	if (!kblk_medium_is_present(export) &&
 	    (bdev_write_cache(bdev) || (le32_to_cpu(export->welcome.flags) & KBLK_WRITE_CACHE)))
 		return -ENOMEDIUM;

@@ -62,8 +62,8 @@ static void bio_done(struct bio *bio)
 	struct kblk_io *io = container_of(bio, struct kblk_io, bio);
 
 	/* At once, before another connection can answer a later flush. */
-	if (unlikely(bio->bi_status) && op_is_flush(bio_opf(&io->command)))
-		kblk_note_flush_error(io->conn->export);
+	if (unlikely(bio->bi_status))
+		kblk_note_error(io->conn->export, bio_opf(&io->command));
 	kblk_conn_io_done(io);
 }
 
@@ -76,6 +76,8 @@ static void submit_io(struct kblk_io *io)
 
 	if (command->op == KBLK_OP_READ)
 		poison_buffers(io);
+	else
+		io->flush_errors = kblk_flush_errors(io->conn->export);
 	bio_init(bio, io->conn->export->backing.bdev, has_data ? io->bvecs : NULL,
 		 has_data ? io->count : 0, bio_opf(command));
 	bio->bi_end_io = bio_done;

@@ -229,14 +229,18 @@ static void watch(struct work_struct *work)
 	unsigned int excused = READ_ONCE(conn->buffers_on_disk) + !!READ_ONCE(conn->fence);
 	unsigned long finished = READ_ONCE(conn->finished);
 	bool owes = !READ_ONCE(conn->greeted) || READ_ONCE(conn->buffers) > excused;
+	u64 ping = READ_ONCE(conn->writer.ping_count);
+	bool stalls = (owes && finished == conn->finished_before) ||
+		      (ping && ping == conn->ping_before);
 
 	/* Then it is the target that keeps the peer waiting. */
 	if (READ_ONCE(conn->submitting) || !may_serve(conn->export)) {
-		owes = false;
+		stalls = false;
 		kblk_conn_wake(conn);
 	}
-	conn->strikes = owes && finished == conn->finished_before ? conn->strikes + 1 : 0;
+	conn->strikes = stalls ? conn->strikes + 1 : 0;
 	conn->finished_before = finished;
+	conn->ping_before = ping;
 	if (conn->strikes == MAX_STRIKES)
 		kfi_channel_cut_off(conn->chan, "a peer that makes no progress");
 	else

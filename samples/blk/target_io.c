@@ -82,13 +82,14 @@ static int post(struct kblk_conn *conn, struct outgoing *out)
 	return ret;
 }
 
-static void report_cache(const struct kblk_export *export, const struct kblk_command *command,
-			 struct kblk_reply *reply)
+static void report_cache(const struct kblk_io *io, struct kblk_reply *reply)
 {
+	const struct kblk_export *export = io->conn->export;
+
 	if (bdev_write_cache(export->backing.bdev))
 		reply->flags = KBLK_CACHED;
-	if (command->op == KBLK_OP_FLUSH)
-		reply->flush_errors = kblk_flush_errors(export);
+	reply->flush_errors = io->command.op == KBLK_OP_FLUSH ? kblk_flush_errors(export) :
+								 io->flush_errors;
 }
 
 static int append_reply(struct outgoing *out, const struct kblk_io *io)
@@ -115,8 +116,8 @@ static int append_reply(struct outgoing *out, const struct kblk_io *io)
 		.id = io->command.id,
 		.payload = cpu_to_le32(io->reply_payload),
 	};
-	if (io->command.op != KBLK_OP_READ && io->conn->tracks_cache)
-		report_cache(io->conn->export, &io->command, reply);
+	if (io->command.op >= KBLK_OP_WRITE && io->conn->tracks_cache)
+		report_cache(io, reply);
 	memcpy(reply + 1, io->buffer.data, io->reply_payload);
 	out->send.len += size;
 	return 0;

@@ -208,24 +208,22 @@ static void release_waiting(struct kblk_conn *conn)
 
 	if (READ_ONCE(writer->echoed)) {
 		WRITE_ONCE(writer->echoed, false);
-		writer->pinging = false;
 		writer->confirmed = writer->ping_count;
+		WRITE_ONCE(writer->ping_count, 0);
 	}
 	spin_lock(&order->lock);
 	list_for_each_entry_safe(io, next, &writer->waiting, link) {
 		if (writer->confirmed < io->order.handover)
-			ping = !writer->pinging;
+			ping = !writer->ping_count;
 		else if (!io->order.blockers && !order->recalled)
 			list_move_tail(&io->link, &conn->to_submit);
 	}
 	if (ping)
-		writer->ping_count = order->count;
+		WRITE_ONCE(writer->ping_count, order->count);
 	spin_unlock(&order->lock);
-	if (!ping)
-		return;
-	writer->pinging = true;
 	/* It fails only on a connection that is ending. */
-	kfi_channel_ping(conn->chan, &writer->ping);
+	if (ping)
+		kfi_channel_ping(conn->chan, &writer->ping);
 }
 
 /* Returns a lease that was recalled, and lets go the writes that need wait no longer. */

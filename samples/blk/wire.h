@@ -103,7 +103,7 @@ struct kblk_reply {
 	u8 reserved[2];
 	__le32 id;
 	__le32 payload;
-	/* As in the welcome; only for a flush and a goodbye. */
+	/* As in the welcome: from before a write began, or after a flush ended. */
 	__le32 flush_errors;
 };
 

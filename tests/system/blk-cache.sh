@@ -207,6 +207,26 @@ device_test_flush_that_failed_for_one_host_fails_once_for_another() {
 	expect_eq M "$(first_letter "$IMAGE")"
 }
 
+test_flush_that_failed_before_a_write_is_not_held_against_it() {
+	local other
+
+	use_device rxe0
+	make_breakable_disk
+	export_disk disk
+	attach_disk disk "$ADDR"
+	other=$DISK
+	attach_disk disk "$ADDR"
+	DISK=$other put_letter O
+	break_flushes
+	expect_failure 'Input/output error' sync "$other"
+	remap "$HEALTHY"
+	put_letter N
+	kfi blk unexport disk
+	export_again
+	put_letter M conv=fsync
+	kfi blk detach "$DISK"
+}
+
 device_test_detach_refuses_an_open_disk_and_then_flushes() {
 	local fd
 
@@ -222,6 +242,11 @@ device_test_detach_refuses_an_open_disk_and_then_flushes() {
 	expect_eq D "$(first_letter "$IMAGE")"
 }
 
+# Whether a detach has begun. An open would make it wait a moment, but not fail.
+is_barred() {
+	[[ $(read_disk count=0 2>&1) == *'No such device'* ]]
+}
+
 test_detach_waits_for_a_slow_flush_and_can_be_interrupted() {
 	use_device rxe0
 	make_loop 1
@@ -233,12 +258,31 @@ test_detach_waits_for_a_slow_flush_and_can_be_interrupted() {
 	expect_failure 'stays attached' timeout --preserve-status 1 kfi blk detach "$DISK"
 	{
 		sleep 10
-		read_disk count=1 2>"$TMP/open" || true
+		is_barred && : >"$TMP/barred"
 		dmsetup resume --noudevsync slow
 	} &
 	kfi blk detach "$DISK"
 	wait $!
-	expect_match 'No such device' "$(<"$TMP/open")"
+	[[ -e $TMP/barred ]] || fail "the disk could be opened during its detach"
+}
+
+test_waiting_detach_can_be_listed_and_forced() {
+	local waiter
+
+	use_device tcp
+	make_loop 1
+	make_mapped slow "0 2048 linear $BACKING 0"
+	export_disk disk
+	attach_disk disk "$ADDR"
+	put_letter N
+	dmsetup suspend --noudevsync --nolockfs slow
+	defer dmsetup resume --noudevsync slow
+	expect_failure 'stays attached' kfi blk detach "$DISK" &
+	waiter=$!
+	wait_for "$PATIENCE" is_barred
+	expect_match "$DISK" "$(timeout "$PATIENCE" kfi blk list)"
+	expect_match 'is detached, but' "$(kfi blk detach --force "$DISK" 2>&1)"
+	wait "$waiter"
 }
 
 test_detach_keeps_a_disk_that_it_cannot_flush() {

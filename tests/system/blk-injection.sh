@@ -85,6 +85,11 @@ fail_in_caller() {
 # enable_under KNOBS FOLDER
 enable_under() {
 	echo 0 >"$2/enable"
+	# An export keeps the data buffers of its last host.
+	if [[ ${FRESH_EXPORT-} ]]; then
+		echo 0 >$BLK/exports/disk/enable
+		echo 1 >$BLK/exports/disk/enable
+	fi
 	set_knobs "$1" probability=100
 	echo 1 >"$2/enable" || true
 	set_knobs "$1" probability=0
@@ -188,7 +193,7 @@ device_test_failed_allocation_at_either_end() {
 device_test_failed_allocation_of_the_first_hosts_buffers() {
 	start_injection
 	export_disk disk --window 1
-	attach_under fail_in_buffers
+	FRESH_EXPORT=1 attach_under fail_in_buffers
 }
 
 test_failed_verbs_call_on_rxe() {

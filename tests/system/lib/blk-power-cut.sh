@@ -12,7 +12,7 @@ export_media() {
 	local device name medium
 
 	modprobe loop
-	sysctl -q vm.dirty_writeback_centisecs=0
+	sysctl -q vm.dirty_writeback_centisecs=360000
 	for device in $KFI_DEVICES; do
 		use_device "$device"
 		for name in "$device"-{flushed,cached}; do
@@ -25,8 +25,8 @@ export_media() {
 
 be_the_target() {
 	export_media
+	barrier exported
 	if ((KFI_BOOT == 1)); then
-		barrier exported
 		barrier written
 		echo b >/proc/sysrq-trigger
 	fi
@@ -41,19 +41,23 @@ be_the_host() {
 	for device in $KFI_DEVICES; do
 		use_device "$device"
 		for name in "$device"-{flushed,cached}; do
-			attach_disk "$name" "$PEER" --keepalive-ms 4000
+			attach_disk "$name" "$PEER"
 			folders[$name]=$ATTACHMENT
 			put_letter O conv=fsync
 			put_letter N
 			[[ $name == *-cached ]] || sync "$DISK"
 		done
 	done
+	# A switch drops the frames for a dead machine. QEMU would stall this NIC instead.
+	tc qdisc add dev net-rxe root netem loss 100%
 	barrier written
+	barrier exported
+	tc qdisc change dev net-rxe root netem loss 0%
 
 	for name in "${!folders[@]}"; do
 		ATTACHMENT=${folders[$name]}
 		DISK=/dev/$(<"$ATTACHMENT/disk")
-		wait_for 400 has_connected 2
+		wait_for "$PATIENCE" has_connected 2
 		if [[ $name == *-flushed ]]; then
 			expect_eq 'live N' "$(<"$ATTACHMENT/state") $(first_letter)"
 			continue
