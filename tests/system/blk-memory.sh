@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # kernels: stock-6.12
-# options: --memory 320
+# options: --memory 320 --allow-warning rxe_completer
 #
-# Writeback through the block sample, of more than there is memory.
+# Writeback through the block sample, of more than there is memory. Without memory
+# rxe drops packets, as a bad link does.
 
 # shellcheck source=tests/system/lib/blk.sh
 . tests/system/lib/blk.sh
@@ -45,32 +46,42 @@ device_test_writeback_goes_on_and_reconnects_with_little_memory() {
 	stop_load
 }
 
-has_written() {
-	kill -0 "$writer" || fail "the writer has ended early"
-	(($(disk_stat "$DISK" sectors_written) >= $1 * 2048))
+TRACE=/sys/kernel/tracing/instances/pages
+
+# The target's data buffers are the only blocks of 32 KiB that are asked for in this way.
+trace_buffers() {
+	mkdir $TRACE
+	defer rmdir $TRACE
+	echo 'order == 3' >$TRACE/events/kmem/mm_page_alloc/filter
+	echo 1 >$TRACE/events/kmem/mm_page_alloc/enable
 }
 
-write_back_through_breaks() {
-	local writer mib
-
-	dd if=/dev/zero of="$DISK" bs=1M count=512 conv=fsync status=none &
-	writer=$!
-	for mib in 64 192; do
-		wait_for "$PATIENCE" has_written $mib
-		remove_second_link
-		add_second_link
-	done
-	wait "$writer"
+# Prints those that were allocated since the last call.
+new_buffers() {
+	sed -n '/RETRY_MAYFAIL/p' $TRACE/trace
+	: >$TRACE/trace
 }
 
 device_test_broken_connection_is_made_again_with_little_memory() {
+	local writer dirty_kib
+
 	defer remove_second_link
 	add_second_link
 	make_null_disk size=1024
 	LISTEN=$SECOND ALLOW=$SECOND export_disk disk
+	trace_buffers
 	attach_disk disk "$SECOND"
-	allow_dirty $((512 * 1024))
-	with_free_memory 64 write_back_through_breaks
-	has_connected 3
+	expect_match . "$(new_buffers)"
+
+	remove_second_link
+	dirty_kib=$(($(memory_kib MemAvailable) - PROGRAMS_KIB))
+	allow_dirty "$dirty_kib"
+	dd if=/dev/zero of="$DISK" bs=1M count=512 conv=fsync status=none &
+	writer=$!
+	wait_for "$PATIENCE" is_unwritten $((dirty_kib * 9 / 10))
+	add_second_link
+	wait_for "$PATIENCE" has_connected 2
+	expect_eq '' "$(new_buffers)"
+	wait "$writer"
 	expect_match $'\noom_kill 0\n' "$(</proc/vmstat)"
 }

@@ -35,6 +35,17 @@ fault_planned_restart() {
 	export_all
 }
 
+# with_free_memory MIB COMMAND...: runs it while the rest of memory cannot be reclaimed.
+with_free_memory() {
+	local ballast=$TMP/ballast
+
+	mkdir -p "$ballast"
+	mount -t tmpfs -o size=100% ballast "$ballast"
+	fallocate --length $(($(memory_kib MemAvailable) - $1 * 1024))k "$ballast/file"
+	"${@:2}"
+	umount "$ballast"
+}
+
 break_connections() {
 	fault_frozen $((KEEPALIVE_MS / 1000 + 1))
 	sleep "$1"

@@ -87,8 +87,7 @@ route_writes() {
 
 # disk_stat DEVICE FIELD: one of its counters.
 disk_stat() {
-	local -A columns=([sectors_read]=2 [writes]=4 [sectors_written]=6
-		[in_flight]=8 [flushes]=15)
+	local -A columns=([sectors_read]=2 [writes]=4 [in_flight]=8 [flushes]=15)
 	local fields
 
 	read -ra fields <"/sys/block/${1#/dev/}/stat"
@@ -208,17 +207,6 @@ round_trip() {
 # memory_kib FIELD_REGEX: the sum of these fields.
 memory_kib() {
 	awk "/^($1):/ { sum += \$2 } END { print sum }" /proc/meminfo
-}
-
-# with_free_memory MIB COMMAND...: runs it while the rest of memory cannot be reclaimed.
-with_free_memory() {
-	local ballast=$TMP/ballast
-
-	mkdir -p "$ballast"
-	mount -t tmpfs -o size=100% ballast "$ballast"
-	fallocate --length $(($(memory_kib MemAvailable) - $1 * 1024))k "$ballast/file"
-	"${@:2}"
-	umount "$ballast"
 }
 
 # within SECONDS COMMAND...
