@@ -66,6 +66,22 @@ static int enable(struct kfi_ep *base)
 	return ret;
 }
 
+/* Each operation can be a read that ends a chain, and so needs a second request. */
+static int reserve_proofs(struct kverbs_ep *ep, struct ib_qp_cap *cap)
+{
+	struct kverbs_proof *proof;
+
+	if (!kverbs_reports_false_successes(ep->pd->device) ||
+	    !(ep->base.caps & KFI_READ) || !ep->base.options.read_depth_out)
+		return 0;
+	proof = kverbs_proof_alloc(ep->pd);
+	if (IS_ERR(proof))
+		return PTR_ERR(proof);
+	ep->sq.proof = proof;
+	cap->max_send_wr += ep->sq.ring.size;
+	return 0;
+}
+
 /* For an endpoint whose id has found its device. */
 int kverbs_ep_create_qp(struct kverbs_ep *ep)
 {
@@ -85,6 +101,9 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 	unsigned int noio;
 	int ret;
 
+	ret = reserve_proofs(ep, &attr.cap);
+	if (ret)
+		return ret;
 	ledger = kverbs_ledger_alloc(ep->pd->device, attr.cap.max_send_wr);
 	if (IS_ERR(ledger))
 		return PTR_ERR(ledger);
@@ -234,6 +253,8 @@ static void stop(struct kfi_ep *base)
 	kverbs_sq_flush(ep);
 	kverbs_rq_flush(ep);
 	kverbs_locals_destroy(&ep->locals);
+	kverbs_proof_free(ep->sq.proof, ep->pd);
+	ep->sq.proof = NULL;
 }
 
 static void status(struct kfi_ep *base, struct kfi_ep_status *status)

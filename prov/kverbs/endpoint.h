@@ -6,6 +6,7 @@
 #include <kfi_prov_ring.h>
 #include "local.h"
 #include "poller.h"
+#include "proof.h"
 
 struct kverbs_ledger;
 struct kverbs_srq;
@@ -44,6 +45,8 @@ struct kverbs_sq {
 	u32 reached;
 	/* Takes the old value of an atomic that does not fetch. */
 	u64 *scratch;
+	/* NULL unless the endpoint can read, and its device's word is not enough. */
+	struct kverbs_proof *proof;
 	struct kverbs_ledger *ledger;
 };
 

@@ -130,6 +130,16 @@ static inline bool kverbs_acknowledges_in_software(const struct ib_device *ib)
 	return kverbs_driver_is(ib, RDMA_DRIVER_RXE);
 }
 
+/*
+ * rxe reports some reads and atomics as successes without their data; see proof.c.
+ * This can go when its completer gives every failure a status, and no longer takes
+ * a plain acknowledgment for an atomic's response.
+ */
+static inline bool kverbs_reports_false_successes(const struct ib_device *ib)
+{
+	return kverbs_driver_is(ib, RDMA_DRIVER_RXE);
+}
+
 /* device.c */
 int kverbs_devices_init(void);
 void kverbs_devices_exit(void);

@@ -4,7 +4,8 @@
  *
  * Requests are chained until one comes without KFI_MORE. Of a chain, only the
  * last is signalled, and only if somebody awaits one of its operations or the
- * queue is filling up. Its completion ends every operation before it.
+ * queue is filling up. Its completion ends every operation before it. Reads and
+ * atomics are always signalled, but on rxe see proof.c.
  *
  * A failed operation, and all after it, stay in the ring until the endpoint has
  * stopped, so that no buffer goes back while the device can still reach it.
@@ -21,12 +22,17 @@ struct sq_slot {
 	bool completed;
 	/* It registers the buffer of the receive at @receive. */
 	bool for_receive;
+	/* It is an atomic whose success @wr.canary must confirm. */
+	bool has_canary;
 	u8 status;
 	u32 receive;
 	union {
 		struct ib_send_wr send;
 		struct ib_rdma_wr rdma;
-		struct ib_atomic_wr atomic;
+		struct {
+			struct ib_atomic_wr atomic;
+			struct kverbs_canary canary;
+		};
 		struct ib_reg_wr reg;
 	} wr;
 	struct ib_sge sge[];
@@ -70,6 +76,11 @@ static void signal_last(struct kverbs_sq *sq)
 	sq->prompt = false;
 }
 
+static bool ends_in_unproven_read(const struct kverbs_sq *sq)
+{
+	return unlikely(sq->proof) && kverbs_needs_proof(sq->last);
+}
+
 static void ring_doorbell(struct kverbs_ep *ep)
 {
 	struct kverbs_sq *sq = &ep->sq;
@@ -78,8 +89,11 @@ static void ring_doorbell(struct kverbs_ep *ep)
 	lockdep_assert_held(&sq->lock);
 	if (!sq->first || sq->closed)
 		return;
-	if (sq->prompt)
+	if (sq->prompt) {
+		if (ends_in_unproven_read(sq))
+			sq->last = kverbs_proof_append(sq->proof, sq->last);
 		signal_last(sq);
+	}
 	ret = kverbs_try(kverbs_post_send(ep->qp, sq->ledger, sq->first));
 	sq->first = NULL;
 	sq->last = NULL;
@@ -266,6 +280,10 @@ static noinline int build_atomic(struct kverbs_ep *ep, struct sq_slot *slot,
 				 DMA_FROM_DEVICE);
 	if (ret)
 		return ret;
+	if (xfer->buf.len && kverbs_reports_false_successes(ep->pd->device)) {
+		kverbs_canary_set(&slot->wr.canary, xfer->buf.kvec->iov_base);
+		slot->has_canary = true;
+	}
 	*wr = (struct ib_atomic_wr){
 		.wr.opcode = swap ? IB_WR_ATOMIC_CMP_AND_SWP :
 				    IB_WR_ATOMIC_FETCH_AND_ADD,
@@ -331,6 +349,7 @@ static __always_inline struct sq_slot *next_slot(struct kverbs_sq *sq)
 	slot->signalled = false;
 	slot->completed = false;
 	slot->for_receive = false;
+	slot->has_canary = false;
 	slot->status = IB_WC_SUCCESS;
 	return slot;
 }
@@ -346,8 +365,14 @@ static __always_inline void commit(struct kverbs_ep *ep, struct sq_slot *slot)
 	/* Local regions are few, and come back only when the operation ends. */
 	if ((flags & KFI_OP_PROMPT) || slot->payload.locals)
 		sq->prompt = true;
-	if (slot->signalled || ++sq->unsignalled >= kfi_ring_quiet_limit(&sq->ring))
+	if (ends_in_unproven_read(sq)) {
+		/* The chain's last completion speaks for it. */
+		slot->signalled = false;
+		sq->prompt = true;
+	} else if (slot->signalled ||
+		   ++sq->unsignalled >= kfi_ring_quiet_limit(&sq->ring)) {
 		signal_last(sq);
+	}
 	/* The driver copies inline data at the doorbell, and not before. */
 	if (!kfi_ring_may_hold(&sq->ring, flags))
 		ring_doorbell(ep);
@@ -425,6 +450,16 @@ static bool has_succeeded(const struct kverbs_sq *sq, u32 position)
 	return slot->completed || !slot->signalled;
 }
 
+/* An atomic is always signalled, so its own completion comes here. */
+static void note_success(struct kverbs_ep *ep, struct sq_slot *slot)
+{
+	slot->completed = true;
+	if (unlikely(slot->has_canary) && kverbs_canary_survived(&slot->wr.canary)) {
+		slot->status = IB_WC_BAD_RESP_ERR;
+		kverbs_ep_fail_wc(ep, slot->status, false);
+	}
+}
+
 void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
 {
 	u32 position = kverbs_wr_position(wc->wr_id);
@@ -439,7 +474,7 @@ void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
 		return;
 
 	if (likely(!wc->status))
-		slot->completed = true;
+		note_success(ep, slot);
 	else if (!slot->status || slot->status == IB_WC_WR_FLUSH_ERR)
 		slot->status = wc->status;
 	/* A flush says nothing of earlier requests: siw may give it first. */

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# kernels: stock-6.12
+# guests: 2
+# options: --allow-warning rxe_completer
+#
+# On a bad network rxe reports successes that are none, and kfi must pass none on.
+
+BREAKS=${BREAKS:-3}
+DISORDER='delay 4ms 4ms reorder 50% duplicate 50%'
+
+# fetch_through 'NETEM PARAMETER...' [MODULE PARAMETER...]: guest 1 fetches from guest 2.
+fetch_through() {
+	use_device rxe0
+	# shellcheck disable=SC2086
+	tc qdisc add dev "$NETDEV" root netem limit 100000 $1
+	defer tc qdisc delete dev "$NETDEV" root
+	((KFI_GUEST == 1)) || modprobe rma_traffic local="$ADDR"
+	defer unload-modules
+	barrier listening
+	if ((KFI_GUEST == 1)); then
+		modprobe rma_traffic local="$ADDR" peer="$PEER" breaks="$BREAKS" \
+			seconds=$((BREAKS * 40)) "${@:2}" || failure=$(dmesg | tail -n 3)
+	fi
+	barrier fetched
+	[[ ! ${failure-} ]] || fail "$failure"
+	((KFI_GUEST == 2)) || note "$(</sys/module/rma_traffic/parameters/verified) verified"
+}
+
+test_successful_reads_are_whole() {
+	fetch_through "$DISORDER"
+}
+
+test_successful_atomics_have_their_result() {
+	fetch_through "$DISORDER" atomics=1
+}
