@@ -9,22 +9,24 @@
 BREAKS=${BREAKS:-3}
 DISORDER='delay 4ms 4ms reorder 50% duplicate 50%'
 
+load_traffic() {
+	modprobe rma_traffic local="$ADDR" "$@" || fail "$(dmesg | tail -n 1)"
+	defer rmmod rma_traffic
+}
+
 # fetch_through 'NETEM PARAMETER...' [MODULE PARAMETER...]: guest 1 fetches from guest 2.
 fetch_through() {
 	use_device rxe0
 	# shellcheck disable=SC2086
 	tc qdisc add dev "$NETDEV" root netem limit 100000 $1
 	defer tc qdisc delete dev "$NETDEV" root
-	((KFI_GUEST == 1)) || modprobe rma_traffic local="$ADDR"
-	defer unload-modules
+	((KFI_GUEST == 1)) || load_traffic
 	barrier listening
 	if ((KFI_GUEST == 1)); then
-		modprobe rma_traffic local="$ADDR" peer="$PEER" breaks="$BREAKS" \
-			seconds=$((BREAKS * 40)) "${@:2}" || failure=$(dmesg | tail -n 3)
+		load_traffic peer="$PEER" breaks="$BREAKS" seconds=$((BREAKS * 40)) "${@:2}"
+		note "$(</sys/module/rma_traffic/parameters/verified) successes, all with the right bytes"
 	fi
 	barrier fetched
-	[[ ! ${failure-} ]] || fail "$failure"
-	((KFI_GUEST == 2)) || note "$(</sys/module/rma_traffic/parameters/verified) verified"
 }
 
 test_successful_reads_are_whole() {

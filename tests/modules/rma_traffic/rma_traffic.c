@@ -47,7 +47,7 @@ static unsigned int verified;
 module_param(verified, uint, 0444);
 MODULE_PARM_DESC(verified, "Successes whose bytes were right");
 
-/* The server's accept data. */
+/* The server's one message, which it sends once the region is open. */
 struct offer {
 	u64 iova;
 	u64 key;
@@ -72,7 +72,7 @@ static struct kfid_pep *pep;
 static struct kfid_ep *ep;
 static struct kfid_mr *mr;
 static struct task_struct *server;
-static struct offer offer;
+static struct offer *offer;
 /* The server's region, or the client's sinks. */
 static u64 *memory;
 
@@ -113,14 +113,19 @@ static int serve(void *unused)
 {
 	struct cm_event event;
 	bool enabled = false;
+	int type;
 
 	while (!kthread_should_stop()) {
-		if (next_event(&event, 100) != KFI_CONNREQ)
+		type = next_event(&event, 100);
+		if (type == KFI_CONNECTED) {
+			enabled = enabled || !(kfi_mr_bind(mr, &ep->fid, 0) ?: kfi_mr_enable(mr));
+			kfi_inject(ep, offer, sizeof(*offer), 0);
+		}
+		if (type != KFI_CONNREQ)
 			continue;
 		/* A client that has given up makes these fail, and comes again. */
-		if (!replace_endpoint(event.entry.info) &&
-		    !kfi_accept(ep, &offer, sizeof(offer)) && !enabled)
-			enabled = !kfi_mr_bind(mr, &ep->fid, 0) && !kfi_mr_enable(mr);
+		if (!replace_endpoint(event.entry.info))
+			kfi_accept(ep, NULL, 0);
 		kfi_freeinfo(event.entry.info);
 	}
 	return 0;
@@ -141,7 +146,7 @@ static int start_server(void)
 	      kfi_pep_bind(pep, &eq->fid, 0) ?: kfi_listen(pep);
 	if (ret)
 		return ret;
-	offer = (struct offer){ mr->iova, kfi_mr_key(mr) };
+	*offer = (struct offer){ mr->iova, kfi_mr_key(mr) };
 	thread = kthread_run(serve, NULL, KBUILD_MODNAME);
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
@@ -149,24 +154,36 @@ static int start_server(void)
 	return 0;
 }
 
+static int next_completion(struct kfi_cq_entry *entry)
+{
+	ssize_t ret = kfi_cq_sread(cq, entry, 1, NULL, TIMEOUT_MS);
+
+	if (ret == 1)
+		return 0;
+	return ret == -KFI_EAVAIL ? -ENOTCONN : -ETIMEDOUT;
+}
+
 static int connect_to(const struct sockaddr_storage *addr)
 {
+	struct kfi_cq_entry entry;
 	struct cm_event event;
-	int ret = replace_endpoint(info) ?: kfi_connect(ep, addr, NULL, 0);
+	int ret;
 
+	ret = replace_endpoint(info) ?: kfi_enable(ep) ?:
+	      kfi_recv(ep, offer, sizeof(*offer), NULL, 0, NULL) ?:
+	      kfi_connect(ep, addr, NULL, 0);
 	if (ret)
 		return ret;
 	if (next_event(&event, TIMEOUT_MS) != KFI_CONNECTED)
 		return -ENOTCONN;
-	memcpy(&offer, event.data, sizeof(offer));
-	return 0;
+	return next_completion(&entry);
 }
 
 /* The write goes first, because rxe's faults begin with a write's acknowledgment. */
 static int post_write_and_fetch(struct sink *sink, u64 flags)
 {
 	const struct kvec iov = { sink->words, sink->count * sizeof(u64) };
-	const struct kfi_rma_iov range = { offer.iova, iov.iov_len, offer.key };
+	const struct kfi_rma_iov range = { offer->iova, iov.iov_len, offer->key };
 	const struct kfi_msg_rma msg = {
 		.type = KFI_KVEC, .msg_iov = &iov, .iov_count = 1,
 		.rma_iov = &range, .rma_iov_count = 1, .context = sink,
@@ -174,12 +191,12 @@ static int post_write_and_fetch(struct sink *sink, u64 flags)
 	int ret;
 
 	memset(iov.iov_base, POISON, iov.iov_len);
-	ret = kfi_inject_write(ep, "", 1, 0, offer.iova + WORDS * sizeof(u64), offer.key);
+	ret = kfi_inject_write(ep, "", 1, 0, offer->iova + WORDS * sizeof(u64), offer->key);
 	if (ret)
 		return ret;
 	if (!atomics)
 		return kfi_readmsg(ep, &msg, flags);
-	return kfi_fetch_atomic(ep, NULL, 1, NULL, sink->words, NULL, 0, offer.iova, offer.key,
+	return kfi_fetch_atomic(ep, NULL, 1, NULL, sink->words, NULL, 0, offer->iova, offer->key,
 				KFI_UINT64, KFI_ATOMIC_READ, sink);
 }
 
@@ -190,9 +207,9 @@ static int check_next_completion(void)
 	size_t i;
 	int ret;
 
-	ret = kfi_cq_sread(cq, &entry, 1, NULL, TIMEOUT_MS);
-	if (ret != 1)
-		return ret == -KFI_EAVAIL ? -ENOTCONN : -ETIMEDOUT;
+	ret = next_completion(&entry);
+	if (ret)
+		return ret;
 	sink = entry.op_context;
 	for (i = 0; i < sink->count; i++)
 		if (sink->words[i] != word_at(i)) {
@@ -259,6 +276,7 @@ static void close_all(void)
 	kfi_close((kfid_t)fabric);
 	kfi_freeinfo(info);
 	kfree(memory);
+	kfree(offer);
 }
 module_exit(close_all);
 
@@ -266,16 +284,16 @@ static int __init rma_traffic_init(void)
 {
 	struct kfi_fabric_attr provider = { .prov_name = "kverbs" };
 	const struct kfi_info hints = {
-		.caps = KFI_RMA | KFI_ATOMIC,
+		.caps = KFI_MSG | KFI_RMA | KFI_ATOMIC,
 		.fabric_attr = &provider,
 	};
 	const struct kfi_cq_attr attr = { .format = KFI_CQ_FORMAT_CONTEXT };
 	int ret;
 
 	memory = kcalloc(SINKS * WORDS, sizeof(u64), GFP_KERNEL);
-	if (!memory)
-		return -ENOMEM;
-	ret = kfi_getinfo(0, local, peer ? "0" : __stringify(PORT), KFI_SOURCE, &hints, &info) ?:
+	offer = kzalloc(sizeof(*offer), GFP_KERNEL);
+	ret = (memory && offer ? 0 : -ENOMEM) ?:
+	      kfi_getinfo(0, local, peer ? "0" : __stringify(PORT), KFI_SOURCE, &hints, &info) ?:
 	      kfi_fabric(info->fabric_attr, &fabric, NULL) ?:
 	      kfi_eq_open(fabric, NULL, &eq, NULL, NULL) ?:
 	      kfi_domain(fabric, info, &domain, NULL) ?:
