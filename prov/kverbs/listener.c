@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/inet.h>
 #include "endpoint.h"
+#include "peer_check.h"
 
 /* Requests that rdma_cm holds on their way to us; the core has the real limit. */
 #define CM_BACKLOG 256
@@ -60,7 +61,8 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		id->context = NULL;
 		id->event_handler = kverbs_cm_event;
 		/* On an error rdma_cm refuses the request, and frees that id. */
-		return offer_request(pep, id, &event->param.conn);
+		return kverbs_check_peer_address(&id->route) ?:
+		       offer_request(pep, id, &event->param.conn);
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		WRITE_ONCE(pep->device_removed, true);
 		fallthrough;
