@@ -217,7 +217,8 @@ int kfi_poll_open(struct kfid_domain *domain, const struct kfi_poll_attr *attr,
  * Context: Process context. May sleep.
  * Return: 0; -E2BIG if the device cannot hold it in one region; -EINVAL without
  * access bits, for an offset past the end, or for gaps that the device cannot
- * express; -KFI_EBADFLAGS, -ENODEV or -ENOMEM.
+ * express; -EOPNOTSUPP for remote access where the device's DMA bounces or is
+ * not coherent; -KFI_EBADFLAGS, -ENODEV or -ENOMEM.
  */
 int kfi_mr_reg(struct kfid_domain *domain, const void *buf, size_t len,
 	       u64 access, u64 offset, u64 requested_key, u64 flags,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/device.h>
 #include <linux/dma-mapping.h>
+#include <linux/swiotlb.h>
 #include "core.h"
 #include "flow/flow.h"
 #include "observe/observe.h"
@@ -13,6 +14,11 @@ static struct device_dma_parameters stand_in_parameters = {
 	.max_segment_size = UINT_MAX,
 	.segment_boundary_mask = ULONG_MAX,
 };
+
+#ifdef CONFIG_SWIOTLB
+/* Confidential guests force every mapping through the default pool. */
+static struct io_tlb_mem no_bounce_buffers;
+#endif
 
 /*
  * Mapping for the stand-in must leave the memory as it is: no IOMMU, no bounce
@@ -30,6 +36,9 @@ static int register_stand_in(void)
 #if defined(CONFIG_ARCH_HAS_SYNC_DMA_FOR_DEVICE) || \
 	defined(CONFIG_ARCH_HAS_SYNC_DMA_FOR_CPU)
 	dev->dma_coherent = true;
+#endif
+#ifdef CONFIG_SWIOTLB
+	dev->dma_io_tlb_mem = &no_bounce_buffers;
 #endif
 	kfi_stand_in_device = dev;
 	return 0;

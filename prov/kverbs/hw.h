@@ -3,6 +3,7 @@
 #ifndef _KVERBS_HW_H
 #define _KVERBS_HW_H
 
+#include <linux/sizes.h>
 #include <rdma/ib_verbs.h>
 #include "strict.h"
 
@@ -18,12 +19,13 @@ static inline int kverbs_map_page(struct ib_pd *pd, struct page *page,
 }
 
 static inline void kverbs_unmap_page(struct ib_pd *pd, u64 addr, u32 len,
-				     enum dma_data_direction dir)
+				     enum dma_data_direction dir,
+				     unsigned long attrs)
 {
 	if (kverbs_is_strict(pd->device))
 		kverbs_strict_unmap(pd, addr, len, dir);
-	else
-		ib_dma_unmap_page(pd->device, addr, len, dir);
+	else if (!ib_uses_virt_dma(pd->device))
+		dma_unmap_page_attrs(pd->device->dma_device, addr, len, dir, attrs);
 }
 
 /* Whether the CPU and the device must hand a lasting mapping to each other. */
@@ -52,13 +54,28 @@ static inline void kverbs_sync_for_cpu(struct ib_pd *pd, u64 addr, u32 len,
 		ib_dma_sync_single_for_cpu(pd->device, addr, len, dir);
 }
 
+/*
+ * The page size of the device's regions. irdma, for one, takes a size that it
+ * lacks for 4 KiB without a word. Every driver has 4 KiB, which nvme-rdma uses.
+ */
+static inline u32 kverbs_mr_page_size(const struct ib_device *ib)
+{
+	return ib->attrs.page_size_cap & PAGE_SIZE ? PAGE_SIZE : SZ_4K;
+}
+
+/* How many of those make one of the kernel's pages, which kfi's limits count. */
+static inline u32 kverbs_mr_pages_per_page(const struct ib_device *ib)
+{
+	return PAGE_SIZE / kverbs_mr_page_size(ib);
+}
+
 /* @sgl is a plain array, mapped for @dir. Returns as ib_map_mr_sg(). */
 static inline int kverbs_map_mr_sg(struct ib_mr *mr, struct scatterlist *sgl,
 				   int nents, enum dma_data_direction dir)
 {
 	if (kverbs_is_strict(mr->device))
 		return kverbs_strict_map_mr_sg(mr, sgl, nents, dir);
-	return ib_map_mr_sg(mr, sgl, nents, NULL, PAGE_SIZE);
+	return ib_map_mr_sg(mr, sgl, nents, NULL, kverbs_mr_page_size(mr->device));
 }
 
 static inline int kverbs_post_send(struct ib_qp *qp,

@@ -2,6 +2,7 @@
 /* What a device can do, found by asking it. */
 #include <rdma/ib_cm.h>
 #include <kfi_prov_param.h>
+#include "hw.h"
 #include "local.h"
 
 /* rdma_cm puts a header of its own before a request's data. */
@@ -55,7 +56,9 @@ static void describe_queues(const struct kverbs_device *device,
 	limits->read_depth_out = min_t(int, attr->max_qp_init_rd_atom, U8_MAX);
 	limits->read_depth_in = min_t(int, attr->max_qp_rd_atom, U8_MAX);
 	limits->mr_count = attr->max_mr;
-	limits->mr_pages = min(READ_ONCE(max_region_pages), attr->max_fast_reg_page_list_len);
+	limits->mr_pages = min(READ_ONCE(max_region_pages),
+			       attr->max_fast_reg_page_list_len /
+			       kverbs_mr_pages_per_page(device->ib));
 }
 
 static void describe_transport(struct kverbs_device *device)

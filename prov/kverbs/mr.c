@@ -111,14 +111,28 @@ static int map_buffer(struct kverbs_mr *mr, struct kfi_buf_iter *iter,
 	return ret;
 }
 
+/* Nothing tells when a peer reads or writes, so nothing could sync for it. */
+static int check_remote_access(struct kverbs_mr *mr)
+{
+	if (kverbs_region_is_coherent(&mr->region, mr->pd))
+		return 0;
+	pr_warn_ratelimited("kfi_kverbs: %s: DMA bounces or is not coherent, so peers can be given only per-I/O regions\n",
+			    dev_name(&mr->pd->device->dev));
+	return -EOPNOTSUPP;
+}
+
 static int map_long_lived(struct kverbs_mr *mr, const struct kfi_buf *buf,
 			  size_t offset, u64 access)
 {
 	struct kfi_buf_iter iter = kfi_buf_start(buf, offset);
 	unsigned int noio = kverbs_domain_lock(mr->domain);
-	int ret = mr->dying ? -ENODEV : map_buffer(mr, &iter, access);
+	int ret;
 	u32 i;
 
+	mr->region.long_lived = true;
+	ret = mr->dying ? -ENODEV : map_buffer(mr, &iter, access);
+	if (!ret && (access & KFI_REMOTE_ACCESS))
+		ret = check_remote_access(mr);
 	for (i = 0; i < mr->region.nents; i++)
 		mr->needs_sync |= kverbs_needs_sync(mr->pd,
 						    mr->region.sgl[i].dma_address);

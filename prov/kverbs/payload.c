@@ -120,7 +120,7 @@ static noinline int map_pieces(struct kverbs_payload *payload, struct ib_pd *pd,
 			break;
 	}
 	if (ret) {
-		kverbs_payload_unmap(payload, pd, sge);
+		kverbs_payload_unmap(payload, pd, sge, 0);
 		*payload = (struct kverbs_payload){ .dir = payload->dir };
 	}
 	return ret;
@@ -178,17 +178,22 @@ int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge,
 	return 0;
 }
 
+/*
+ * Past what the device wrote, a long-lived region's bounce buffer is older than the
+ * memory, so only @written bytes are synced. A mapping for one operation began as a
+ * copy of the memory.
+ */
 void __kverbs_payload_unmap(struct kverbs_payload *payload, struct ib_pd *pd,
-			    const struct ib_sge *sge)
+			    const struct ib_sge *sge, size_t written)
 {
-	u32 i;
+	u32 i, len;
 
-	for (i = 0; i < payload->count; i++) {
+	for (i = 0; i < payload->count; i++, written -= len) {
+		len = min_t(size_t, sge[i].length, written);
 		if (payload->mapped & BIT(i))
 			kverbs_unmap_page(pd, sge[i].addr, sge[i].length,
-					  payload->dir);
-		else if (payload->synced & BIT(i))
-			kverbs_sync_for_cpu(pd, sge[i].addr, sge[i].length,
-					    payload->dir);
+					  payload->dir, 0);
+		else if ((payload->synced & BIT(i)) && len)
+			kverbs_sync_for_cpu(pd, sge[i].addr, len, payload->dir);
 	}
 }

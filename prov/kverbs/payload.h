@@ -25,14 +25,21 @@ bool kverbs_payload_keyed_sink(struct kverbs_payload *payload, struct ib_pd *pd,
 int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge,
 			  const struct kfi_buf *buf);
 void __kverbs_payload_unmap(struct kverbs_payload *payload, struct ib_pd *pd,
-			    const struct ib_sge *sge);
+			    const struct ib_sge *sge, size_t written);
 
+/* @written bounds what the device wrote, from the start; SIZE_MAX for the whole buffer. */
 static inline void kverbs_payload_unmap(struct kverbs_payload *payload,
 					struct ib_pd *pd,
-					const struct ib_sge *sge)
+					const struct ib_sge *sge, size_t written)
 {
 	if (payload->mapped | payload->synced)
-		__kverbs_payload_unmap(payload, pd, sge);
+		__kverbs_payload_unmap(payload, pd, sge, written);
+}
+
+/* A write with remote CQ data takes a receive, and leaves its buffer alone. */
+static inline size_t kverbs_bytes_received(const struct kfi_result *result)
+{
+	return result->flags & KFI_REMOTE_WRITE ? 0 : result->len;
 }
 
 /* Spare SGEs let a vmalloc segment cross a page without being registered. */

@@ -45,7 +45,7 @@ void kverbs_proof_free(struct kverbs_proof *proof, struct ib_pd *pd)
 {
 	if (!proof)
 		return;
-	kverbs_unmap_page(pd, proof->sge.addr, proof->sge.length, DMA_FROM_DEVICE);
+	kverbs_unmap_page(pd, proof->sge.addr, proof->sge.length, DMA_FROM_DEVICE, 0);
 	kfree(proof);
 }
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/dma-map-ops.h>
+#include <linux/iommu.h>
 #include "hw.h"
 #include "region.h"
 
@@ -18,7 +20,8 @@ int kverbs_region_alloc_key(struct kverbs_region *region, struct ib_pd *pd)
 {
 	struct ib_mr *mr;
 
-	mr = kverbs_try_ptr(ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, region->max_pages));
+	mr = kverbs_try_ptr(ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, region->max_pages *
+					kverbs_mr_pages_per_page(pd->device)));
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	region->mr = mr;
@@ -51,11 +54,12 @@ static void put_entry(void *table, u32 index, const struct kfi_piece *entry)
 
 void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd)
 {
+	unsigned long attrs = region->long_lived ? DMA_ATTR_SKIP_CPU_SYNC : 0;
 	struct scatterlist *sg = region->sgl;
 
 	for (; !region->borrowed && sg < region->sgl + region->nents; sg++)
 		kverbs_unmap_page(pd, sg_dma_address(sg), sg_dma_len(sg),
-				  region->dir);
+				  region->dir, attrs);
 	region->nents = 0;
 }
 
@@ -112,6 +116,34 @@ int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 	if (ret)
 		kverbs_region_unmap(region, pd);
 	return ret ?: stop;
+}
+
+static bool entry_is_coherent(struct device *dev, struct scatterlist *sg)
+{
+	struct iommu_domain *domain;
+
+	if (!dma_need_sync(dev, sg_dma_address(sg)))
+		return true;
+	/* Behind an IOMMU dma_need_sync() errs towards true, so ask where the address leads. */
+	domain = iommu_get_domain_for_dev(dev);
+	return dev_is_dma_coherent(dev) && domain && iommu_is_dma_domain(domain) &&
+	       iommu_iova_to_phys(domain, sg_dma_address(sg)) == sg_phys(sg);
+}
+
+/*
+ * Whether the CPU and the device see each other's writes without a sync. A consumer
+ * that made the mapping also syncs it, as the DMA API demands.
+ */
+bool kverbs_region_is_coherent(const struct kverbs_region *region, struct ib_pd *pd)
+{
+	u32 i;
+
+	if (region->borrowed || ib_uses_virt_dma(pd->device))
+		return true;
+	for (i = 0; i < region->nents; i++)
+		if (!entry_is_coherent(pd->device->dma_device, &region->sgl[i]))
+			return false;
+	return true;
 }
 
 void kverbs_region_reg_wr(const struct kverbs_region *region, int access,

@@ -16,6 +16,11 @@ struct kverbs_region {
 	enum dma_data_direction dir;
 	/* The consumer made the mapping, and will undo it. */
 	bool borrowed;
+	/*
+	 * The CPU uses the memory while it is mapped, and each operation syncs its own
+	 * bytes. So a bounce buffer is stale by the time it is unmapped.
+	 */
+	bool long_lived;
 	/* Outlasts @mr, so that its successor repeats no recent key. */
 	u8 key_byte;
 };
@@ -28,6 +33,7 @@ void kverbs_region_destroy(struct kverbs_region *region);
 int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 		      struct kfi_buf_iter *iter, enum dma_data_direction dir);
 void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd);
+bool kverbs_region_is_coherent(const struct kverbs_region *region, struct ib_pd *pd);
 void kverbs_region_reg_wr(const struct kverbs_region *region, int access,
 			  struct ib_reg_wr *wr);
 

@@ -81,15 +81,13 @@ void kverbs_rq_registered(struct kverbs_ep *ep, u32 position)
 	struct rq_slot *slot = kfi_ring_slot(&ep->rq.ring, position);
 	unsigned long irq_flags;
 
-	if (ep->domain->device->iwarp)
-		return;
 	spin_lock_irqsave(&ep->rq.lock, irq_flags);
 	slot->unready = false;
 	ring_doorbell(ep);
 	spin_unlock_irqrestore(&ep->rq.lock, irq_flags);
 }
 
-/* Within the limits of a region, so that what works here works on an adapter. */
+/* Within the limits of a region, as a registered receive would be. */
 static bool load_cpu_address(struct kverbs_ep *ep, struct rq_slot *slot,
 			     const struct kfi_buf *buf)
 {
@@ -112,9 +110,9 @@ static bool load_cpu_address(struct kverbs_ep *ep, struct rq_slot *slot,
 
 /*
  * A buffer of too many pages is registered through the send queue. On InfiniBand
- * and RoCE the receive waits for that, while the peer retries. An iWARP peer
- * does not retry, so there the receive is posted at once: it is sound for any
- * message that a later transmit asked for.
+ * and RoCE the receive waits for that, while the peer retries. An iWARP peer does
+ * not retry, and its message could come before the key is valid, so there the
+ * receive is refused.
  */
 static int load_registered(struct kverbs_ep *ep, struct rq_slot *slot,
 			   const struct kfi_buf *buf)
@@ -125,11 +123,13 @@ static int load_registered(struct kverbs_ep *ep, struct rq_slot *slot,
 		return -EMSGSIZE;
 	if (load_cpu_address(ep, slot, buf))
 		return 0;
+	if (ep->domain->device->iwarp)
+		return -EMSGSIZE;
 	ret = kverbs_locals_map(&ep->locals, &slot->payload, ep->pd, slot->sge,
 				buf);
 	if (ret)
 		return ret;
-	slot->unready = !ep->domain->device->iwarp;
+	slot->unready = true;
 	ret = kverbs_sq_register_receive(ep, &slot->payload, ep->rq.ring.head);
 	if (ret)
 		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
@@ -208,7 +208,8 @@ static void end_oldest(struct kverbs_ep *ep, const struct ib_wc *wc)
 	struct kfi_result result = kverbs_receive_result(wc);
 	struct kfi_pending op = slot->op;
 
-	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge);
+	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge,
+			     kverbs_bytes_received(&result));
 	if (slot->payload.locals)
 		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
 	kfi_ring_pop(&ep->rq.ring);

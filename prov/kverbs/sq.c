@@ -428,7 +428,7 @@ static __always_inline void end_oldest(struct kverbs_ep *ep,
 	struct kfi_pending op = slot->op;
 	u32 receive = slot->receive;
 
-	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge);
+	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge, status ? 0 : SIZE_MAX);
 	if (slot->payload.locals)
 		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
 	kfi_ring_pop(&ep->sq.ring);

@@ -162,7 +162,8 @@ static void end_receive(struct kverbs_srq *srq, struct srq_slot *slot,
 	struct kfi_result result = slot->result;
 	struct kfi_pending op = slot->op;
 
-	kverbs_payload_unmap(&slot->payload, srq->pd, slot->sge);
+	kverbs_payload_unmap(&slot->payload, srq->pd, slot->sge,
+			     kverbs_bytes_received(&result));
 	spin_lock_irq(&srq->lock);
 	list_move(&slot->link, &srq->free);
 	srq->used--;

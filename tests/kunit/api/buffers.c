@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Each form of buffer, in each of the four transfers. */
+#include <linux/dma-mapping.h>
 #include "fixture.h"
 
 /* More pages than an endpoint has segments, and within every row's region. */
@@ -128,6 +129,19 @@ static void message_calls_take_whole_pages(struct kunit *test)
 	check_forms(fx_pair(test), post_msg, 0, PAGE_SIZE);
 }
 
+/* The guests force DMA through bounce buffers, which unmapping would copy back. */
+static void unmapping_a_scatterlist_keeps_what_arrived(struct kunit *test)
+{
+	struct fx *fx = fx_pair(test);
+	struct fx_vector *vector = fx_vector(fx, fx->client.domain, 3, 0, PAGE_SIZE);
+	struct kfi_msg msg = fx_vector_msg(vector, KFI_SGL, NULL);
+	void *far = move(fx, post_vector, DO_RECV, &msg, vector->len);
+
+	dma_unmap_sg(vector->device, vector->sgl, vector->count, DMA_BIDIRECTIONAL);
+	vector->sgl_count = 0;
+	KUNIT_EXPECT_EQ(test, memcmp(far, fx_flatten(fx, vector), vector->len), 0);
+}
+
 static void empty_segments_are_passed_over(struct kunit *test)
 {
 	struct fx *fx = fx_pair(test);
@@ -214,6 +228,19 @@ static void registering_a_receive_needs_a_connection(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kfi_recv(fx->client.ep, buf, MANY_BYTES, NULL, 0, NULL), -EMSGSIZE);
 }
 
+/* A message could come before the registration has taken effect. */
+static void iwarp_refuses_to_register_a_receive(struct kunit *test)
+{
+	struct fx *fx = pair_with_segments(test, 1, 2);
+	const struct kvec iov[] = {
+		{ fx_random_vmalloc(fx, MANY_BYTES), MANY_BYTES },
+		{ fx_random_vmalloc(fx, MANY_BYTES), MANY_BYTES },
+	};
+
+	KUNIT_EXPECT_EQ(test, kfi_recvv(fx->server.ep, iov, NULL, 2, 0, NULL), -EMSGSIZE);
+	fx_exchange(fx, &fx->client, &fx->server);
+}
+
 static void local_regions_run_out_and_come_back(struct kunit *test)
 {
 	struct fx *fx = test->priv;
@@ -288,6 +315,7 @@ static void descriptor_that_does_not_fit_is_ignored(struct kunit *test)
 static struct kunit_case cases[] = {
 	FX_CASE(vector_calls_take_segments_with_gaps),
 	FX_CASE(message_calls_take_whole_pages),
+	FX_CASE(unmapping_a_scatterlist_keeps_what_arrived),
 	FX_CASE(empty_segments_are_passed_over),
 	FX_CASE(segment_limit_is_reached_and_not_passed),
 	FX_CASE(vmalloc_buffer_is_one_segment),
@@ -295,6 +323,7 @@ static struct kunit_case cases[] = {
 	FX_CASE_WITH(vmalloc_buffer_beyond_a_region_is_refused, rdma),
 	FX_CASE_WITH(vmalloc_buffer_needs_a_local_region, rdma),
 	FX_CASE_WITH(registering_a_receive_needs_a_connection, rdma),
+	FX_CASE_WITH(iwarp_refuses_to_register_a_receive, iwarp),
 	FX_CASE_WITH(local_regions_run_out_and_come_back, rdma),
 	FX_CASE(vector_may_go_once_it_is_posted),
 	FX_CASE(descriptor_of_a_local_region_works),

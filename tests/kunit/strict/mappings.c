@@ -31,7 +31,7 @@ static void nothing_is_checked_when_off(struct kunit *test)
 
 	rig_turn_strict(false);
 	KUNIT_EXPECT_EQ(test, (uintptr_t)rig->bytes, map(rig, 0, 8, DMA_TO_DEVICE));
-	kverbs_unmap_page(rig->pd, 0, 9, DMA_FROM_DEVICE);
+	kverbs_unmap_page(rig->pd, 0, 9, DMA_FROM_DEVICE, 0);
 	KUNIT_EXPECT_NULL(test, kverbs_ledger_alloc(rig->pd->device, RIG_SLOTS));
 	rig_turn_strict(true);
 }
@@ -53,15 +53,15 @@ static void unmap_must_match_its_map(struct kunit *test)
 	struct rig *rig = rig_open(test);
 	u64 addr = map(rig, 0, 100, DMA_BIDIRECTIONAL);
 
-	kverbs_unmap_page(rig->pd, addr, 99, DMA_BIDIRECTIONAL);
+	kverbs_unmap_page(rig->pd, addr, 99, DMA_BIDIRECTIONAL, 0);
 	EXPECT_REPORT(test, "matches no mapping");
-	kverbs_unmap_page(rig->pd, addr + 1, 99, DMA_BIDIRECTIONAL);
+	kverbs_unmap_page(rig->pd, addr + 1, 99, DMA_BIDIRECTIONAL, 0);
 	EXPECT_REPORT(test, "matches no mapping");
-	kverbs_unmap_page(rig->pd, addr, 100, DMA_TO_DEVICE);
+	kverbs_unmap_page(rig->pd, addr, 100, DMA_TO_DEVICE, 0);
 	EXPECT_REPORT(test, "matches no mapping");
-	kverbs_unmap_page(rig->pd, addr, 100, DMA_BIDIRECTIONAL);
+	kverbs_unmap_page(rig->pd, addr, 100, DMA_BIDIRECTIONAL, 0);
 	EXPECT_NO_REPORT(test);
-	kverbs_unmap_page(rig->pd, addr, 100, DMA_BIDIRECTIONAL);
+	kverbs_unmap_page(rig->pd, addr, 100, DMA_BIDIRECTIONAL, 0);
 	EXPECT_REPORT(test, "matches no mapping");
 }
 
@@ -74,7 +74,7 @@ static void mappings_belong_to_their_domain(struct kunit *test)
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, other);
 	kverbs_sync_for_device(other, addr, 100, DMA_TO_DEVICE);
 	EXPECT_REPORT(test, "not mapped");
-	kverbs_unmap_page(other, addr, 100, DMA_TO_DEVICE);
+	kverbs_unmap_page(other, addr, 100, DMA_TO_DEVICE, 0);
 	EXPECT_REPORT(test, "matches no mapping");
 	kverbs_strict_pd_done(other);
 	EXPECT_NO_REPORT(test);
@@ -87,7 +87,7 @@ static void mappings_must_not_outlive_their_domain(struct kunit *test)
 
 	map(rig, 0, 100, DMA_TO_DEVICE);
 	map(rig, 0, 100, DMA_TO_DEVICE);
-	kverbs_unmap_page(rig->pd, map(rig, 0, 100, DMA_TO_DEVICE), 100, DMA_TO_DEVICE);
+	kverbs_unmap_page(rig->pd, map(rig, 0, 100, DMA_TO_DEVICE), 100, DMA_TO_DEVICE, 0);
 	kverbs_strict_pd_done(rig->pd);
 	EXPECT_REPORT(test, "2 mappings of 200 bytes outlive");
 }
@@ -153,7 +153,7 @@ static void agrees_with_a_simple_model(struct kunit *test)
 		EXPECT_REPORT(test, memchr(covers + offset, 0, len) ? "not mapped" : NULL);
 
 		if (slot->len)
-			kverbs_unmap_page(rig->pd, base + slot->offset, slot->len, DMA_TO_DEVICE);
+			kverbs_unmap_page(rig->pd, base + slot->offset, slot->len, DMA_TO_DEVICE, 0);
 		for (i = 0; i < slot->len; i++)
 			covers[slot->offset + i]--;
 		slot->offset = offset;
@@ -163,7 +163,7 @@ static void agrees_with_a_simple_model(struct kunit *test)
 			covers[offset + i]++;
 	}
 	for (i = 0; i < ARRAY_SIZE(live); i++)
-		kverbs_unmap_page(rig->pd, base + live[i].offset, live[i].len, DMA_TO_DEVICE);
+		kverbs_unmap_page(rig->pd, base + live[i].offset, live[i].len, DMA_TO_DEVICE, 0);
 }
 
 static struct kunit_case mapping_cases[] = {

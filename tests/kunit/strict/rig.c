@@ -177,7 +177,7 @@ static void rig_unmap(void *context)
 {
 	struct rig_mapping *map = context;
 
-	kverbs_unmap_page(map->pd, map->sge.addr, map->sge.length, map->dir);
+	kverbs_unmap_page(map->pd, map->sge.addr, map->sge.length, map->dir, 0);
 }
 
 struct ib_sge rig_map(struct rig *rig, u32 offset, u32 len, enum dma_data_direction dir)
