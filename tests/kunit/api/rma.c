@@ -160,6 +160,24 @@ static void reads_beyond_the_depth_wait_their_turn(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, memcmp(in, target.buf, 6 * 100), 0);
 }
 
+/* On rxe each of these is two requests. A send without a receive holds them all back. */
+static void queue_may_fill_with_reads(struct kunit *test)
+{
+	struct fx *fx = fx_pair(test);
+	struct target target = add_target(fx, KFI_REMOTE_READ);
+	size_t reads = fx->info->tx_attr->size - 1;
+	u8 *in = fx_zeroed(fx, reads * 8);
+
+	FX_OK(test, kfi_send(target.ep, NULL, 0, NULL, 0, NULL));
+	for (size_t i = 0; i < reads; i++)
+		FX_OK(test, read_at(&target, in + 8 * i, 8, 8 * i));
+	FX_OK(test, kfi_recv(fx->server.ep, NULL, 0, NULL, 0, NULL));
+	fx_expect(fx, fx->client.tx_cq, NULL, FX_SENT, 0);
+	for (size_t i = 0; i < reads; i++)
+		fx_expect(fx, fx->client.tx_cq, in + 8 * i, FX_READ, 0);
+	KUNIT_EXPECT_EQ(test, memcmp(in, target.buf, reads * 8), 0);
+}
+
 static void read_needs_a_depth(struct kunit *test)
 {
 	struct fx *fx = fx_open(test);
@@ -251,6 +269,7 @@ static struct kunit_case cases[] = {
 	FX_CASE_WITH(write_with_data_fails_a_target_that_takes_none, cq_data),
 	FX_CASE(fence_waits_for_an_earlier_read),
 	FX_CASE(reads_beyond_the_depth_wait_their_turn),
+	FX_CASE_WITH(queue_may_fill_with_reads, retries),
 	FX_CASE(read_needs_a_depth),
 	FX_CASE(write_needs_the_right),
 	FX_CASE(read_needs_the_right),
