@@ -17,6 +17,23 @@ static inline void sk_net_refcnt_upgrade(struct sock *sk)
 }
 #endif
 
+/* Defines @name(), which makes @function the completion of a struct ubuf_info. */
+#ifdef KFI_HAVE_UBUF_INFO_OPS
+#define KFI_DEFINE_UBUF_INIT(name, function)					\
+	static void name(struct ubuf_info *ubuf)				\
+	{									\
+		static const struct ubuf_info_ops ops = { .complete = function }; \
+										\
+		ubuf->ops = &ops;						\
+	}
+#else
+#define KFI_DEFINE_UBUF_INIT(name, function)					\
+	static void name(struct ubuf_info *ubuf)				\
+	{									\
+		ubuf->callback = function;					\
+	}
+#endif
+
 #ifdef KFI_HAVE_SHOULD_MERGE
 #define KFI_BLK_MQ_F_MERGE BLK_MQ_F_SHOULD_MERGE
 #else

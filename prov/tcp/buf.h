@@ -6,6 +6,17 @@
 #include <kfi_prov.h>
 
 int ktcp_buf_check(const struct kfi_buf *buf);
-bool ktcp_buf_can_splice(const struct kfi_buf *kept);
+bool ktcp_buf_can_lend(const struct kfi_buf *kept);
+void ktcp_buf_pages(const struct kfi_buf *kept, size_t offset,
+		    struct bio_vec *bvecs, unsigned int max, struct iov_iter *iter);
+
+static inline struct bio_vec ktcp_piece_bvec(const struct kfi_piece *piece)
+{
+	return (struct bio_vec){
+		.bv_page = piece->page,
+		.bv_len = piece->len,
+		.bv_offset = piece->offset,
+	};
+}
 
 #endif /* _KTCP_BUF_H */

@@ -24,7 +24,6 @@ static void agree_on_depths(struct ktcp_ep *ep, const struct ktcp_hello *peer)
 static void establish(struct ktcp_ep *ep, const void *data, size_t len)
 {
 	ktcp_socket_prepare(ep->sock);
-	ep->tx.may_lend = ktcp_tx_may_lend_to(&ep->base.peer);
 	ep->established = true;
 	kfi_ep_connected(&ep->base, data, len);
 }

@@ -105,19 +105,6 @@ struct kfi_device *ktcp_device_of(struct net *net,
 	return found;
 }
 
-/* Whether any namespace has the address. */
-bool ktcp_is_this_machine(const struct sockaddr_storage *addr)
-{
-	bool found = false;
-	struct net *net;
-
-	rcu_read_lock();
-	for_each_net_rcu(net)
-		found = found || netdev_of(net, addr);
-	rcu_read_unlock();
-	return found;
-}
-
 bool ktcp_link_up(struct kfi_device *device)
 {
 	return READ_ONCE(to_device(device)->up);

@@ -56,6 +56,8 @@ static void move_frames(struct ktcp_ep *ep)
 {
 	WRITE_ONCE(ep->sq.awake, true);
 	ktcp_rx_turn(ep);
+	/* For operations whose pages came back after their acknowledgment. */
+	ktcp_sq_retire(ep);
 	notify(ep);
 
 	spin_lock_irq(&ep->sq.lock);
@@ -108,9 +110,14 @@ static void close_socket(struct ktcp_ep *ep)
 	ep->rx.ack_due = true;
 	if (ep->established)
 		ktcp_tx_turn(ep);
-	/* Only a reset keeps TCP from sending pages that go back to their owner. */
-	if (ktcp_tx_still_lent(ep, ep->tx.lent_until))
-		ktcp_socket_reset_and_drain(ep->sock);
+	/*
+	 * After a graceful close TCP goes on sending what it holds. That must be
+	 * neither a hello nor a request that is about to fail, and lent pages must
+	 * not wait for the peer.
+	 */
+	if (!ep->established || ktcp_tx_holds_requests(ep) ||
+	    ktcp_sq_has_loans(&ep->sq))
+		ktcp_socket_reset(ep->sock);
 	else
 		sock_release(ep->sock);
 }
@@ -128,8 +135,9 @@ static void stop(struct kfi_ep *base)
 	ktcp_rq_leave(ep->rq, &ep->rx.claim, ep->rx.receive);
 	if (ep->sock)
 		close_socket(ep);
-	ktcp_worker_cancel(&ep->worker);
 	ktcp_sq_flush(ep);
+	ktcp_lender_destroy(&ep->tx.lender);
+	ktcp_worker_cancel(&ep->worker);
 	ktcp_rq_flush(&ep->own_rq, base, ECANCELED);
 }
 
@@ -163,11 +171,14 @@ static const struct kfi_ep_ops ep_ops = {
 struct kfi_ep *ktcp_ep_alloc(struct kfi_domain *domain)
 {
 	struct ktcp_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL);
+	static atomic64_t last_serial;
 
 	if (!ep)
 		return NULL;
 	ep->base.ops = &ep_ops;
+	ep->serial = atomic64_inc_return(&last_serial);
 	ktcp_worker_init(&ep->worker, endpoint_work);
+	ktcp_lender_init(&ep->tx.lender, &ep->worker);
 	spin_lock_init(&ep->sq.lock);
 	ktcp_rq_init(&ep->own_rq);
 	ep->rq = &ep->own_rq;

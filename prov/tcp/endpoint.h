@@ -9,6 +9,7 @@
 
 #include <linux/kfifo.h>
 #include "hello.h"
+#include "loan.h"
 #include "mr.h"
 #include "rq.h"
 
@@ -22,8 +23,8 @@ struct ktcp_op {
 	u64 key;
 	u64 addr;
 	u64 data;
-	/* The ktcp_tx.written after its pages, if the socket borrowed them. */
-	u64 lent_until;
+	/* Its pages, and those of later operations that joined them. */
+	struct ktcp_loan loan;
 	/* Its number; one on a region has that of the next request. */
 	u32 seq;
 	/* A read has its bytes, or a region was opened or revoked. */
@@ -41,6 +42,8 @@ struct ktcp_sq {
 	/* KFI_MORE has put off a kick. */
 	bool held;
 
+	/* The peer is done with those before this position, if not yet the stack. */
+	u32 unfinished;
 	/* The position of the next operation to start. */
 	u32 cursor;
 	/* Requests before these are begun, in the socket, and acknowledged. */
@@ -64,20 +67,21 @@ struct ktcp_sq {
 
 /* The frame on its way into the socket. */
 struct ktcp_tx {
-	/* The socket may borrow pages instead of copying them. */
-	bool may_lend;
 	struct ktcp_frame frame;
 	u32 header_left;
 	u32 payload_left;
 	/* The request that it is, or NULL. */
 	struct ktcp_op *op;
+	/* Its payload is lent, or else copied from @payload. */
+	bool lend;
 	struct iov_iter payload;
-	bool splice;
+	struct ktcp_lender lender;
 	/* The payload of a KTCP_DATA frame. */
 	struct ktcp_access source;
-	/* Bytes of frames that the socket has taken, and the last borrowed one. */
+	/* Bytes of frames that the socket has taken. */
 	u64 written;
-	u64 lent_until;
+	/* What @written was after the latest byte of a request. */
+	u64 requests_end;
 	/* The acknowledgment in the latest frame. */
 	u32 ack;
 	/* The socket's error. Nothing more is sent, but the rest is read. */
@@ -129,6 +133,8 @@ struct ktcp_handshake {
 
 struct ktcp_ep {
 	struct kfi_ep base;
+	/* Never reused, unlike its address: per-I/O regions are bound to this. */
+	u64 serial;
 	struct socket *sock;
 	struct ktcp_worker worker;
 	struct ktcp_watch watch;
@@ -179,12 +185,13 @@ struct ktcp_op *ktcp_sq_answered_read(struct ktcp_sq *sq, u32 seq);
 void ktcp_sq_end_read(struct ktcp_ep *ep);
 u32 ktcp_sq_oldest_seq(const struct ktcp_sq *sq);
 void ktcp_sq_fail(struct ktcp_ep *ep, u32 seq, int err, enum ktcp_reason reason);
+void ktcp_sq_retire(struct ktcp_ep *ep);
+bool ktcp_sq_has_loans(const struct ktcp_sq *sq);
 void ktcp_sq_flush(struct ktcp_ep *ep);
 
 /* tx.c */
 void ktcp_tx_turn(struct ktcp_ep *ep);
-bool ktcp_tx_may_lend_to(const struct sockaddr_storage *peer);
-bool ktcp_tx_still_lent(const struct ktcp_ep *ep, u64 until);
+bool ktcp_tx_holds_requests(const struct ktcp_ep *ep);
 
 /* rx.c */
 void ktcp_rx_turn(struct ktcp_ep *ep);

@@ -3,20 +3,19 @@
  * A connection enters a region for one copy to or from its socket, and looks
  * the key up again for the next. Revoking a key thus waits for a copy at most,
  * and never for a peer.
+ *
+ * A per-I/O region is open to the connection that registered it, and to no other.
+ * A long-lived one is open to its whole domain, as the API promises.
  */
-#include <linux/random.h>
 #include <linux/rwsem.h>
 #include <linux/slab.h>
-#include <linux/xarray.h>
-#include "mr.h"
-
-/* A key is an index, and below it a count that moves on with each mapping. */
-#define GENERATION_BITS 12
+#include "buf.h"
+#include "endpoint.h"
+#include "keys.h"
 
 struct ktcp_domain {
 	struct kfi_domain base;
-	struct xarray regions;
-	u32 next_index;
+	struct ktcp_keys keys;
 };
 
 struct extent_table {
@@ -28,15 +27,18 @@ struct extent_table {
 
 struct ktcp_mr {
 	struct kfi_mr base;
-	/* 0 for a region without remote access. */
-	u32 index;
-	u32 generation;
+	/* It has remote access, and so a reservation among the keys. */
+	bool keyed;
+	/* NULL unless it is mapped. */
+	struct ktcp_key_slot *slot;
 	u32 max_pages;
 	/* Like the key and the rights, it changes only while not @open. */
 	struct extent_table table;
-	/* Guards @open. Held for reading during a copy. */
+	/* Guards @open and @opener. Held for reading during a copy. */
 	struct rw_semaphore gate;
 	bool open;
+	/* The serial number of the endpoint that registered it. */
+	u64 opener;
 	/* The consumer's, and one for each connection that has looked it up. */
 	refcount_t holds;
 	struct rcu_head rcu;
@@ -58,24 +60,25 @@ struct kfi_domain *ktcp_domain_alloc(struct kfi_device *device)
 
 	if (!domain)
 		return ERR_PTR(-ENOMEM);
-	xa_init_flags(&domain->regions, XA_FLAGS_ALLOC1);
+	ktcp_keys_init(&domain->keys);
 	return &domain->base;
 }
 
 void ktcp_domain_free(struct kfi_domain *domain)
 {
-	xa_destroy(&to_domain(domain)->regions);
+	ktcp_keys_destroy(&to_domain(domain)->keys);
 	kfree(to_domain(domain));
 }
 
-static struct ktcp_mr *get_mr(struct kfi_domain *domain, u64 key)
+static struct ktcp_mr *get_mr(const struct ktcp_ep *ep, u64 key)
 {
-	struct ktcp_mr *mr;
+	struct ktcp_mr *mr = NULL;
+	struct kfi_mr *found;
 
 	rcu_read_lock();
-	mr = xa_load(&to_domain(domain)->regions, (u32)key >> GENERATION_BITS);
-	if (mr && !refcount_inc_not_zero(&mr->holds))
-		mr = NULL;
+	found = ktcp_key_lookup(&to_domain(ep->base.domain)->keys, key);
+	if (found && refcount_inc_not_zero(&to_mr(found)->holds))
+		mr = to_mr(found);
 	rcu_read_unlock();
 	return mr;
 }
@@ -86,25 +89,42 @@ static void put_mr(struct ktcp_mr *mr)
 		kfree_rcu(mr, rcu);
 }
 
-void ktcp_mr_set_open(struct kfi_mr *base, bool open)
+void ktcp_mr_open(struct kfi_mr *base, const struct ktcp_ep *ep)
 {
 	struct ktcp_mr *mr = to_mr(base);
 
 	down_write(&mr->gate);
-	mr->open = open;
+	mr->open = true;
+	mr->opener = ep->serial;
 	up_write(&mr->gate);
 }
 
-/* For a peer, which may revoke only an open per-I/O region. */
-bool ktcp_mr_revoke_key(struct kfi_domain *domain, u64 key)
+void ktcp_mr_revoke(struct kfi_mr *base)
 {
-	struct ktcp_mr *mr = get_mr(domain, key);
+	struct ktcp_mr *mr = to_mr(base);
+
+	down_write(&mr->gate);
+	mr->open = false;
+	up_write(&mr->gate);
+}
+
+static bool is_open_to(const struct ktcp_mr *mr, const struct ktcp_ep *ep, u64 key)
+{
+	lockdep_assert_held(&mr->gate);
+	return mr->open && mr->base.pub.key == key &&
+	       (!mr->base.per_io || mr->opener == ep->serial);
+}
+
+/* For a peer, which may revoke only a per-I/O region that is open to it. */
+bool ktcp_mr_revoke_key(const struct ktcp_ep *ep, u64 key)
+{
+	struct ktcp_mr *mr = get_mr(ep, key);
 	bool revoked;
 
 	if (!mr)
 		return false;
 	down_write(&mr->gate);
-	revoked = mr->open && mr->base.per_io && mr->base.pub.key == key;
+	revoked = is_open_to(mr, ep, key) && mr->base.per_io;
 	if (revoked)
 		mr->open = false;
 	up_write(&mr->gate);
@@ -115,13 +135,10 @@ bool ktcp_mr_revoke_key(struct kfi_domain *domain, u64 key)
 static bool permits(const struct ktcp_mr *mr, const struct ktcp_access *access,
 		    u64 right)
 {
-	u64 offset;
+	u64 offset = access->addr - mr->base.pub.iova;
 
-	if (!mr->open || access->key != mr->base.pub.key ||
-	    !(mr->base.access & right))
-		return false;
-	offset = access->addr - mr->base.pub.iova;
-	return offset < mr->base.len && access->len <= mr->base.len - offset;
+	return (mr->base.access & right) && offset < mr->base.len &&
+	       access->len <= mr->base.len - offset;
 }
 
 static void seek(const struct extent_table *table, u32 offset, u32 len,
@@ -147,16 +164,16 @@ static void seek(const struct extent_table *table, u32 offset, u32 len,
  * Sets @iter, if given, to the bytes of @access. They stay valid until
  * ktcp_mr_leave(). Returns NULL if the peer has no such @right to all of them.
  */
-struct kfi_mr *ktcp_mr_enter(struct kfi_domain *domain,
+struct kfi_mr *ktcp_mr_enter(const struct ktcp_ep *ep,
 			     const struct ktcp_access *access, u64 right,
 			     struct iov_iter *iter)
 {
-	struct ktcp_mr *mr = get_mr(domain, access->key);
+	struct ktcp_mr *mr = get_mr(ep, access->key);
 
 	if (!mr)
 		return NULL;
 	down_read(&mr->gate);
-	if (!permits(mr, access, right)) {
+	if (!is_open_to(mr, ep, access->key) || !permits(mr, access, right)) {
 		up_read(&mr->gate);
 		put_mr(mr);
 		return NULL;
@@ -176,14 +193,14 @@ void ktcp_mr_leave(struct kfi_mr *mr, struct ktcp_access *access, u32 done)
 }
 
 /* As on an adapter, an access to no bytes needs no key. */
-bool ktcp_mr_allows(struct kfi_domain *domain, const struct ktcp_access *access,
+bool ktcp_mr_allows(const struct ktcp_ep *ep, const struct ktcp_access *access,
 		    u64 right)
 {
 	struct kfi_mr *mr;
 
 	if (!access->len)
 		return true;
-	mr = ktcp_mr_enter(domain, access, right, NULL);
+	mr = ktcp_mr_enter(ep, access, right, NULL);
 	if (mr)
 		ktcp_mr_leave(mr, &(struct ktcp_access){}, 0);
 	return mr;
@@ -193,16 +210,12 @@ static void put_extent(void *arg, u32 index, const struct kfi_piece *entry)
 {
 	struct extent_table *table = arg;
 
-	table->bvecs[index] = (struct bio_vec){
-		.bv_page = entry->page,
-		.bv_len = entry->len,
-		.bv_offset = entry->offset,
-	};
+	table->bvecs[index] = ktcp_piece_bvec(entry);
 	table->ends[index] = (index ? table->ends[index - 1] : 0) + entry->len;
 }
 
-static ssize_t map_from(struct ktcp_mr *mr, const struct kfi_buf *buf,
-			size_t offset)
+static ssize_t map_from(struct kfi_domain *domain, struct ktcp_mr *mr,
+			const struct kfi_buf *buf, size_t offset)
 {
 	struct kfi_run run = { mr->max_pages, put_extent, &mr->table };
 	struct kfi_buf_iter iter = kfi_buf_start(buf, offset);
@@ -213,8 +226,7 @@ static ssize_t map_from(struct ktcp_mr *mr, const struct kfi_buf *buf,
 	mr->table.count = run.entries;
 	mr->base.len = run.len;
 	mr->base.pub.iova = KFI_IOVA_BASE | mr->table.bvecs->bv_offset;
-	mr->base.pub.key = mr->index << GENERATION_BITS |
-			   (++mr->generation & GENMASK(GENERATION_BITS - 1, 0));
+	mr->slot = ktcp_key_assign(&to_domain(domain)->keys, &mr->base);
 	return iter.segment;
 }
 
@@ -222,20 +234,31 @@ static ssize_t map(struct kfi_mr *mr, const struct kfi_buf *buf)
 {
 	if (READ_ONCE(mr->domain->device->gone))
 		return -ENODEV;
-	return map_from(to_mr(mr), buf, 0);
+	return map_from(mr->domain, to_mr(mr), buf, 0);
+}
+
+static void unmap(struct kfi_mr *base)
+{
+	struct ktcp_mr *mr = to_mr(base);
+
+	if (mr->slot)
+		ktcp_key_release(mr->slot);
+	mr->slot = NULL;
 }
 
 static int reset(struct kfi_mr *mr)
 {
-	ktcp_mr_set_open(mr, false);
+	ktcp_mr_revoke(mr);
+	unmap(mr);
 	return READ_ONCE(mr->domain->device->gone) ? -ENODEV : 0;
 }
 
 static void destroy(struct kfi_domain *domain, struct ktcp_mr *mr)
 {
-	if (mr->index)
-		xa_erase(&to_domain(domain)->regions, mr->index);
-	ktcp_mr_set_open(&mr->base, false);
+	ktcp_mr_revoke(&mr->base);
+	unmap(&mr->base);
+	if (mr->keyed)
+		ktcp_keys_unreserve(&to_domain(domain)->keys);
 	kvfree(mr->table.bvecs);
 	put_mr(mr);
 }
@@ -248,9 +271,8 @@ static void free_mr(struct kfi_mr *mr)
 static int make_reachable(struct ktcp_domain *domain, struct ktcp_mr *mr,
 			  u32 extents)
 {
-	struct xa_limit limit = XA_LIMIT(1, domain->base.device->limits.mr_count);
 	struct extent_table *table = &mr->table;
-	u32 index;
+	int ret;
 
 	table->bvecs = kvmalloc_array(extents,
 				      sizeof(*table->bvecs) + sizeof(*table->ends),
@@ -258,14 +280,9 @@ static int make_reachable(struct ktcp_domain *domain, struct ktcp_mr *mr,
 	if (!table->bvecs)
 		return -ENOMEM;
 	table->ends = (u32 *)(table->bvecs + extents);
-	mr->generation = get_random_u32();
-	/* Cyclic, so that the key of a closed region is long in coming back. */
-	if (xa_alloc_cyclic(&domain->regions, &index, mr, limit,
-			    &domain->next_index, GFP_KERNEL) < 0)
-		return -ENOMEM;
-	/* Only now: a failure may leave an index that another region then takes. */
-	mr->index = index;
-	return 0;
+	ret = ktcp_keys_reserve(&domain->keys, domain->base.device->limits.mr_count);
+	mr->keyed = !ret;
+	return ret;
 }
 
 static struct kfi_mr *new_mr(struct kfi_domain *domain, u32 extents,
@@ -303,7 +320,7 @@ static struct kfi_mr *reg_mr(struct kfi_domain *domain,
 
 	if (IS_ERR(mr) || !remote)
 		return mr;
-	ret = map_from(to_mr(mr), plan->buf, plan->offset);
+	ret = map_from(domain, to_mr(mr), plan->buf, plan->offset);
 	if (ret >= 0)
 		return mr;
 	destroy(domain, to_mr(mr));
@@ -314,6 +331,7 @@ const struct kfi_mr_ops ktcp_mr_ops = {
 	.reg = reg_mr,
 	.alloc = alloc_mr,
 	.map = map,
+	.unmap = unmap,
 	.reset = reset,
 	.free = free_mr,
 };

@@ -5,6 +5,8 @@
 
 #include <kfi_prov.h>
 
+struct ktcp_ep;
+
 /* What is left of a peer's read or write. Nothing in it is trusted. */
 struct ktcp_access {
 	u64 key;
@@ -17,11 +19,12 @@ extern const struct kfi_mr_ops ktcp_mr_ops;
 struct kfi_domain *ktcp_domain_alloc(struct kfi_device *device);
 void ktcp_domain_free(struct kfi_domain *domain);
 
-void ktcp_mr_set_open(struct kfi_mr *mr, bool open);
-bool ktcp_mr_revoke_key(struct kfi_domain *domain, u64 key);
-bool ktcp_mr_allows(struct kfi_domain *domain, const struct ktcp_access *access,
+void ktcp_mr_open(struct kfi_mr *mr, const struct ktcp_ep *ep);
+void ktcp_mr_revoke(struct kfi_mr *mr);
+bool ktcp_mr_revoke_key(const struct ktcp_ep *ep, u64 key);
+bool ktcp_mr_allows(const struct ktcp_ep *ep, const struct ktcp_access *access,
 		    u64 right);
-struct kfi_mr *ktcp_mr_enter(struct kfi_domain *domain,
+struct kfi_mr *ktcp_mr_enter(const struct ktcp_ep *ep,
 			     const struct ktcp_access *access, u64 right,
 			     struct iov_iter *iter);
 void ktcp_mr_leave(struct kfi_mr *mr, struct ktcp_access *access, u32 done);

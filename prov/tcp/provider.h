@@ -9,7 +9,8 @@
  *       a socket's lock
  *         ktcp_mr.gate
  *
- * devices_lock, ktcp_sq.lock and ktcp_rq.lock are innermost.
+ * devices_lock, ktcp_keys.lock, ktcp_lender.lock, ktcp_sq.lock and ktcp_rq.lock
+ * are innermost.
  */
 #ifndef _KTCP_PROVIDER_H
 #define _KTCP_PROVIDER_H
@@ -37,7 +38,6 @@ int ktcp_devices_init(void);
 void ktcp_devices_exit(void);
 struct kfi_device *ktcp_device_of(struct net *net,
 				  const struct sockaddr_storage *addr);
-bool ktcp_is_this_machine(const struct sockaddr_storage *addr);
 bool ktcp_link_up(struct kfi_device *device);
 void ktcp_count(struct kfi_device *device, enum ktcp_counter counter);
 int ktcp_hw_counters(struct kfi_device *device,

@@ -105,7 +105,7 @@ static enum ktcp_reason begin_write(struct ktcp_ep *ep)
 	rx->sink = access_of(&rx->frame);
 	if (!(rx->frame.flags & KTCP_F_CQ_DATA))
 		return KTCP_NO_REASON;
-	if (!ktcp_mr_allows(ep->base.domain, &rx->sink, KFI_REMOTE_WRITE))
+	if (!ktcp_mr_allows(ep, &rx->sink, KFI_REMOTE_WRITE))
 		return KTCP_NO_ACCESS;
 	return take_receive(ep);
 }
@@ -117,7 +117,7 @@ static enum ktcp_reason begin_read(struct ktcp_ep *ep)
 
 	if (kfifo_len(&rx->answers) >= ep->base.options.read_depth_in)
 		return KTCP_MALFORMED;
-	if (!ktcp_mr_allows(ep->base.domain, &answer.source, KFI_REMOTE_READ))
+	if (!ktcp_mr_allows(ep, &answer.source, KFI_REMOTE_READ))
 		return KTCP_NO_ACCESS;
 	kfifo_put(&rx->answers, answer);
 	return KTCP_NO_REASON;
@@ -192,7 +192,7 @@ static enum ktcp_reason end_request(struct ktcp_ep *ep)
 	if (frame->flags & KTCP_F_REVOKE) {
 		result.flags = KFI_REMOTE_INVALIDATE;
 		result.data = le64_to_cpu(frame->key);
-		if (!ktcp_mr_revoke_key(ep->base.domain, result.data))
+		if (!ktcp_mr_revoke_key(ep, result.data))
 			return KTCP_NO_ACCESS;
 	} else if (frame->flags & KTCP_F_CQ_DATA) {
 		result.flags = KFI_REMOTE_CQ_DATA;
@@ -245,8 +245,7 @@ static enum ktcp_reason take_payload(struct ktcp_ep *ep, struct sk_buff *skb,
 	if (unlikely(rx->dropped))
 		return KTCP_NO_REASON;
 	if (rx->frame.type == KTCP_WRITE) {
-		mr = ktcp_mr_enter(ep->base.domain, &rx->sink, KFI_REMOTE_WRITE,
-				   &iter);
+		mr = ktcp_mr_enter(ep, &rx->sink, KFI_REMOTE_WRITE, &iter);
 		if (unlikely(!mr))
 			return KTCP_NO_ACCESS;
 		ret = skb_copy_datagram_iter(skb, offset, &iter, len);

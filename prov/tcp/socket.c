@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/delay.h>
 #include <net/ipv6.h>
 #include <kfi_compat.h>
 #include <kfi_prov_param.h>
 #include "socket.h"
-
-/* How long packets get to leave a NIC's queue. */
-#define DRAIN_TIMEOUT (HZ / 2)
 
 static unsigned int peer_timeout_ms = 15000;
 kfi_ranged_param(peer_timeout_ms, peer_timeout_ms, 1000, 3600000, 0644);
@@ -149,17 +145,4 @@ void ktcp_socket_reset(struct socket *sock)
 {
 	sock_no_linger(sock->sk);
 	sock_release(sock);
-}
-
-/* Also waits for the packets on their way to the NIC, which refer to our pages. */
-void ktcp_socket_reset_and_drain(struct socket *sock)
-{
-	unsigned long deadline = jiffies + DRAIN_TIMEOUT;
-	struct sock *sk = sock->sk;
-
-	sock_hold(sk);
-	ktcp_socket_reset(sock);
-	while (sk_wmem_alloc_get(sk) && time_before(jiffies, deadline))
-		usleep_range(500, 1000);
-	sock_put(sk);
 }

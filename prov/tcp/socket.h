@@ -6,6 +6,9 @@
 #include <net/tcp.h>
 #include "provider.h"
 
+/* All of a turn goes with MSG_MORE, so that its frames share packets. */
+#define KTCP_SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL | MSG_MORE)
+
 struct ktcp_worker {
 	struct work_struct work;
 	/* Runs @work later. */
@@ -34,7 +37,6 @@ int ktcp_socket_set_tos(struct socket *sock, int tos);
 void ktcp_socket_serve_reclaim(struct socket *sock);
 void ktcp_socket_prepare(struct socket *sock);
 void ktcp_socket_reset(struct socket *sock);
-void ktcp_socket_reset_and_drain(struct socket *sock);
 
 /* Without the socket's lock: whatever this misses wakes the watch. */
 static inline bool ktcp_socket_has_news(const struct socket *sock)

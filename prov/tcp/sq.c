@@ -3,7 +3,9 @@
  * The transmit queue.
  *
  * A request stays here until the peer has acknowledged it: until then it may
- * have to be sent again, it may be refused, and the socket may need its pages.
+ * have to be sent again, and it may be refused. If it lent its pages, it also
+ * stays until the network stack has returned them.
+ *
  * Every frame carries an acknowledgment. The peer sends a frame just for that
  * only when asked, which is when somebody is waiting or the queue fills up.
  */
@@ -56,7 +58,7 @@ static int add_op(struct ktcp_ep *ep, const struct kfi_xfer *xfer)
 	op->key = xfer->key;
 	op->addr = xfer->addr;
 	op->data = flags & KFI_REMOTE_CQ_DATA ? xfer->data : 0;
-	op->lent_until = 0;
+	ktcp_loan_init(&op->loan);
 	op->done = false;
 	op->seq = sq->next_seq;
 	sq->next_seq += !xfer->op.mr;
@@ -90,6 +92,11 @@ static struct ktcp_op *oldest(const struct ktcp_sq *sq)
 	return kfi_ring_slot(&sq->ring, sq->ring.tail);
 }
 
+static struct ktcp_op *first_unfinished(const struct ktcp_sq *sq)
+{
+	return kfi_ring_slot(&sq->ring, sq->unfinished);
+}
+
 static bool is_read(const struct ktcp_op *op)
 {
 	return op->op.flags & KFI_READ;
@@ -114,19 +121,22 @@ static void end_oldest(struct ktcp_ep *ep, const struct kfi_result *result)
 	ep->completed = true;
 }
 
-static void retire(struct ktcp_ep *ep)
+/* Completes, in order, what both the peer and the network stack are done with. */
+void ktcp_sq_retire(struct ktcp_ep *ep)
 {
 	struct ktcp_sq *sq = &ep->sq;
 
-	while (sq->ring.tail != sq->cursor) {
-		struct ktcp_op *op = oldest(sq);
+	for (; sq->unfinished != sq->cursor; sq->unfinished++) {
+		struct ktcp_op *op = first_unfinished(sq);
 
 		if (!is_delivered(sq, op) || (is_read(op) && !op->done))
-			return;
-		/* Lying so, a peer would get to see the pages' next contents. */
-		if (unlikely(ktcp_tx_still_lent(ep, op->lent_until))) {
-			ktcp_ep_refuse(ep, ep->rx.expected, KTCP_MALFORMED);
-			return;
+			break;
+	}
+	while (sq->ring.tail != sq->unfinished) {
+		if (!ktcp_loan_poll(&oldest(sq)->loan)) {
+			/* Later requests may share the loan: avoid a delayed TCP ACK. */
+			sq->wants_ack = true;
+			break;
 		}
 		end_oldest(ep, &(struct kfi_result){});
 	}
@@ -144,16 +154,16 @@ bool ktcp_sq_acknowledge(struct ktcp_ep *ep, u32 ack)
 		return false;
 	sq->acked = ack;
 	sq->window = min(sq->window + news, sq->ring.size);
-	retire(ep);
+	ktcp_sq_retire(ep);
 	return true;
 }
 
-/* Answers come in order and acknowledge their read, which is thus the oldest. */
+/* Answers come in order and acknowledge their read, so all before it is finished. */
 struct ktcp_op *ktcp_sq_answered_read(struct ktcp_sq *sq, u32 seq)
 {
-	struct ktcp_op *op = oldest(sq);
+	struct ktcp_op *op = first_unfinished(sq);
 
-	if (sq->ring.tail == sq->cursor || !is_read(op) || op->seq != seq ||
+	if (sq->unfinished == sq->cursor || !is_read(op) || op->seq != seq ||
 	    !is_delivered(sq, op))
 		return NULL;
 	return op;
@@ -161,9 +171,9 @@ struct ktcp_op *ktcp_sq_answered_read(struct ktcp_sq *sq, u32 seq)
 
 void ktcp_sq_end_read(struct ktcp_ep *ep)
 {
-	oldest(&ep->sq)->done = true;
+	first_unfinished(&ep->sq)->done = true;
 	ep->sq.reads--;
-	retire(ep);
+	ktcp_sq_retire(ep);
 }
 
 /*
@@ -175,7 +185,7 @@ static void go_back(struct ktcp_sq *sq)
 	u32 end = sq->cursor;
 
 	sq->reads = 0;
-	for (sq->cursor = sq->ring.tail; sq->cursor != end; sq->cursor++) {
+	for (sq->cursor = sq->unfinished; sq->cursor != end; sq->cursor++) {
 		struct ktcp_op *op = kfi_ring_slot(&sq->ring, sq->cursor);
 
 		if (!is_delivered(sq, op))
@@ -205,7 +215,10 @@ static void change_region(struct ktcp_ep *ep, struct ktcp_op *op)
 {
 	bool opening = op->op.flags & KFI_REGISTER;
 
-	ktcp_mr_set_open(op->op.mr, opening);
+	if (opening)
+		ktcp_mr_open(op->op.mr, ep);
+	else
+		ktcp_mr_revoke(op->op.mr);
 	op->done = true;
 	/* This gives no entry, and so need not wait for its turn to end. */
 	if (opening)
@@ -227,8 +240,11 @@ struct ktcp_op *ktcp_sq_start_next(struct ktcp_ep *ep)
 {
 	struct ktcp_sq *sq = &ep->sq;
 
-	if (unlikely(sq->rewind))
+	if (unlikely(sq->rewind)) {
+		/* An operation must not join the loan of a later one. */
+		ktcp_lender_close_loan(&ep->tx.lender);
 		go_back(sq);
+	}
 	while (sq->cursor != kfi_ring_head(&sq->ring)) {
 		struct ktcp_op *op = kfi_ring_slot(&sq->ring, sq->cursor);
 
@@ -244,7 +260,7 @@ struct ktcp_op *ktcp_sq_start_next(struct ktcp_ep *ep)
 		}
 		if (!op->done)
 			change_region(ep, op);
-		retire(ep);
+		ktcp_sq_retire(ep);
 	}
 	return NULL;
 }
@@ -262,10 +278,10 @@ bool ktcp_sq_asks_for_ack(struct ktcp_sq *sq)
 	return needed;
 }
 
-/* The number of the oldest request that has not ended, or else of the next. */
+/* The number of the oldest request that is not finished, or else of the next. */
 u32 ktcp_sq_oldest_seq(const struct ktcp_sq *sq)
 {
-	return sq->ring.tail != sq->cursor ? oldest(sq)->seq : sq->acked;
+	return sq->unfinished != sq->cursor ? first_unfinished(sq)->seq : sq->acked;
 }
 
 /* Ends the connection, and the request @seq with the same error. */
@@ -276,17 +292,36 @@ void ktcp_sq_fail(struct ktcp_ep *ep, u32 seq, int err, enum ktcp_reason reason)
 	ktcp_ep_fail(ep, err, reason);
 }
 
+/* For a closed queue. */
+bool ktcp_sq_has_loans(const struct ktcp_sq *sq)
+{
+	u32 position;
+
+	for (position = sq->ring.tail; position != sq->ring.head; position++) {
+		const struct ktcp_op *op = kfi_ring_slot(&sq->ring, position);
+
+		if (ktcp_loan_is_out(&op->loan))
+			return true;
+	}
+	return false;
+}
+
 /* Ends what is left, once the queue is closed and the socket has gone. */
 void ktcp_sq_flush(struct ktcp_ep *ep)
 {
 	static const struct kfi_result flushed = { .err = ECANCELED };
 	struct ktcp_sq *sq = &ep->sq;
 
+	while (sq->ring.tail != sq->unfinished) {
+		ktcp_loan_wait(&oldest(sq)->loan);
+		end_oldest(ep, &(struct kfi_result){});
+	}
 	while (sq->ring.tail != sq->ring.head) {
 		struct ktcp_op *op = oldest(sq);
 		bool failed = sq->failure.err && !op->op.mr &&
 			      op->seq == sq->failed_seq;
 
+		ktcp_loan_wait(&op->loan);
 		end_oldest(ep, failed ? &sq->failure : &flushed);
 	}
 }

@@ -1,36 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Choosing the next frame, and writing frames to the socket. */
-#include <kfi_prov_param.h>
-#include "buf.h"
 #include "endpoint.h"
 
-enum { LEND_NEVER, LEND_TO_OTHER_MACHINES, LEND_ALWAYS };
-
-static unsigned int zero_copy = LEND_TO_OTHER_MACHINES;
-kfi_ranged_param(zero_copy, zero_copy, LEND_NEVER, LEND_ALWAYS, 0644);
-MODULE_PARM_DESC(zero_copy,
-		 "Send pages without a copy: 0 never, 1 to other machines (default), 2 always");
-
-/*
- * On this machine the pages themselves wait in the peer's socket. Not even a
- * reset takes them back, so the peer could read what they hold next.
- */
-bool ktcp_tx_may_lend_to(const struct sockaddr_storage *peer)
-{
-	unsigned int policy = READ_ONCE(zero_copy);
-
-	if (policy == LEND_TO_OTHER_MACHINES)
-		return !ktcp_is_this_machine(peer);
-	return policy == LEND_ALWAYS;
-}
-
-/* Whether TCP may yet send borrowed pages that were written up to @until. */
-bool ktcp_tx_still_lent(const struct ktcp_ep *ep, u64 until)
+/* Whether TCP may yet send, or send again, any byte of a request. */
+bool ktcp_tx_holds_requests(const struct ktcp_ep *ep)
 {
 	const struct tcp_sock *tp = tcp_sk(ep->sock->sk);
+	u32 held = READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una);
 
-	return until && ep->tx.written - until <
-			READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una);
+	return ep->tx.requests_end && ep->tx.written - ep->tx.requests_end < held;
 }
 
 static struct ktcp_frame *begin_frame(struct ktcp_ep *ep,
@@ -47,7 +25,6 @@ static struct ktcp_frame *begin_frame(struct ktcp_ep *ep,
 	};
 	tx->header_left = sizeof(tx->frame);
 	tx->op = NULL;
-	tx->splice = false;
 	return &tx->frame;
 }
 
@@ -79,8 +56,9 @@ static void begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
 	if (frame->type == KTCP_READ)
 		return;
 	tx->payload_left = op->buf.len;
-	tx->splice = tx->may_lend && ktcp_buf_can_splice(&op->buf);
-	kfi_buf_to_iov_iter(&op->buf, ITER_SOURCE, &tx->payload);
+	tx->lend = ktcp_may_lend(&tx->lender, ep->sock->sk, &op->buf);
+	if (!tx->lend)
+		kfi_buf_to_iov_iter(&op->buf, ITER_SOURCE, &tx->payload);
 }
 
 /* The key may have been revoked since the read arrived. */
@@ -90,7 +68,7 @@ static bool begin_answer(struct ktcp_ep *ep)
 
 	if (!kfifo_get(&ep->rx.answers, &answer))
 		return false;
-	if (!ktcp_mr_allows(ep->base.domain, &answer.source, KFI_REMOTE_READ)) {
+	if (!ktcp_mr_allows(ep, &answer.source, KFI_REMOTE_READ)) {
 		kfifo_reset(&ep->rx.answers);
 		ktcp_ep_refuse(ep, answer.seq, KTCP_NO_ACCESS);
 		return false;
@@ -158,18 +136,11 @@ static bool choose_frame(struct ktcp_ep *ep)
 	return begin_next_request(ep) || begin_answer(ep) || begin_ack(ep);
 }
 
-/* All of a turn goes with MSG_MORE, so that its frames share packets. */
-static int write_bytes(struct ktcp_ep *ep, const struct iov_iter *iter, int flags)
+static int copy_bytes(struct ktcp_ep *ep, const struct iov_iter *iter)
 {
-	struct msghdr msg = {
-		.msg_iter = *iter,
-		.msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL | MSG_MORE | flags,
-	};
-	int ret = tcp_sendmsg_locked(ep->sock->sk, &msg, iov_iter_count(iter));
+	struct msghdr msg = { .msg_iter = *iter, .msg_flags = KTCP_SEND_FLAGS };
 
-	if (ret > 0)
-		ep->tx.written += ret;
-	return ret;
+	return tcp_sendmsg_locked(ep->sock->sk, &msg, iov_iter_count(iter));
 }
 
 static int write_header(struct ktcp_ep *ep)
@@ -183,7 +154,7 @@ static int write_header(struct ktcp_ep *ep)
 	int ret;
 
 	iov_iter_kvec(&iter, ITER_SOURCE, &rest, 1, rest.iov_len);
-	ret = write_bytes(ep, &iter, 0);
+	ret = copy_bytes(ep, &iter);
 	if (ret > 0)
 		tx->header_left -= ret;
 	return ret;
@@ -192,17 +163,19 @@ static int write_header(struct ktcp_ep *ep)
 static int write_request_payload(struct ktcp_ep *ep)
 {
 	struct ktcp_tx *tx = &ep->tx;
-	int ret = write_bytes(ep, &tx->payload, tx->splice ? MSG_SPLICE_PAGES : 0);
+	struct ktcp_op *op = tx->op;
+	int ret;
 
+	if (tx->lend)
+		ret = ktcp_lend(&tx->lender, &op->loan, ep->sock->sk, &op->buf,
+				op->buf.len - tx->payload_left);
+	else
+		ret = copy_bytes(ep, &tx->payload);
 	if (ret <= 0)
 		return ret;
 	tx->payload_left -= ret;
-	if (tx->payload_left)
+	if (tx->payload_left && !tx->lend)
 		iov_iter_advance(&tx->payload, ret);
-	if (tx->splice) {
-		tx->lent_until = tx->written;
-		tx->op->lent_until = tx->written;
-	}
 	return ret;
 }
 
@@ -214,12 +187,12 @@ static int write_answer_payload(struct ktcp_ep *ep)
 	struct kfi_mr *mr;
 	int ret;
 
-	mr = ktcp_mr_enter(ep->base.domain, &tx->source, KFI_REMOTE_READ, &iter);
+	mr = ktcp_mr_enter(ep, &tx->source, KFI_REMOTE_READ, &iter);
 	if (unlikely(!mr)) {
 		ktcp_ep_refuse(ep, le32_to_cpu(tx->frame.seq), KTCP_NO_ACCESS);
 		return -EACCES;
 	}
-	ret = write_bytes(ep, &iter, 0);
+	ret = copy_bytes(ep, &iter);
 	ktcp_mr_leave(mr, &tx->source, max(ret, 0));
 	tx->payload_left = tx->source.len;
 	return ret;
@@ -236,8 +209,14 @@ static int write_some(struct ktcp_ep *ep)
 		ret = write_request_payload(ep);
 	else
 		ret = write_answer_payload(ep);
-	if (tx->op && !tx->header_left && !tx->payload_left)
-		ep->sq.sent++;
+	if (ret <= 0)
+		return ret;
+	tx->written += ret;
+	if (tx->op) {
+		tx->requests_end = tx->written;
+		if (!tx->header_left && !tx->payload_left)
+			ep->sq.sent++;
+	}
 	return ret;
 }
 
@@ -253,6 +232,7 @@ void ktcp_tx_turn(struct ktcp_ep *ep)
 	do {
 		ret = write_some(ep);
 	} while (ret > 0 && ep->tx.written < limit && choose_frame(ep));
+	ktcp_lender_close_loan(&ep->tx.lender);
 	release_sock(sk);
 	/* Setting the option again sends what MSG_MORE held back. */
 	tcp_sock_set_nodelay(sk);

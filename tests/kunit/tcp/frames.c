@@ -46,21 +46,6 @@ static const struct refusal refusals[] = {
 
 KUNIT_ARRAY_PARAM_DESC(refusal, refusals, name);
 
-static const int causes[] = {
-	[KTCP_MALFORMED] = EPROTO,
-	[KTCP_NO_ACCESS] = EACCES,
-	[KTCP_TOO_LONG] = EMSGSIZE,
-};
-
-static void expect_refusal(struct rig *rig, struct link *link, enum ktcp_reason reason)
-{
-	struct ktcp_frame frame = peer_expect(rig->test, link->sock, KTCP_REFUSE);
-
-	KUNIT_EXPECT_EQ(rig->test, le16_to_cpu(frame.reason), reason);
-	peer_expect_end(rig->test, link->sock);
-	KUNIT_EXPECT_EQ(rig->test, link_await_end(rig, link), causes[reason]);
-}
-
 static void frame_ends_its_connection_alone(struct kunit *test)
 {
 	const struct refusal *row = test->param_value;
@@ -87,7 +72,7 @@ static void frame_ends_its_connection_alone(struct kunit *test)
 					       (header.type == KTCP_WRITE ?
 						min(header.len, PLOT_SIZE) : 0)));
 
-	expect_refusal(rig, &link, row->reason);
+	link_expect_refusal(rig, &link, row->reason);
 	KUNIT_EXPECT_EQ(test, link_next(rig, &link).err,
 			row->reason == KTCP_TOO_LONG ? EMSGSIZE : ECANCELED);
 	KUNIT_EXPECT_EQ(test, rig_counter(rig, "bad_frames") - frames,
@@ -112,7 +97,7 @@ static void reads_beyond_the_agreed_depth_are_malformed(struct kunit *test)
 	KUNIT_ASSERT_TRUE(test, peer_try_write(link.sock, reads, sizeof(reads)));
 	peer_expect(test, link.sock, KTCP_DATA);
 	peer_expect(test, link.sock, KTCP_DATA);
-	expect_refusal(rig, &link, KTCP_MALFORMED);
+	link_expect_refusal(rig, &link, KTCP_MALFORMED);
 }
 
 static void answer_longer_than_its_read_is_malformed(struct kunit *test)
@@ -125,7 +110,7 @@ static void answer_longer_than_its_read_is_malformed(struct kunit *test)
 			     NULL));
 	peer_expect(test, link.sock, KTCP_READ);
 	peer_send(test, link.sock, FRAME(KTCP_DATA, .len = PLOT_SIZE + 1, .ack = 1), NULL);
-	expect_refusal(rig, &link, KTCP_MALFORMED);
+	link_expect_refusal(rig, &link, KTCP_MALFORMED);
 }
 
 static void urgent_data_is_malformed(struct kunit *test)
@@ -137,7 +122,7 @@ static void urgent_data_is_malformed(struct kunit *test)
 
 	link_dial(rig, &link, 0);
 	KUNIT_ASSERT_EQ(test, 1, kernel_sendmsg(link.sock, &msg, &iov, 1, 1));
-	expect_refusal(rig, &link, KTCP_MALFORMED);
+	link_expect_refusal(rig, &link, KTCP_MALFORMED);
 }
 
 static struct kunit_case frame_cases[] = {

@@ -168,13 +168,6 @@ static void damage_the_stream(struct script *script)
 static void post_operations(struct trial *trial)
 {
 	struct rig *rig = trial->rig;
-	const struct kvec iov = { rig_plot(rig, PLOT_PER_IO), PLOT_SIZE };
-	const struct kfi_mr_attr attr = {
-		.type = KFI_KVEC,
-		.mr_iov = &iov,
-		.iov_count = 1,
-		.access = KFI_REMOTE_WRITE,
-	};
 	struct kfid_ep *ep = trial->link.end.ep;
 	struct kunit *test = rig->test;
 	long i;
@@ -182,7 +175,7 @@ static void post_operations(struct trial *trial)
 	for (i = 0; i < RECEIVES; i++)
 		FX_OK(test, kfi_recv(ep, rig_plot(rig, PLOT_RECEIVES + i), PLOT_SIZE, NULL, 0,
 				     (void *)i));
-	KUNIT_ASSERT_EQ(test, 1, kfi_mr_map(trial->per_io, &attr));
+	rig_map(rig, trial->per_io, PLOT_PER_IO, KFI_REMOTE_WRITE);
 	FX_OK(test, kfi_mr_post_reg(ep, trial->per_io, KFI_MORE, NULL));
 	FX_OK(test, kfi_read(ep, rig_plot(rig, PLOT_READ_SINK), PLOT_SIZE, NULL, 0, 0, 0,
 			     (void *)i));

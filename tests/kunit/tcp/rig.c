@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
+#include <linux/inet.h>
 #include <linux/module.h>
 #include <kfi_prov.h>
 #include "rig.h"
@@ -50,6 +51,20 @@ int link_await_end(struct rig *rig, struct link *link)
 	return -kfi_shutdown_cause(link->end.ep);
 }
 
+void link_expect_refusal(struct rig *rig, struct link *link, enum ktcp_reason reason)
+{
+	static const int causes[] = {
+		[KTCP_MALFORMED] = EPROTO,
+		[KTCP_NO_ACCESS] = EACCES,
+		[KTCP_TOO_LONG] = EMSGSIZE,
+	};
+	struct ktcp_frame frame = peer_expect(rig->test, link->sock, KTCP_REFUSE);
+
+	KUNIT_EXPECT_EQ(rig->test, le16_to_cpu(frame.reason), reason);
+	peer_expect_end(rig->test, link->sock);
+	KUNIT_EXPECT_EQ(rig->test, link_await_end(rig, link), causes[reason]);
+}
+
 void rig_expect_bystander_works(struct rig *rig)
 {
 	struct ktcp_frame frame = FRAME(KTCP_SEND, KTCP_F_ACK_NOW | KTCP_F_CQ_DATA,
@@ -96,7 +111,20 @@ u64 rig_counter(struct rig *rig, const char *name)
 	return counter.value;
 }
 
-struct rig *rig_open(struct kunit *test)
+void rig_map(struct rig *rig, struct kfid_mr *mr, enum plot plot, u64 access)
+{
+	const struct kvec iov = { rig_plot(rig, plot), PLOT_SIZE };
+	const struct kfi_mr_attr attr = {
+		.type = KFI_KVEC,
+		.mr_iov = &iov,
+		.iov_count = 1,
+		.access = access,
+	};
+
+	KUNIT_ASSERT_EQ(rig->test, 1, kfi_mr_map(mr, &attr));
+}
+
+struct rig *rig_open_on(struct kunit *test, const struct fx_row *row, const char *public_addr)
 {
 	struct fx *fx = test->priv;
 	struct rig *rig = fx_zeroed(fx, sizeof(*rig));
@@ -104,9 +132,11 @@ struct rig *rig_open(struct kunit *test)
 	rig->test = test;
 	rig->fx = fx;
 	rig->land = memset(fx_zeroed(fx, LAND_SIZE), UNTOUCHED, LAND_SIZE);
-	fx->row = &loopback;
+	fx->row = row;
 	fx_hints(test)->tx_attr->size = RIG_QUEUE_SIZE;
 	fx_listen(fx_open(test));
+	memcpy(&rig->addr, &fx->pep_addr, sizeof(rig->addr));
+	rig->addr.sin_addr.s_addr = in_aton(public_addr);
 
 	link_dial(rig, &rig->bystander, 0);
 	rig->writable = fx_region(fx, &rig->bystander.end, rig_plot(rig, PLOT_WRITABLE),
@@ -114,6 +144,11 @@ struct rig *rig_open(struct kunit *test)
 	rig->readable = fx_region(fx, &rig->bystander.end, rig_plot(rig, PLOT_READABLE),
 				  PLOT_SIZE, KFI_REMOTE_READ);
 	return rig;
+}
+
+struct rig *rig_open(struct kunit *test)
+{
+	return rig_open_on(test, &loopback, loopback.addr);
 }
 
 MODULE_DESCRIPTION("Tests of what is particular to kfi_tcp");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A listener of kfi_tcp on the loopback interface, and memory for its peers to aim at. */
+/* A listener of kfi_tcp on this machine, and memory for its peers to aim at. */
 #ifndef _TCP_RIG_H
 #define _TCP_RIG_H
 
@@ -28,6 +28,8 @@ struct link {
 struct rig {
 	struct kunit *test;
 	struct fx *fx;
+	/* Where a peer reaches the listener. */
+	struct sockaddr_in addr;
 	u8 *land;
 	/* Long-lived, over the plots of those names. */
 	struct kfid_mr *writable, *readable;
@@ -36,12 +38,14 @@ struct rig {
 	u32 bystander_messages;
 };
 
+/* The listener is on the loopback interface, or else on the address of @row. */
 struct rig *rig_open(struct kunit *test);
+struct rig *rig_open_on(struct kunit *test, const struct fx_row *row, const char *public_addr);
 
 /* Connects a socket to the listener. @window is as for peer_connect(). */
 static inline struct socket *rig_connect(struct rig *rig, int window)
 {
-	return peer_connect(rig->test, (void *)&rig->fx->pep_addr, window);
+	return peer_connect(rig->test, &rig->addr, window);
 }
 
 static inline u8 *rig_plot(const struct rig *rig, enum plot plot)
@@ -53,8 +57,11 @@ static inline u8 *rig_plot(const struct rig *rig, enum plot plot)
 void rig_expect_untouched(struct rig *rig, unsigned long open);
 void rig_expect_bystander_works(struct rig *rig);
 
-/* One of the provider's own counters, on the loopback interface. */
+/* One of the provider's own counters, on the listener's interface. */
 u64 rig_counter(struct rig *rig, const char *name);
+
+/* Maps a plot into a per-I/O region. */
+void rig_map(struct rig *rig, struct kfid_mr *mr, enum plot plot, u64 access);
 
 /* Accepts the listener's next request. */
 void link_accept(struct rig *rig, struct link *link);
@@ -63,6 +70,8 @@ void link_dial(struct rig *rig, struct link *link, int window);
 void link_close(struct rig *rig, struct link *link);
 /* Waits for KFI_SHUTDOWN, and returns the cause as a positive errno. */
 int link_await_end(struct rig *rig, struct link *link);
+/* The peer gets REFUSE as its last frame, and the endpoint the matching cause. */
+void link_expect_refusal(struct rig *rig, struct link *link, enum ktcp_reason reason);
 
 #define link_next(rig, link) fx_next((rig)->fx, (link)->end.rx_cq)
 
