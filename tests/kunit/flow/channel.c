@@ -112,6 +112,26 @@ static void rejection_says_why(struct kunit *test)
 	expect_refusal(rig, -ECONNREFUSED, KFI_CHANNEL_DATA_MAX);
 }
 
+static void listener_sees_a_reserved_port(struct kunit *test)
+{
+	struct kfi_channel_attr attr = small(1);
+	struct rig *rig = rig_open(test);
+	struct end *end;
+	int i;
+
+	/* Where there is time, each of the 359 ports must serve twice. */
+	attr.reserved_port = true;
+	rig->reason = -EBUSY;
+	for (i = 0; i < SCALED(2, 720); i++) {
+		end = rig_dial(rig, rig->route, attr);
+		KUNIT_ASSERT_EQ(test, kfi_channel_wait_connected(end->chan), -EBUSY);
+		KUNIT_ASSERT_TRUE(test, rig->request_reserved_port);
+		end_close(end);
+	}
+	expect_refusal(rig, -EBUSY, 0);
+	KUNIT_EXPECT_FALSE(test, rig->request_reserved_port);
+}
+
 static void unanswered_request_is_refused(struct kunit *test)
 {
 	struct rig *rig = rig_open(test);
@@ -317,6 +337,7 @@ static struct kunit_case cases[] = {
 	TRANSPORT_CASE(defaults_are_as_documented),
 	TRANSPORT_CASE(connection_data_keeps_its_length),
 	TRANSPORT_CASE(rejection_says_why),
+	TRANSPORT_CASE(listener_sees_a_reserved_port),
 	TRANSPORT_CASE(unanswered_request_is_refused),
 	TRANSPORT_CASE(bad_settings_are_refused),
 	TRANSPORT_CASE(each_end_learns_who_closed),

@@ -82,6 +82,7 @@ static void answer(struct kfi_channel_request *req, void *context)
 
 	memcpy(rig->request_data, req->data, KFI_CHANNEL_DATA_MAX);
 	rig->request_len = req->data_len;
+	rig->request_reserved_port = req->reserved_port;
 	if (rig->reason) {
 		kfi_channel_reject(req, rig->reason, attr.data, attr.data_len);
 		return;

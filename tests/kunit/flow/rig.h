@@ -66,6 +66,7 @@ struct rig {
 	/* Of the latest request that reached it. */
 	u8 request_data[KFI_CHANNEL_DATA_MAX];
 	size_t request_len;
+	bool request_reserved_port;
 	struct end *accepted;
 
 	struct mutex lock;		/* guards ends */
