@@ -28,6 +28,9 @@ struct search {
 	bool wildcard;
 	/* A service without a node: the peer is this machine, at that port. */
 	u16 local_peer_port;
+	unsigned int providers_asked;
+	/* The local address of the first result. */
+	struct sockaddr_storage first_addr;
 	struct kfi_attrs attrs;
 	struct kfi_info *results;
 	struct kfi_info **tail;
@@ -260,6 +263,8 @@ static int add_result(struct search *search, struct kfi_source *source)
 	info->fabric_attr->api_version = search->version;
 	info->fabric_attr->fabric = fabric;
 	info->domain_attr->domain = domain;
+	if (!search->results)
+		search->first_addr = source->addr;
 	*search->tail = info;
 	search->tail = &info->next;
 	return search->compact ? kfi_compact_info(device->provider, info) : 0;
@@ -297,19 +302,40 @@ static int search_providers(struct search *search, bool names_only)
 {
 	const char *name = search->provider;
 	struct kfi_provider *provider = NULL;
-	bool found = false;
 	int ret = 0;
 
 	kfi_load_providers(name);
 	while ((provider = kfi_next_provider(provider, name))) {
-		found = true;
+		search->providers_asked++;
 		if (!ret)
 			ret = names_only ? add_provider_only(search, provider) :
 					   add_devices(search, provider);
 	}
-	if (!found)
+	if (!search->providers_asked)
 		pr_debug("getinfo: no provider meets the hint fabric_attr->prov_name\n");
 	return ret ?: search->results ? 0 : -ENODATA;
+}
+
+/* Whether the hints, and the operator, left the choice of a provider open. */
+static bool provider_is_open(const struct search *search)
+{
+	const struct kfi_ep_attr *ep = search->hints->ep_attr;
+
+	if (search->provider && search->providers_asked == 1)
+		return false;
+	return !search->fabric->name && !search->fabric->fabric &&
+	       !search->domain->name && !search->domain->domain &&
+	       !(ep && ep->protocol);
+}
+
+/* Consumers take the first result, and peers that took RDMA will not reach it. */
+static void log_fallback(const struct search *search)
+{
+	const struct kfi_info *first = search->results;
+
+	if (first->ep_attr->protocol == KFI_PROTO_SOCK_TCP && provider_is_open(search))
+		pr_notice_ratelimited("no RDMA device suits %pISc, and no provider was named: choosing TCP on %s\n",
+				      &search->first_addr, first->domain_attr->name);
 }
 
 static bool needs_datagrams(const struct kfi_info *hints)
@@ -351,10 +377,12 @@ int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
 
 	ret = take_addresses(search, node, service, flags & KFI_SOURCE) ?:
 	      search_providers(search, flags & KFI_PROV_ATTR_ONLY);
-	if (ret)
+	if (ret) {
 		kfi_freeinfo(search->results);
-	else
+	} else {
+		log_fallback(search);
 		*info = search->results;
+	}
 	kfree(search);
 	return ret;
 }

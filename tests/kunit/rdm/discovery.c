@@ -163,12 +163,46 @@ static void open_domain_selects_its_device(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, try_find("lo", "0", &hints), -ENODATA);
 }
 
+#define LOG_MARK "looking for fallbacks from here"
+
+static void expect_fallbacks_logged(struct fx *fx, int count)
+{
+	int ret = fx_shell("log=$(dmesg | tac | sed '/" LOG_MARK "/q')\n"
+			   "[ $(echo \"$log\" | grep -c 'choosing TCP') = %d ]\n"
+			   "[ $(echo \"$log\" | grep -c 'suits %s,.*TCP on %s') = %d ]",
+			   count, fx->row->addr, fx->row->netdev, count);
+
+	KUNIT_EXPECT_EQ_MSG(fx->test, ret, 0, "at %s", fx->where);
+}
+
+static void choosing_tcp_is_logged(struct kunit *test)
+{
+	struct kfi_fabric_attr fabric = { .prov_name = "tcp;rdm" };
+	const struct kfi_info hints = { .caps = KFI_TAGGED, .fabric_attr = &fabric };
+	struct fx *fx = test->priv;
+
+	/* An interface without an RDMA device. */
+	fx_use_spare_device(test);
+	pr_info(LOG_MARK "\n");
+	find(fx, fx->row->addr, NULL, &hints);
+	fabric.prov_name = NULL;
+	find(fx, "192.0.2.1", NULL, &hints);
+	expect_fallbacks_logged(FX_HERE(fx), 0);
+
+	find(fx, fx->row->netdev, "0", &hints);
+	fabric.prov_name = "rdm";
+	find(fx, fx->row->addr, NULL, &hints);
+	find(fx, fx->row->addr, NULL, NULL);
+	expect_fallbacks_logged(FX_HERE(fx), 3);
+}
+
 static struct kunit_case cases[] = {
 	RIG_CASE(connected_consumers_see_no_change),
 	KUNIT_CASE(hints_select_datagrams),
 	RIG_CASE(limits_are_exact),
 	RIG_CASE(interface_gives_compact_address),
 	RIG_CASE(open_domain_selects_its_device),
+	FX_CASE_WITHOUT(choosing_tcp_is_logged, rdma),
 	{}
 };
 
