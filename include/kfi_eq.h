@@ -21,6 +21,7 @@
  * %KFI_RECV, or %KFI_RMA or %KFI_ATOMIC with %KFI_READ or %KFI_WRITE. A receive
  * adds %KFI_REMOTE_CQ_DATA and %KFI_MULTI_RECV where they apply. The target of
  * a write with data sees %KFI_RMA, %KFI_REMOTE_WRITE and %KFI_REMOTE_CQ_DATA.
+ * %KFI_MULTI_RECV alone gives a multi-receive buffer back, and has no message.
  */
 
 /* Events. Extensions start at 0x100. */

@@ -298,6 +298,8 @@ struct kfi_result {
  * @size: operations that it holds
  * @iov_limit: segments of one operation
  * @high_water: the most operations that it has held; the provider sets this
+ * @errors_read: of the transmit queue, the error entries that the consumer has
+ *	read; written under the lock of @cq
  * @stall: posts refused for want of room
  */
 struct kfi_ep_queue {
@@ -309,6 +311,7 @@ struct kfi_ep_queue {
 	u32 size;
 	u32 iov_limit;
 	u32 high_water;
+	u32 errors_read;
 	struct kfi_stall stall;
 };
 

@@ -136,6 +136,18 @@ static inline void kfi_rdm_unreserve(struct kfi_rdm_ep *ep)
 }
 
 /**
+ * kfi_rdm_release_buffer() - complete a multi-receive buffer without a message
+ * @ep: its endpoint
+ * @op: the copy made when it was posted
+ *
+ * In place of kfi_ep_complete(). The entry has %KFI_MULTI_RECV as its only
+ * flag, and is not counted.
+ *
+ * Context: Any context.
+ */
+void kfi_rdm_release_buffer(struct kfi_rdm_ep *ep, const struct kfi_pending *op);
+
+/**
  * kfi_rdm_notify_later() - as kfi_ep_notify(), but handlers run on a worker
  * @ep: the endpoint that has new completions
  *

@@ -297,6 +297,9 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq_fid, struct kfi_cq_err_entry *error
 		};
 		*ep = entry->ep ? &entry->ep->pub : NULL;
 		WRITE_ONCE(cq->errors, cq->errors - 1);
+		if (entry->ep && !(entry->flags & (KFI_RECV | KFI_REMOTE_WRITE)))
+			WRITE_ONCE(entry->ep->tx.errors_read,
+				   entry->ep->tx.errors_read + 1);
 		pop_entry(cq);
 		ret = 1;
 	}

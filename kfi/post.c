@@ -286,6 +286,20 @@ void kfi_ep_complete(struct kfi_ep *ep, const struct kfi_pending *op,
 }
 EXPORT_SYMBOL(kfi_ep_complete);
 
+void kfi_rdm_release_buffer(struct kfi_rdm_ep *ep, const struct kfi_pending *op)
+{
+	const struct kfi_result result = { .flags = KFI_MULTI_RECV };
+	struct kfi_completion entry = {
+		.context = op->context,
+		.flags = result.flags,
+		.ep = &ep->base,
+	};
+
+	trace_kfi_complete(&ep->base, op, &result);
+	queue_entry(&ep->base, op->flags, &entry);
+}
+EXPORT_SYMBOL(kfi_rdm_release_buffer);
+
 void kfi_ep_notify(struct kfi_ep *ep)
 {
 	if (ep->tx.cq)

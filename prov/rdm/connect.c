@@ -5,6 +5,10 @@
  * When both connect at once, the attempt of the lower address wins. Otherwise a
  * request shows that the peer has given up what connection there is, or has
  * restarted, and so replaces it: unless its serial shows it to be the older.
+ *
+ * A peer is known by its address and the port that its hello names, which any
+ * user of its machine could claim. Only the reserved source port shows that the
+ * claim is the kernel's, so that is checked before anything else.
  */
 #define pr_fmt(fmt) "kfi_rdm: " fmt
 
@@ -89,6 +93,7 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn,
 		.local_regions = transport->keyed_reads ? transport->iov_limit : 1,
 		.connect_timeout_ms = min(half_timeout_ms, LONGEST_CONNECT_MS),
 		.keepalive_ms = half_timeout_ms,
+		.reserved_port = true,
 		.data = hello,
 		.data_len = sizeof(*hello),
 	};
@@ -157,6 +162,7 @@ static int accept_peer(struct kfi_channel_request *request, struct rdm_conn *con
 	int ret;
 
 	take_hello(conn, request->data);
+	conn->unprivileged = !request->reserved_port;
 	conn->accepting = true;
 	spin_lock_irq(&port->lock);
 	ret = admit(conn, peer);
@@ -181,15 +187,39 @@ static int accept_peer(struct kfi_channel_request *request, struct rdm_conn *con
 	return 0;
 }
 
+static int check_privilege(const struct kfi_channel_request *request,
+			   struct rdm_port *port)
+{
+	if (request->reserved_port)
+		return 0;
+	rdm_count(port, RDM_UNPRIVILEGED_PEERS);
+	if (READ_ONCE(rdm_allow_unprivileged_ports))
+		return 0;
+	pr_warn_ratelimited("refused %pISpc: its source port is not reserved; upgrade kfi there, or set kfi_rdm.allow_unprivileged_ports=1 here\n",
+			    request->peer);
+	return -EACCES;
+}
+
+/* Whoever got in while unprivileged ports were allowed must not stay after that. */
+void rdm_connect_recheck(struct rdm_conn *conn)
+{
+	if (conn->unprivileged && !READ_ONCE(rdm_allow_unprivileged_ports))
+		rdm_conn_fail(conn, ECONNABORTED);
+}
+
 /* Returns 0 if the request has had its answer. */
 static int consider(struct kfi_channel_request *request, struct rdm_port *port)
 {
 	const struct rdm_hello *hello = request->data;
-	int ret = check_hello(port, hello, request->data_len);
 	struct rdm_conn *conn;
 	struct rdm_peer *peer;
 	union rdm_addr addr;
+	int ret;
 
+	ret = check_privilege(request, port);
+	if (ret)
+		return ret;
+	ret = check_hello(port, hello, request->data_len);
 	if (ret)
 		return ret;
 	rdm_addr_set(&addr, request->peer);

@@ -100,6 +100,8 @@ int rdm_hw_counters(struct kfi_device *device,
 		[RDM_COPIES] = "copies",
 		[RDM_COPIED_BYTES] = "copied_bytes",
 		[RDM_DEADLINES] = "missed_deadlines",
+		[RDM_UNPRIVILEGED_PEERS] = "unprivileged_peers",
+		[RDM_DROPPED_MESSAGES] = "dropped_messages",
 	};
 	atomic64_t *counters = to_device(device)->counters;
 	int i, ret = 0;

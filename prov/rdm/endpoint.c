@@ -18,13 +18,24 @@ static bool receives(const struct rdm_ep *ep)
 	return is_class(ep, KFI_CLASS_EP) || is_class(ep, KFI_CLASS_RX_CTX);
 }
 
+static void note_new_entry(struct rdm_ep *ep)
+{
+	lockdep_assert_held(&ep->port->lock);
+	if (list_empty(&ep->news_link))
+		list_add_tail(&ep->news_link, &ep->port->news);
+}
+
 void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op,
 		  const struct kfi_result *result)
 {
-	lockdep_assert_held(&ep->port->lock);
 	kfi_ep_complete(&ep->core.base, op, result);
-	if (list_empty(&ep->news_link))
-		list_add_tail(&ep->news_link, &ep->port->news);
+	note_new_entry(ep);
+}
+
+void rdm_complete_release(struct rdm_ep *ep, const struct kfi_pending *op)
+{
+	kfi_rdm_release_buffer(&ep->core, op);
+	note_new_entry(ep);
 }
 
 /* Keeps its queues if it fails, for the next try or the close. */
@@ -106,6 +117,7 @@ static void stop(struct kfi_ep *base)
 
 	spin_lock_bh(&port->notifying);
 	spin_lock_irq(&port->lock);
+	rdm_failures_release_all(ep);
 	list_del_init(&ep->tx.port_link);
 	list_del_init(&ep->news_link);
 	spin_unlock_irq(&port->lock);
@@ -153,6 +165,7 @@ struct kfi_rdm_ep *rdm_ep_alloc(void)
 	ep->core.max_peers = READ_ONCE(rdm_max_peers);
 	INIT_LIST_HEAD(&ep->news_link);
 	INIT_LIST_HEAD(&ep->tx.port_link);
+	INIT_LIST_HEAD(&ep->tx.failed);
 	return &ep->core;
 }
 

@@ -78,8 +78,10 @@ static void tick(struct rdm_port *port)
 	spin_lock_irq(&port->lock);
 	list_for_each_entry(ep, &port->transmitters, tx.port_link)
 		rdm_tx_expire(ep);
-	list_for_each_entry_safe(conn, next, &port->conns, link)
+	list_for_each_entry_safe(conn, next, &port->conns, link) {
 		rdm_ins_expire(conn);
+		rdm_connect_recheck(conn);
+	}
 	rdm_port_flush(port);
 	spin_unlock_irq(&port->lock);
 }

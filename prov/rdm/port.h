@@ -52,6 +52,11 @@ struct rdm_peer {
 	/* Transmits that have yet to be requested, and how many have been. */
 	struct list_head queue;
 	u32 begun;
+	/* Transmits ever posted. A fenced one numbered below @fence_limit fails. */
+	u64 posted;
+	u64 fence_limit;
+	/* Failed transmits whose entries the consumer may not have read. */
+	u32 unread_failures;
 	/* Its short messages that have matched, until their entries are out. */
 	struct list_head in_order;
 	struct list_head wanted_link;
@@ -70,6 +75,7 @@ enum rdm_out_state {
 	RDM_OUT_OFFERING,	/* in rdm_conn.notices */
 	RDM_OUT_STREAMING,	/* in rdm_conn.out_streams */
 	RDM_OUT_ANSWERED,	/* until its exposures are revoked */
+	RDM_OUT_FAILED,		/* in rdm_tx.failed */
 };
 
 /* A send, read or write of this end. Each remote range is one request. */
@@ -79,6 +85,8 @@ struct rdm_out {
 	struct rdm_ep *ep;
 	struct rdm_peer *peer;
 	struct kfi_pending op;
+	/* Its number among the peer's transmits. */
+	u64 seq;
 	u64 data;
 	u32 context;
 	/* Its bytes go in messages. */
@@ -134,6 +142,8 @@ struct rdm_recv {
 	u32 users;
 	/* It takes no more, and @last is the entry to follow all others. */
 	bool closed;
+	/* That entry only gives a multi-receive buffer back. */
+	bool bare_release;
 	struct kfi_result last;
 	struct rdm_vector local;
 };
@@ -213,6 +223,8 @@ struct rdm_conn {
 	struct list_head hungry_link;
 	bool outgoing;
 	bool accepting;
+	/* The peer connected from a port that any user could have bound. */
+	bool unprivileged;
 	bool open;
 	/* Why it ended, as a positive errno. */
 	int err;
@@ -311,6 +323,9 @@ struct rdm_tx {
 	struct rdm_out *all;
 	struct list_head free;
 	u32 used;
+	/* In the order of their error entries, and how many have left this list. */
+	struct list_head failed;
+	u32 failures_released;
 };
 
 struct rdm_bucket {
@@ -333,6 +348,8 @@ struct rdm_rx {
 	/* By arrival: the untagged ones, and the tagged. */
 	struct list_head early[2];
 	size_t buffered;
+	/* A multi-receive buffer was cancelled, and no untagged receive posted since. */
+	bool draining;
 	/* An early request matches, but the completion queue has no room. */
 	bool starved;
 	struct delayed_work retry;
@@ -365,6 +382,17 @@ static inline bool rdm_conn_is_moving(const struct rdm_conn *conn)
 	       time_before(jiffies, conn->progress_at + conn->port->timeout);
 }
 
+/* The attributes that kfilnd asks for; it expects what Slingshot does with them. */
+static inline bool rdm_is_unmanaged(const struct rdm_ep *ep)
+{
+	return ep->core.base.domain->unmanaged && (ep->core.base.caps & KFI_TAGGED_RMA);
+}
+
+static inline bool rdm_fence_is_broken(const struct rdm_out *out)
+{
+	return out->seq < out->peer->fence_limit;
+}
+
 static inline bool rdm_in_tagged(const struct rdm_in *in)
 {
 	return in->flags & RDM_TAGGED;
@@ -388,6 +416,7 @@ struct kfi_rdm_ep *rdm_ep_alloc(void);
 void rdm_query(struct kfi_rdm_ep *ep, struct kfi_rdm_status *status);
 void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op,
 		  const struct kfi_result *result);
+void rdm_complete_release(struct rdm_ep *ep, const struct kfi_pending *op);
 
 /* port.c */
 int rdm_port_open(struct rdm_ep *owner);
@@ -420,6 +449,7 @@ void rdm_handles_free(struct rdm_port *port);
 void rdm_accept(struct kfi_channel_request *request, void *context);
 unsigned long rdm_connect_wanted(struct rdm_port *port, unsigned long next);
 int rdm_connect_agree(struct rdm_conn *conn);
+void rdm_connect_recheck(struct rdm_conn *conn);
 void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err);
 
 /* conn.c */
@@ -454,6 +484,12 @@ void rdm_out_settle(struct rdm_out *out);
 void rdm_queue_fail(struct rdm_peer *peer, int err);
 void rdm_tx_expire(struct rdm_ep *ep);
 void rdm_tx_drop_queued(struct rdm_ep *ep, int err);
+
+/* fence.c */
+void rdm_fence_note_failure(struct rdm_out *out);
+void rdm_fence_post(struct rdm_out *out);
+void rdm_failures_release_read(struct rdm_ep *ep);
+void rdm_failures_release_all(struct rdm_ep *ep);
 
 /* expose.c */
 int rdm_expose(struct rdm_conn *conn, struct rdm_out *out);

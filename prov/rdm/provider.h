@@ -11,6 +11,7 @@ extern struct workqueue_struct *rdm_wq;
 extern unsigned int rdm_timeout_ms;
 extern unsigned int rdm_max_peers;
 extern unsigned int rdm_eager_limit;
+extern bool rdm_allow_unprivileged_ports;
 
 enum rdm_counter {
 	RDM_CONNECTS,
@@ -24,6 +25,8 @@ enum rdm_counter {
 	RDM_COPIES,
 	RDM_COPIED_BYTES,
 	RDM_DEADLINES,
+	RDM_UNPRIVILEGED_PEERS,
+	RDM_DROPPED_MESSAGES,
 	RDM_COUNTERS
 };
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Receives: posting them, giving them to requests, and their completions. */
+#define pr_fmt(fmt) "kfi_rdm: " fmt
+
 #include <linux/slab.h>
 #include "port.h"
 
@@ -20,7 +22,38 @@ static void settle(struct rdm_ep *ep, struct rdm_recv *recv)
 	rdm_vector_drop(&recv->local, &ep->port->vector_pool);
 	list_add(&recv->link, &ep->rx.free);
 	WRITE_ONCE(ep->rx.used, ep->rx.used - 1);
-	rdm_complete(ep, &recv->op, &recv->last);
+	if (unlikely(recv->bare_release))
+		rdm_complete_release(ep, &recv->op);
+	else
+		rdm_complete(ep, &recv->op, &recv->last);
+}
+
+static void cancel(struct rdm_ep *ep, struct rdm_recv *recv)
+{
+	rdm_posted_remove(recv);
+	recv->last = (struct kfi_result){ .err = ECANCELED };
+	recv->last.arrival.tag = recv->tag;
+	recv->closed = true;
+	settle(ep, recv);
+}
+
+/*
+ * Returns the receive for @in, or NULL. A partly filled multi-receive buffer that
+ * is too short for it goes back, since its consumer may post no other until then.
+ */
+static struct rdm_recv *find_recv(struct rdm_in *in)
+{
+	struct rdm_ep *ep = in->ep;
+	struct rdm_recv *recv;
+
+	while ((recv = rdm_posted_find(&ep->rx, in))) {
+		if (!recv->filled || in->len <= recv->local.buf.len - recv->filled)
+			break;
+		/* kfilnd stops the machine on a successful entry without a message. */
+		recv->bare_release = !rdm_is_unmanaged(ep);
+		cancel(ep, recv);
+	}
+	return recv;
 }
 
 /* Returns -EAGAIN if the completion queue has no room for one more entry. */
@@ -90,10 +123,7 @@ static bool is_allowed(const struct rdm_in *in)
  */
 static bool may_wait(const struct rdm_in *in)
 {
-	const struct kfi_ep *ep = &in->ep->core.base;
-
-	return in->type == RDM_SEND &&
-	       !(rdm_in_tagged(in) && ep->domain->unmanaged && (ep->caps & KFI_TAGGED_RMA));
+	return in->type == RDM_SEND && !(rdm_in_tagged(in) && rdm_is_unmanaged(in->ep));
 }
 
 /* Returns 0 if @in has started or ended; -ENOMSG or -EAGAIN if it must wait. */
@@ -105,7 +135,7 @@ static int try_match(struct rdm_in *in)
 	if (in->type != RDM_SEND && !rdm_in_tagged(in)) {
 		ret = claim_region(in);
 	} else {
-		recv = rdm_posted_find(&in->ep->rx, in);
+		recv = find_recv(in);
 		ret = recv ? claim_recv(in, recv) : may_wait(in) ? -ENOMSG : -EACCES;
 	}
 	if (!ret)
@@ -298,6 +328,9 @@ static int post(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 		from->refs++;
 	recv->filled = 0;
 	recv->closed = false;
+	recv->bare_release = false;
+	if (!(recv->op.flags & KFI_TAGGED))
+		rx->draining = false;
 	WRITE_ONCE(rx->used, rx->used + 1);
 	if (rx->used > base->rx.high_water)
 		WRITE_ONCE(base->rx.high_water, rx->used);
@@ -335,15 +368,6 @@ int rdm_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	return ret;
 }
 
-static void cancel(struct rdm_ep *ep, struct rdm_recv *recv)
-{
-	rdm_posted_remove(recv);
-	recv->last = (struct kfi_result){ .err = ECANCELED };
-	recv->last.arrival.tag = recv->tag;
-	recv->closed = true;
-	settle(ep, recv);
-}
-
 int rdm_cancel(struct kfi_rdm_ep *core, void *context)
 {
 	struct rdm_ep *ep = rdm_ep_of(&core->base);
@@ -356,6 +380,7 @@ int rdm_cancel(struct kfi_rdm_ep *core, void *context)
 	spin_lock_irqsave(&ep->port->lock, irq_flags);
 	list_for_each_entry(recv, &ep->rx.posted, link)
 		if (recv->op.context == context) {
+			ep->rx.draining |= is_multi(recv);
 			cancel(ep, recv);
 			ret = 0;
 			break;
@@ -388,13 +413,21 @@ int rdm_rx_init(struct rdm_ep *ep)
 void rdm_rx_empty(struct rdm_ep *ep)
 {
 	struct rdm_rx *rx = &ep->rx;
+	struct rdm_in *in, *next;
+	u32 dropped = 0;
 	int tagged;
 
 	for (tagged = 0; tagged < ARRAY_SIZE(rx->early); tagged++)
-		while (!list_empty(&rx->early[tagged]))
-			rdm_in_refuse(list_first_entry(&rx->early[tagged],
-						       struct rdm_in, link),
-				      RDM_CLOSING);
+		list_for_each_entry_safe(in, next, &rx->early[tagged], link) {
+			dropped += in->buffered;
+			rdm_in_refuse(in, RDM_CLOSING);
+		}
+	if (dropped) {
+		rdm_device_count(ep->core.base.domain->device, RDM_DROPPED_MESSAGES,
+				 dropped);
+		pr_warn_ratelimited("%pISpc closes with %u unreceived messages whose sends succeeded\n",
+				    &ep->port->addr, dropped);
+	}
 	while (!list_empty(&rx->posted))
 		cancel(ep, list_first_entry(&rx->posted, struct rdm_recv, link));
 }

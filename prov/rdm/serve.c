@@ -66,8 +66,15 @@ void rdm_serve(struct rdm_conn *conn, u32 context, const struct rdm_in *request)
 	rdm_arrive(in);
 }
 
+/*
+ * A buffered message is lost if the endpoint closes, though its send succeeded.
+ * So none is kept for a consumer that has begun to take its buffers back, or for
+ * one that expects no buffering.
+ */
 static bool may_buffer(const struct rdm_in *in)
 {
+	if (rdm_is_unmanaged(in->ep) || (in->ep->rx.draining && !rdm_in_tagged(in)))
+		return false;
 	return in->payload && in->type == RDM_SEND && !(in->flags & RDM_PATIENT) &&
 	       in->ep->rx.buffered + sizeof(*in) + in->len <=
 	       in->ep->core.buffered_recv;
@@ -100,14 +107,25 @@ static void retire(struct rdm_in *in)
 	free_in(in);
 }
 
+static enum rdm_status final_status(const struct rdm_in *in)
+{
+	/* A closing endpoint reports nothing, so its consumer never gets the data. */
+	if (unlikely(READ_ONCE(in->ep->core.base.closing)) && in->type != RDM_READ &&
+	    (in->recv || (in->flags & RDM_DATA)))
+		return RDM_CLOSING;
+	if (likely(in->want == in->len))
+		return RDM_OK;
+	/* Unless it asked for delivery, a send ends alike whether buffered or not. */
+	return in->type == RDM_SEND && !(in->flags & RDM_PATIENT) ? RDM_OK : RDM_TOO_LONG;
+}
+
 /* For a request that has matched, and has no RDMA in progress. */
 void rdm_in_finish(struct rdm_in *in, int err, int prov_errno)
 {
 	struct rdm_port *port = in->ep->port;
 	struct rdm_peer *peer = in->peer;
 
-	/* A send is none the worse for a short receive. */
-	answer(in, in->type != RDM_SEND && in->want < in->len ? RDM_TOO_LONG : RDM_OK);
+	answer(in, final_status(in));
 	list_del_init(&in->link);
 	in->state = RDM_IN_FINISHED;
 	in->err = err;

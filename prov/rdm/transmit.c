@@ -33,8 +33,12 @@ static void finish(struct rdm_out *out, int err, int prov_errno)
 	rdm_vector_drop(&out->local, &ep->port->vector_pool);
 	if (unlikely(out->ranges))
 		kfree(out->ranges);
-	out->state = RDM_OUT_FREE;
-	list_move(&out->link, &ep->tx.free);
+	if (unlikely(err)) {
+		rdm_fence_note_failure(out);
+	} else {
+		out->state = RDM_OUT_FREE;
+		list_move(&out->link, &ep->tx.free);
+	}
 	WRITE_ONCE(ep->tx.used, ep->tx.used - 1);
 	rdm_complete(ep, &out->op, &result);
 
@@ -110,6 +114,8 @@ static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	ret = likely(ep->live) ? check_peer(port, peer) : -ENOTCONN;
 	if (ret)
 		return ret;
+	if (unlikely(list_empty(&ep->tx.free)))
+		rdm_failures_release_read(ep);
 	out = list_first_entry_or_null(&ep->tx.free, struct rdm_out, link);
 	if (!out)
 		return -EAGAIN;
@@ -130,6 +136,9 @@ static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	out->serial = 0;
 	out->peer = peer;
 	peer->refs++;
+	out->seq = peer->posted++;
+	if (unlikely(out->op.flags & KFI_FENCE))
+		rdm_fence_post(out);
 	set_deadline(out, jiffies);
 	out->state = RDM_OUT_QUEUED;
 	list_move_tail(&out->link, &peer->queue);
@@ -167,12 +176,20 @@ struct rdm_out *rdm_out_next(struct rdm_conn *conn)
 	if (peer->conn != conn || conn->out_count == conn->window)
 		return NULL;
 	while ((out = list_first_entry_or_null(&peer->queue, struct rdm_out, link))) {
-		if (likely(!out->serial))
-			return (out->op.flags & KFI_FENCE) && peer->begun ? NULL : out;
-		if (out->serial == conn->serial)
+		if (unlikely(out->serial)) {
+			if (out->serial == conn->serial)
+				return out;
+			/* Its earlier ranges may have gone to a peer that has restarted. */
+			finish(out, ECONNRESET, 0);
+			continue;
+		}
+		if (likely(!(out->op.flags & KFI_FENCE)))
 			return out;
-		/* Its earlier ranges may have gone to a peer that has restarted. */
-		finish(out, ECONNRESET, 0);
+		if (peer->begun)
+			return NULL;
+		if (!rdm_fence_is_broken(out))
+			return out;
+		finish(out, ECANCELED, 0);
 	}
 	return NULL;
 }
@@ -318,9 +335,11 @@ void rdm_tx_expire(struct rdm_ep *ep)
 	struct rdm_out *out;
 	u32 i;
 
+	rdm_failures_release_read(ep);
 	for (i = 0; ep->tx.used && i < ep->core.base.tx.size; i++) {
 		out = &ep->tx.all[i];
-		if (out->state != RDM_OUT_FREE && time_after(jiffies, out->deadline))
+		if (out->state != RDM_OUT_FREE && out->state != RDM_OUT_FAILED &&
+		    time_after(jiffies, out->deadline))
 			expire(out);
 	}
 }

@@ -55,7 +55,7 @@ enum rdm_frame_type {
 #define RDM_DATA	BIT(1)	/* data is for the completion */
 #define RDM_INLINE	BIT(2)	/* the bytes follow, or for a read are wanted so */
 #define RDM_KEYED	BIT(3)	/* the first part follows */
-#define RDM_PATIENT	BIT(4)	/* not done before it is in a receive */
+#define RDM_PATIENT	BIT(4)	/* not done before it is in a receive, whole */
 #define RDM_ALL_FLAGS	GENMASK(4, 0)
 
 enum rdm_status {

@@ -215,21 +215,13 @@ static void idle_receiver_holds_sender_back(struct kunit *test)
 		fx_expect(fx, a->tx, NULL, FX_SENT, 0);
 }
 
-static void post_multi(struct fx *fx, struct site *site, void *buf, size_t len)
-{
-	struct kfi_msg *msg = fx_msg(fx, buf, len, buf);
-
-	msg->addr = ANY;
-	FX_OK(fx->test, kfi_recvmsg(site->ep, msg, KFI_MULTI_RECV));
-}
-
 static void multi_receive_packs_messages(struct kunit *test)
 {
 	static const size_t sizes[] = { 301, 0, 500, 99, 1 };
 	struct rig *rig = rig_pair(test);
 	struct site *a = &rig->a, *b = &rig->b;
 	struct fx *fx = rig->fx;
-	void *out = fx_random(fx, 1000), *in = fx_zeroed(fx, 2000), *at = in;
+	void *out = fx_random(fx, 1200), *in = fx_zeroed(fx, 2000), *at = in;
 	struct kfi_cq_err_entry entry;
 	size_t i;
 
@@ -237,8 +229,8 @@ static void multi_receive_packs_messages(struct kunit *test)
 	/* Two come early. The fourth leaves just the minimum, and the fifth less. */
 	for (i = 0; i < ARRAY_SIZE(sizes); i++) {
 		if (i == 2) {
-			post_multi(fx, b, in, 1000);
-			post_multi(fx, b, in + 1000, 1000);
+			rig_post_multi(fx, b, in, 1000);
+			rig_post_multi(fx, b, in + 1000, 1000);
 		}
 		FX_OK(test, kfi_send(a->ep, out, sizes[i], NULL, a->peer, NULL));
 		fx_expect(fx, a->tx, NULL, FX_SENT, 0);
@@ -250,18 +242,70 @@ static void multi_receive_packs_messages(struct kunit *test)
 		EXPECT_SAME(test, at, out, sizes[i]);
 	}
 
-	/* One that is cut short ends its buffer. */
-	for (i = 0; i < 2; i++)
-		FX_OK(test, kfi_send(a->ep, out, 600, NULL, a->peer, NULL));
-	fx_expect(fx, b->rx, in + 1000, FX_RECEIVED, 600);
+	/* One that is longer than a whole buffer is cut short, and ends it. */
+	FX_OK(test, kfi_send(a->ep, out, 1200, NULL, a->peer, NULL));
 	entry = rig_next(fx, b->rx);
 	KUNIT_EXPECT_EQ(test, entry.flags, FX_RECEIVED | KFI_MULTI_RECV);
 	KUNIT_EXPECT_EQ(test, entry.err, EMSGSIZE);
 	KUNIT_EXPECT_EQ(test, entry.olen, 200);
-	KUNIT_EXPECT_PTR_EQ(test, entry.buf, in + 1600);
+	KUNIT_EXPECT_PTR_EQ(test, entry.buf, in + 1000);
 	KUNIT_EXPECT_EQ(test, kfi_cancel(&b->ep->fid, in + 1000), -ENOENT);
 	KUNIT_EXPECT_EQ(test, kfi_trecvmsg(b->ep, &(struct kfi_msg_tagged){}, KFI_MULTI_RECV),
 			-KFI_EBADFLAGS);
+}
+
+static void message_that_does_not_fit_takes_the_next_buffer(struct kunit *test)
+{
+	static const size_t sizes[] = { 600, 9000 };
+	struct rig *rig = rig_open(test);
+	struct site *a = &rig->a, *b = &rig->b;
+	struct fx *fx = rig->fx;
+	void *out = fx_random(fx, 9002), *in[3];
+	size_t i, n, len;
+
+	b->cntr = fx_cntr(fx, b->domain, NULL, NULL);
+	rig_join(rig);
+	for (i = 0; i < ARRAY_SIZE(sizes); i++) {
+		len = sizes[i];
+		for (n = 0; n < 3; n++)
+			in[n] = fx_zeroed(fx, 2 * len);
+		/* The second finds its buffer posted, and the third waits for one. */
+		rig_post_multi(fx, b, in[0], 2 * len - 1);
+		rig_post_multi(fx, b, in[1], 2 * len - 1);
+		for (n = 0; n < 3; n++) {
+			FX_OK(test, kfi_send(a->ep, out + n, len, NULL, a->peer, NULL));
+			if (n)
+				fx_expect(fx, b->rx, in[n - 1], KFI_MULTI_RECV, 0);
+			if (n == 2)
+				rig_post_multi(fx, b, in[2], len);
+			fx_expect(fx, b->rx, in[n], FX_RECEIVED | (n == 2 ? KFI_MULTI_RECV : 0),
+				  len);
+			fx_expect(fx, a->tx, NULL, FX_SENT, 0);
+			EXPECT_SAME(test, in[n], out + n, len);
+			EXPECT_ZERO(test, in[n] + len, len);
+		}
+	}
+	/* Only messages count. */
+	KUNIT_EXPECT_EQ(test, kfi_cntr_read(b->cntr), 3 * ARRAY_SIZE(sizes));
+	KUNIT_EXPECT_EQ(test, kfi_cntr_readerr(b->cntr), 0);
+}
+
+static void kfilnd_gets_no_entry_without_a_message(struct kunit *test)
+{
+	struct fx *fx = test->priv;
+	void *out = fx_random(fx, 600), *in = fx_zeroed(fx, 2000);
+	struct rig *rig;
+	int i;
+
+	rig_hints(test)->domain_attr->resource_mgmt = KFI_RM_DISABLED;
+	rig = rig_pair(test);
+	for (i = 0; i < 2; i++) {
+		rig_post_multi(fx, &rig->b, in + i * 1000, 1000);
+		FX_OK(test, kfi_send(rig->a.ep, out, 600, NULL, rig->a.peer, NULL));
+	}
+	fx_expect(fx, rig->b.rx, in, FX_RECEIVED, 600);
+	fx_expect_error(fx, rig->b.rx, in, FX_RECEIVED | KFI_MULTI_RECV, ECANCELED);
+	fx_expect(fx, rig->b.rx, in + 1000, FX_RECEIVED, 600);
 }
 
 static void release_waits_for_long_messages(struct kunit *test)
@@ -275,7 +319,7 @@ static void release_waits_for_long_messages(struct kunit *test)
 	FX_OK(test, kfi_send(a->ep, out, LARGE, NULL, a->peer, FX_CTX(1)));
 	FX_OK(test, kfi_send(a->ep, out, 100, NULL, a->peer, FX_CTX(2)));
 	fx_expect(fx, a->tx, FX_CTX(2), FX_SENT, 0);
-	post_multi(fx, b, in, LARGE + 100);
+	rig_post_multi(fx, b, in, LARGE + 100);
 	fx_expect(fx, b->rx, in, FX_RECEIVED, LARGE);
 	fx_expect(fx, b->rx, in, FX_RECEIVED | KFI_MULTI_RECV, 100);
 	fx_expect(fx, a->tx, FX_CTX(1), FX_SENT, 0);
@@ -284,11 +328,21 @@ static void release_waits_for_long_messages(struct kunit *test)
 	FX_OK(test, kfi_send(a->ep, out, LARGE, NULL, a->peer, NULL));
 	KUNIT_ASSERT_TRUE(test, fx_eventually(rig_status(b).early_messages));
 	memset(in, 0, LARGE);
-	post_multi(fx, b, in, LARGE + 100);
+	rig_post_multi(fx, b, in, LARGE + 100);
 	FX_OK(test, kfi_cancel(&b->ep->fid, in));
 	fx_expect(fx, b->rx, in, FX_RECEIVED, LARGE);
 	fx_expect_error(fx, b->rx, in, FX_RECEIVED | KFI_MULTI_RECV, ECANCELED);
 	EXPECT_SAME(test, in, out, LARGE);
+
+	/* And a message that does not fit. */
+	FX_OK(test, kfi_send(a->ep, out, LARGE, NULL, a->peer, NULL));
+	FX_OK(test, kfi_send(a->ep, out, 101, NULL, a->peer, NULL));
+	KUNIT_ASSERT_TRUE(test, fx_eventually(rig_status(b).early_messages == 2));
+	rig_post_multi(fx, b, in, LARGE + 100);
+	fx_expect(fx, b->rx, in, FX_RECEIVED, LARGE);
+	fx_expect(fx, b->rx, in, KFI_MULTI_RECV, 0);
+	FX_OK(test, kfi_recv(b->ep, in, 101, NULL, ANY, NULL));
+	fx_expect(fx, b->rx, NULL, FX_RECEIVED, 101);
 }
 
 /* The queue has places for 1024 such entries, beside those for its receives. */
@@ -310,7 +364,7 @@ static void unread_entries_hold_messages_back(struct kunit *test)
 	a->cq_flags = KFI_SELECTIVE_COMPLETION;
 	b->rx = fx_cq(fx, b->domain, &one, NULL, NULL);
 	rig_join(rig);
-	post_multi(fx, b, in, 2 * total * sizeof(*in));
+	rig_post_multi(fx, b, in, 2 * total * sizeof(*in));
 	msg.addr = a->peer;
 	for (sent = 0; sent < total; sent++)
 		FX_OK(test, kfi_sendmsg(a->ep, &msg, KFI_INJECT));
@@ -329,6 +383,8 @@ static struct kunit_case cases[] = {
 	RIG_CASE(early_messages_block_no_others),
 	RIG_CASE(idle_receiver_holds_sender_back),
 	RIG_CASE(multi_receive_packs_messages),
+	RIG_CASE(message_that_does_not_fit_takes_the_next_buffer),
+	FX_CASE_WITHOUT(kfilnd_gets_no_entry_without_a_message, rdma),
 	RIG_CASE(release_waits_for_long_messages),
 	RIG_CASE(unread_entries_hold_messages_back),
 	{}

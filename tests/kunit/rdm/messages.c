@@ -152,6 +152,38 @@ static void short_receive_fails_alone(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_status(a).connects, 1);
 }
 
+static void truncated_delivery_fails_at_the_sender(struct kunit *test)
+{
+	static const size_t sizes[][2] = {
+		{ 100, 99 }, { 100, 100 }, { LARGE, 9000 }, { LARGE, 0 },
+	};
+	struct rig *rig = rig_pair(test);
+	struct site *a = &rig->a, *b = &rig->b;
+	struct fx *fx = rig->fx;
+	void *in = fx_zeroed(fx, LARGE), *out = fx_random(fx, LARGE);
+	struct kfi_msg *msg;
+	int i, err;
+
+	/* Each size meets a posted receive, and then waits for one. */
+	for (i = 0; i < 2 * ARRAY_SIZE(sizes); i++) {
+		const size_t len = sizes[i / 2][0], room = sizes[i / 2][1];
+
+		msg = fx_msg(fx, out, len, out);
+		msg->addr = a->peer;
+		if (!(i & 1))
+			FX_OK(test, kfi_recv(b->ep, in, room, NULL, ANY, in));
+		FX_OK(test, kfi_sendmsg(a->ep, msg, KFI_DELIVERY_COMPLETE));
+		if (i & 1) {
+			KUNIT_ASSERT_TRUE(test, fx_eventually(rig_status(b).early_messages));
+			FX_OK(test, kfi_recv(b->ep, in, room, NULL, ANY, in));
+		}
+		err = room < len ? EMSGSIZE : 0;
+		fx_expect_error(fx, a->tx, out, FX_SENT, err);
+		KUNIT_EXPECT_EQ(test, rig_next(fx, b->rx).err, err);
+	}
+	KUNIT_EXPECT_EQ(test, rig_status(a).connects, 1);
+}
+
 static void cq_data_has_64_bits(struct kunit *test)
 {
 	static const u64 values[] = { 0, 0xfedcba9876543210 };
@@ -379,6 +411,7 @@ static struct kunit_case cases[] = {
 	FX_CASE(gaps_work_and_copies_are_counted),
 	RIG_CASE(long_runs_between_gaps_need_no_copy),
 	RIG_CASE(short_receive_fails_alone),
+	RIG_CASE(truncated_delivery_fails_at_the_sender),
 	RIG_CASE(cq_data_has_64_bits),
 	RIG_CASE(inject_frees_its_buffer),
 	RIG_CASE(selective_completion_shows_errors),

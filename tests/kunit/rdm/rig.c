@@ -136,6 +136,14 @@ void __rig_exchange(struct fx *fx, struct site *from, kfi_addr_t peer,
 	EXPECT_ZERO(test, in + len, 1);
 }
 
+void rig_post_multi(struct fx *fx, struct site *site, void *buf, size_t len)
+{
+	struct kfi_msg *msg = fx_msg(fx, buf, len, buf);
+
+	msg->addr = ANY;
+	FX_OK(fx->test, kfi_recvmsg(site->ep, msg, KFI_MULTI_RECV));
+}
+
 struct kfid_mr *rig_region(struct fx *fx, struct site *site, const void *buf,
 			   size_t len, u64 access, u64 key)
 {

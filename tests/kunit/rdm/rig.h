@@ -73,6 +73,8 @@ void __rig_exchange(struct fx *fx, struct site *from, kfi_addr_t peer,
 		    struct site *to, size_t len);
 #define rig_exchange(fx, from, peer, to, len) \
 	__rig_exchange(FX_HERE(fx), from, peer, to, len)
+/* The buffer is also the context. */
+void rig_post_multi(struct fx *fx, struct site *site, void *buf, size_t len);
 struct kfid_mr *rig_region(struct fx *fx, struct site *site, const void *buf,
 			   size_t len, u64 access, u64 key);
 /* A read or write of the receive that @tag matches. */

@@ -56,6 +56,8 @@ static bool message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void 
 		atomic_inc(&rogue->seen[frame->type]);
 		if (frame->type == RDM_DONE && le16_to_cpu(frame->id) == ROGUE_SYNC_ID)
 			atomic_inc(&rogue->syncs);
+		if (frame->type == RDM_DONE && le32_to_cpu(frame->len) == RDM_OK)
+			atomic_inc(&rogue->successes);
 	}
 	wake_up(&rogue->news);
 	return false;
@@ -128,6 +130,7 @@ int rogue_connect(struct rogue *rogue)
 		.window = 4,
 		.send_buffers = 4,
 		.keepalive_ms = LONG_TIMEOUT_MS,
+		.reserved_port = !rogue->unprivileged,
 		.data = &rogue->hello,
 		.data_len = sizeof(rogue->hello),
 	};

@@ -22,12 +22,16 @@ struct rogue {
 	struct kfi_channel *chan;
 	/* What the next connect says. */
 	struct rdm_hello hello;
+	/* It connects from a port that any user could bind. */
+	bool unprivileged;
 	/* What its victim calls it. */
 	kfi_addr_t handle;
 	wait_queue_head_t news;
 	/* Frames that it has had, by type, and answers to rogue_sync(). */
 	atomic_t seen[RDM_DONE + 1];
 	atomic_t syncs;
+	/* Its requests that were answered with RDM_OK. */
+	atomic_t successes;
 	/* A frame had padding that was not zero. */
 	bool saw_stale_bytes;
 	bool ended;

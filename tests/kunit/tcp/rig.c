@@ -2,7 +2,6 @@
 
 #include <linux/inet.h>
 #include <linux/module.h>
-#include <kfi_prov.h>
 #include "rig.h"
 
 #define LAND_SIZE ((2 * PLOTS + 1) * PLOT_SIZE)
@@ -87,28 +86,9 @@ void rig_expect_untouched(struct rig *rig, unsigned long open)
 	KUNIT_ASSERT_NULL(rig->test, memchr_inv(rig->land, UNTOUCHED, LAND_SIZE));
 }
 
-struct counter {
-	const char *name;
-	u64 value;
-};
-
-static int pick_counter(void *arg, u32 port, const char *name, u64 value)
-{
-	struct counter *counter = arg;
-
-	counter->value = value;
-	return strcmp(name, counter->name) ? 0 : -EEXIST;
-}
-
 u64 rig_counter(struct rig *rig, const char *name)
 {
-	struct kfi_domain *domain = container_of(rig->fx->server.domain, struct kfi_domain, pub);
-	struct kfi_device *device = domain->device;
-	struct counter counter = { name };
-
-	KUNIT_ASSERT_EQ(rig->test, -EEXIST,
-			device->provider->ops->hw_counters(device, pick_counter, &counter));
-	return counter.value;
+	return fx_counter(rig->fx, rig->fx->server.domain, name);
 }
 
 void rig_map(struct rig *rig, struct kfid_mr *mr, enum plot plot, u64 access)
