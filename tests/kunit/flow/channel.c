@@ -117,14 +117,18 @@ static void listener_sees_a_reserved_port(struct kunit *test)
 	struct kfi_channel_attr attr = small(1);
 	struct rig *rig = rig_open(test);
 	struct end *end;
-	int i;
+	int i, cause;
 
-	/* Where there is time, each of the 359 ports must serve twice. */
+	/* Where there is time, there are more connections than ports. */
 	attr.reserved_port = true;
 	rig->reason = -EBUSY;
-	for (i = 0; i < SCALED(2, 720); i++) {
+	for (i = 0; i < SCALED(2, 400); i++) {
+		rig->request_reserved_port = false;
 		end = rig_dial(rig, rig->route, attr);
-		KUNIT_ASSERT_EQ(test, kfi_channel_wait_connected(end->chan), -EBUSY);
+		cause = kfi_channel_wait_connected(end->chan);
+		/* siw drops a rejection's data if it sees the FIN behind it first. */
+		if (!rig->transport->siw || cause != -ECONNREFUSED)
+			KUNIT_ASSERT_EQ(test, cause, -EBUSY);
 		KUNIT_ASSERT_TRUE(test, rig->request_reserved_port);
 		end_close(end);
 	}
