@@ -108,7 +108,7 @@ static u8 tries[PROT_SOCK + 1];
 
 static int count_try(struct kfi_ep *ep)
 {
-	tries[min(port_of(&ep->local), (u16)PROT_SOCK)]++;
+	tries[min_t(u16, port_of(&ep->local), PROT_SOCK)]++;
 	return -EADDRINUSE;
 }
 

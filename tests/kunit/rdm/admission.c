@@ -2,7 +2,7 @@
 /* Peers that connect from an unprivileged port: impostors, and older versions. */
 #include "rogue.h"
 
-static int allow_unprivileged_ports(bool allow)
+static int set_parameter(bool allow)
 {
 	return fx_shell("echo %d >/sys/module/kfi_rdm/parameters/allow_unprivileged_ports",
 			allow);
@@ -12,7 +12,7 @@ static void restore_default(void *arg)
 {
 	struct kunit *test = arg;
 
-	KUNIT_EXPECT_EQ(test, allow_unprivileged_ports(false), 0);
+	KUNIT_EXPECT_EQ(test, set_parameter(false), 0);
 }
 
 static void impostor_displaces_nobody(struct kunit *test)
@@ -56,14 +56,14 @@ static void parameter_admits_older_peers_while_set(struct kunit *test)
 	older->unprivileged = true;
 	before = fx_counter(fx, b->domain, "unprivileged_peers");
 	FX_OK(test, kunit_add_action(test, restore_default, test));
-	FX_OK(test, allow_unprivileged_ports(true));
+	FX_OK(test, set_parameter(true));
 	FX_OK(test, rogue_connect(older));
 	KUNIT_EXPECT_TRUE(test, rogue_sync(older));
 	KUNIT_EXPECT_EQ(test, fx_counter(fx, b->domain, "unprivileged_peers"), before + 1);
 	rig_exchange(fx, a, a->peer, b, 1);
 
 	/* Only the connection that needed the parameter ends with it. */
-	FX_OK(test, allow_unprivileged_ports(false));
+	FX_OK(test, set_parameter(false));
 	KUNIT_EXPECT_TRUE(test, fx_eventually(READ_ONCE(older->ended)));
 	KUNIT_EXPECT_EQ(test, rogue_connect(older), -EACCES);
 	rig_exchange(fx, a, a->peer, b, 1);
