@@ -71,7 +71,7 @@ static int bind_and_resolve(struct kfi_ep *base)
 	ep->id = id;
 	configure_id(ep);
 	/* Otherwise rdma_cm would give each of the few ports to one connection. */
-	if (base->options.reserved_port)
+	if (base->options.reserved_port && kverbs_can_share_ports(ep->domain->device))
 		rdma_set_reuseaddr(id, 1);
 	/*
 	 * The RDMA core can miss a prompt answer to its ARP request, and then

@@ -124,6 +124,15 @@ static inline bool kverbs_cannot_fence_reads(const struct ib_device *ib)
 	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
 }
 
+/*
+ * An iWARP adapter reports a source port that is already connected to the peer too
+ * late to try another, or not at all. siw asks TCP, and RoCE connections need no port.
+ */
+static inline bool kverbs_can_share_ports(const struct kverbs_device *device)
+{
+	return !device->iwarp || kverbs_driver_is(device->ib, RDMA_DRIVER_SIW);
+}
+
 /* rxe's acknowledgements wait for a CPU. */
 static inline bool kverbs_acknowledges_in_software(const struct ib_device *ib)
 {

@@ -53,7 +53,8 @@ bool ktcp_may_lend(const struct ktcp_lender *lender, const struct sock *sk,
 	if (lender->policy == LEND_UNLESS_COPIED && stack_would_copy(lender, sk))
 		return false;
 	/* tcp_mtu_probe() moves pages to a packet that does not hold their loan. */
-	if (READ_ONCE(sock_net(sk)->ipv4.sysctl_tcp_mtu_probing))
+	if (READ_ONCE(sock_net(sk)->ipv4.sysctl_tcp_mtu_probing) ||
+	    inet_csk(sk)->icsk_mtup.enabled)
 		return false;
 	return ktcp_buf_can_lend(buf);
 }
