@@ -24,7 +24,7 @@ fetch_through() {
 	barrier listening
 	if ((KFI_GUEST == 1)); then
 		load_traffic peer="$PEER" breaks="$BREAKS" seconds=$((BREAKS * 40)) "${@:2}"
-		note "$(</sys/module/rma_traffic/parameters/verified) successes, all with the right bytes"
+		note "$(</sys/module/rma_traffic/parameters/verified) successes, all right"
 	fi
 	barrier fetched
 }

@@ -38,6 +38,6 @@ test_bad_options_are_named() {
 	expect_failure "unknown option 'true'" tests/vm/run true
 	expect_failure '--kernel needs a value' tests/vm/run --kernel
 	expect_failure '--timeout needs a positive number' tests/vm/run --timeout soon -- true
-	expect_failure 'needs the name of a kernel function' tests/vm/run --allow-warning '.*' -- true
+	expect_failure 'name of a kernel function' tests/vm/run --allow-warning '.*' -- true
 	expect_failure "no Kbuild file in $TMP" tests/vm/run --module "$TMP" -- true
 }

@@ -41,7 +41,7 @@ machine() {
 		# A busy host stops guests for seconds at a time.
 		no_timer_check tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_timeout=120
 		# As in a confidential guest, whatever is mapped for DMA bounces; 4 MiB can at once.
-		swiotlb=2048,,force
+		'swiotlb=2048,,force'
 	)
 
 	# shellcheck disable=SC2054 # the commas are QEMU's

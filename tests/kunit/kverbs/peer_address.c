@@ -135,8 +135,8 @@ static const struct ipoib_request {
 
 KUNIT_ARRAY_PARAM_DESC(ipoib_request, ipoib_requests, name);
 
-/* Flags and a QP number, and then the GID. */
-#define IPOIB_ADDRESS(n) "00:00:00:48:fe:80:00:00:00:00:00:00:00:00:00:00:00:00:00:0" #n
+/* Flags and a QP number, and then the GID fe80::2. */
+#define NEIGHBOUR "00:00:00:48:fe:80:00:00:00:00:00:00:00:00:00:00:00:00:00:02"
 
 static void infiniband_request_must_come_from_the_neighbours_gid(struct kunit *test)
 {
@@ -153,8 +153,8 @@ static void infiniband_request_must_come_from_the_neighbours_gid(struct kunit *t
 	FX_OK(test, fx_shell("ip -batch - <<EOF\n"
 			     "link set net-ipoib up\n"
 			     "address add 203.0.113.33/28 dev net-ipoib\n"
-			     "neighbour add 203.0.113.34 lladdr " IPOIB_ADDRESS(2) " dev net-ipoib\n"
-			     "EOF\n"));
+			     "neighbour add 203.0.113.34 lladdr %s dev net-ipoib\n"
+			     "EOF\n", NEIGHBOUR));
 
 	FX_OK(test, kfi_parse_addr("203.0.113.33", 0, &route->addr.src_addr));
 	FX_OK(test, kfi_parse_addr(request->stated, 0, &route->addr.dst_addr));

@@ -4,15 +4,25 @@
 #include <rdma/ib_verbs.h>
 
 /* The tests' device does DMA and nothing else, so its keys are only memory. */
-#define ib_alloc_mr(domain, type, pages) \
-({ \
-	struct ib_mr *__mr = kzalloc(sizeof(*__mr), GFP_KERNEL); \
-	if (__mr) \
-		__mr->device = (domain)->device; \
-	__mr ?: ERR_PTR(-ENOMEM); \
-})
-#define ib_map_mr_sg(mr, sgl, nents, offset, page_size) (nents)
-#define ib_dereg_mr(mr) kfree(mr)
+static struct ib_mr *alloc_plain_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
+{
+	struct ib_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	mr->device = pd->device;
+	return mr;
+}
+
+static int map_plain_mr(struct ib_mr *mr, struct scatterlist *sgl, int nents,
+			unsigned int *offset, unsigned int page_size)
+{
+	return nents;
+}
+
+#define ib_alloc_mr alloc_plain_mr
+#define ib_map_mr_sg map_plain_mr
+#define ib_dereg_mr kfree
 
 #include "domain.c"
 #include "mr.c"

@@ -153,7 +153,8 @@ static void agrees_with_a_simple_model(struct kunit *test)
 		EXPECT_REPORT(test, memchr(covers + offset, 0, len) ? "not mapped" : NULL);
 
 		if (slot->len)
-			kverbs_unmap_page(rig->pd, base + slot->offset, slot->len, DMA_TO_DEVICE, 0);
+			kverbs_unmap_page(rig->pd, base + slot->offset, slot->len,
+					  DMA_TO_DEVICE, 0);
 		for (i = 0; i < slot->len; i++)
 			covers[slot->offset + i]--;
 		slot->offset = offset;
