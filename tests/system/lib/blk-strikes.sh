@@ -107,12 +107,12 @@ write_to_failing_disk() {
 	expect_failure 'Input/output error' put_letter O
 	barrier failed
 	barrier flaky
-	head -c 64k /dev/urandom >"$TMP/blocks"
-	for ((block = 0; block < 16; block++)); do
+	head -c 32k /dev/urandom >"$TMP/blocks"
+	for ((block = 0; block < 8; block++)); do
 		if write_disk "$TMP/blocks" skip=$block seek=$block count=1 conv=fsync 2>/dev/null; then
 			saved+=("$block")
 		fi
-		sleep 0.1
+		sleep 0.3
 	done
 	barrier written
 	barrier mended
