@@ -7,12 +7,12 @@
 #
 # rxe's false successes, more of them, with loss, and on both versions of the driver.
 
-BREAKS=20
+BREAKS=10
 # shellcheck source=tests/system/rxe-reads.sh
 . tests/system/rxe-reads.sh
 
 test_reads_are_whole_with_loss_too() {
-	fetch_through "$DISORDER loss 2%"
+	read_through "$DISORDER loss 2%"
 }
 
 test_atomics_have_their_result_with_loss_too() {

@@ -64,10 +64,11 @@ test_kernel_warning_fails() {
 
 # The verdict names the first complaint, which here is the second warning.
 test_only_the_allowed_warning_passes() {
+	# shellcheck disable=SC2016 # the guest expands it
 	run_failing_file '1 passed, 1 failed, 0 skipped' '# kernels: stock-6.1' \
 		'# options: --allow-warning faulty_init' \
-		'test_a() { modprobe faulty warn=1 warn_on_exit=1; }'
-	expect_match 'allowed warning: .*faulty_init' "$output"
+		'test_a() { modprobe faulty warn=1 warn_on_exit=1' \
+		'expect_match "WARNING: .*faulty_init" "$(dmesg)"; }'
 	expect_match 'FAIL .* status 125: the kernel complained: .*WARNING: .*faulty_exit' "$output"
 }
 

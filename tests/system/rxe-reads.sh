@@ -29,8 +29,17 @@ fetch_through() {
 	barrier fetched
 }
 
+# Linux 6.1's rxe ignores a late acknowledgment, so there the connection does not break.
+read_through() {
+	if [[ $KFI_KERNEL == stock-6.1 ]]; then
+		fetch_through "$1" breaks=0 successes=200
+	else
+		fetch_through "$1"
+	fi
+}
+
 test_successful_reads_are_whole() {
-	fetch_through "$DISORDER"
+	read_through "$DISORDER"
 }
 
 test_successful_atomics_have_their_result() {

@@ -39,6 +39,10 @@ static unsigned int breaks = 1;
 module_param(breaks, uint, 0);
 MODULE_PARM_DESC(breaks, "Go on until so many connections have broken");
 
+static unsigned int successes = 1;
+module_param(successes, uint, 0);
+MODULE_PARM_DESC(successes, "Go on until so many fetches have succeeded, too");
+
 static unsigned int seconds = 120;
 module_param(seconds, uint, 0);
 MODULE_PARM_DESC(seconds, "Give up after so long");
@@ -249,9 +253,12 @@ static int run_client(void)
 	ret = kfi_parse_addr(peer, PORT, &addr);
 	if (ret)
 		return ret;
-	while (breaks || !verified) {
-		if (time_after(jiffies, deadline))
+	while (breaks || verified < successes) {
+		if (time_after(jiffies, deadline)) {
+			pr_err(KBUILD_MODNAME ": %u successes, and %u breaks too few\n", verified,
+			       breaks);
 			return -ETIME;
+		}
 		ret = connected ? run_round() : connect_to(&addr);
 		if (ret && ret != -ENOTCONN)
 			return ret;
