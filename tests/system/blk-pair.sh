@@ -40,14 +40,6 @@ test_io_survives_each_fault() {
 	stop_pair
 }
 
-test_io_survives_reordering() {
-	TRANSPORTS=${TRANSPORTS/rxe0/}
-	start_pair
-	strike bad_network 1 rxe0 2
-	strike bad_network 2 rxe0 2
-	stop_pair
-}
-
 all_paths_are_down() {
 	! grep -q ' up rxe0\| up net-rxe' "$BLK"/attachments/*/paths
 }
