@@ -27,8 +27,8 @@ static const char set_up_side[] =
 	"EOF\n"
 	"tc -batch - <<EOF\n"
 	"qdisc add dev $1 ingress\n"
-	"filter add dev $1 ingress protocol ip u32 match u32 0 0"
-	" action nat ingress $3 $2 pipe action nat egress $4 $5\n"
+	"filter add dev $1 ingress protocol ip u32 match u32 0 0 \\\n"
+	"action nat ingress $3 $2 pipe action nat egress $4 $5\n"
 	"EOF\n";
 
 static const struct fx_row row = {
