@@ -40,13 +40,15 @@ static inline void sk_net_refcnt_upgrade(struct sock *sk)
 #define KFI_BLK_MQ_F_MERGE 0
 #endif
 
-/* Defines @name, for block_device_operations.open, as a call of @open(disk). */
+/* The types of block_device_operations.open's arguments, and the disk of the first. */
 #ifdef KFI_HAVE_OPEN_GENDISK
-#define KFI_DEFINE_DISK_OPEN(name, open) \
-	static int name(struct gendisk *disk, blk_mode_t mode) { return open(disk); }
+#define kfi_opened gendisk
+#define kfi_open_mode_t blk_mode_t
+#define kfi_opened_disk(opened) (opened)
 #else
-#define KFI_DEFINE_DISK_OPEN(name, open) \
-	static int name(struct block_device *bdev, fmode_t mode) { return open(bdev->bd_disk); }
+#define kfi_opened block_device
+#define kfi_open_mode_t fmode_t
+#define kfi_opened_disk(opened) ((opened)->bd_disk)
 #endif
 
 /* The disk has a write cache, so its driver gets flushes and FUA writes. */

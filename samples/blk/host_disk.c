@@ -171,14 +171,12 @@ static const struct blk_mq_ops mq_ops = {
 	.timeout = time_out,
 };
 
-static int check_open(struct gendisk *gendisk)
+static int kblk_open(struct kfi_opened *opened, kfi_open_mode_t mode)
 {
-	struct kblk_disk *disk = gendisk->private_data;
+	struct kblk_disk *disk = kfi_opened_disk(opened)->private_data;
 
 	return READ_ONCE(disk->detaching) ? -ENXIO : 0;
 }
-
-KFI_DEFINE_DISK_OPEN(kblk_open, check_open)
 
 static const struct block_device_operations disk_ops = {
 	.owner = THIS_MODULE,

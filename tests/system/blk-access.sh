@@ -15,7 +15,8 @@ knock_as_nobody() {
 	# shellcheck disable=SC2016
 	setpriv --reuid 65534 perl -MSocket -e '
 		my $blk = pack "a4 C4 H16 Q<2", "kblk", 1, 1, 0, 0, $ARGV[1], 7, 1;
-		my $channel = pack "a4 C4 V v C2 x8 a32", "kfic", 1, 1, 0, 32, 32752, 4, 0, 16, $blk;
+		my $channel = pack "a4 C4 V v C2 x8 a32", "kfic", 1, 1, 0, 32,
+			32752, 4, 0, 16, $blk;
 		socket S, PF_INET, SOCK_STREAM, 0;
 		connect S, pack_sockaddr_in 7420, inet_aton $ARGV[0] or die $!;
 		syswrite S, pack "a4 C4 x4 C2 v a256", "KFIT", 1, 0, 1, 1, 16, 16, 56, $channel;

@@ -48,7 +48,7 @@ test_serial_of_a_drive_does_not_name_its_removable_medium() {
 	modprobe sd_mod
 	for removable in 0 1; do
 		modprobe scsi_debug removable=$removable
-		drives=/sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/target*/*/block
+		drives='/sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/target*/*/block'
 		wait_for "$PATIENCE" compgen -G "$drives/*"
 		BACKING=/dev/$(basename "$(compgen -G "$drives/*")")
 		wait_for "$PATIENCE" blockdev --getsz "$BACKING"

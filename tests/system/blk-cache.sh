@@ -242,6 +242,15 @@ device_test_detach_refuses_an_open_disk_and_then_flushes() {
 	expect_eq D "$(first_letter "$IMAGE")"
 }
 
+write_and_stall_the_device() {
+	make_loop 1
+	make_mapped slow "0 2048 linear $BACKING 0"
+	export_disk disk
+	attach_disk disk "$ADDR"
+	put_letter N
+	dmsetup suspend --noudevsync --nolockfs slow
+}
+
 # Whether a detach has begun. An open would make it wait a moment, but not fail.
 is_barred() {
 	[[ $(read_disk count=0 2>&1) == *'No such device'* ]]
@@ -249,12 +258,7 @@ is_barred() {
 
 test_detach_waits_for_a_slow_flush_and_can_be_interrupted() {
 	use_device rxe0
-	make_loop 1
-	make_mapped slow "0 2048 linear $BACKING 0"
-	export_disk disk
-	attach_disk disk "$ADDR"
-	put_letter N
-	dmsetup suspend --noudevsync --nolockfs slow
+	write_and_stall_the_device
 	expect_failure 'stays attached' timeout --preserve-status 1 kfi blk detach "$DISK"
 	{
 		sleep 10
@@ -270,12 +274,7 @@ test_waiting_detach_can_be_listed_and_forced() {
 	local waiter
 
 	use_device tcp
-	make_loop 1
-	make_mapped slow "0 2048 linear $BACKING 0"
-	export_disk disk
-	attach_disk disk "$ADDR"
-	put_letter N
-	dmsetup suspend --noudevsync --nolockfs slow
+	write_and_stall_the_device
 	defer dmsetup resume --noudevsync slow
 	expect_failure 'stays attached' kfi blk detach "$DISK" &
 	waiter=$!

@@ -17,10 +17,10 @@ attach_twice() {
 	attach_disk disk "$ADDR" --queues "$(scaled 1 2)" --depth 16
 }
 
-# start_slow_write [DD_OPERAND...]: of Os, through $FIRST.
+# Writes Os through $FIRST, and sets $writer.
 start_slow_write() {
 	route_writes slow
-	DISK=$FIRST put_letter O "$@" &
+	DISK=$FIRST put_letter O &
 	writer=$!
 	wait_for "$PATIENCE" has_in_flight "$BACKING" 1
 	route_writes fast

@@ -18,7 +18,8 @@ export_media() {
 		for name in "$device"-{flushed,cached}; do
 			truncate -s 1M "$KFI_SHARED/$name"
 			medium=$(losetup --find --show "$KFI_SHARED/$name")
-			BACKING=$(losetup --find --show "$medium") export_disk "$name" --serial "$name"
+			BACKING=$(losetup --find --show "$medium")
+			export_disk "$name" --serial "$name"
 		done
 	done
 }

@@ -57,22 +57,27 @@ fault_low_memory() {
 	with_free_memory 64 break_connections "$1"
 }
 
+attach_spare() {
+	DISK=$(kfi blk attach spare "$PEER" --provider "$PROVIDER" --keepalive-ms "$KEEPALIVE_MS")
+}
+
 # These faults make I/O fail, so they have a disk of their own beside the loaded ones.
 # It goes with the subshell, as a case's own do.
 # on_spare_disk TARGET_SET_UP TARGET_PART HOST_PART
 on_spare_disk() (
+	# shellcheck disable=SC2034 # the harness's
 	deferred=()
 	trap run_deferred EXIT
-	local spare=(--provider "$PROVIDER" --keepalive-ms "$KEEPALIVE_MS")
 
 	if ! is_host; then
 		"$1"
-		kfi blk export spare "$BACKING" --listen "$ADDR" --allow "$NET" "${spare[@]}"
+		kfi blk export spare "$BACKING" --listen "$ADDR" --allow "$NET" \
+			--provider "$PROVIDER" --keepalive-ms "$KEEPALIVE_MS"
 		defer kfi blk unexport spare
 	fi
 	barrier spare-exported
 	if is_host; then
-		DISK=$(kfi blk attach spare "$PEER" "${spare[@]}")
+		attach_spare
 		"$3"
 	else
 		"$2"
@@ -109,7 +114,7 @@ write_to_failing_disk() {
 	barrier flaky
 	head -c 32k /dev/urandom >"$TMP/blocks"
 	for ((block = 0; block < 8; block++)); do
-		if write_disk "$TMP/blocks" skip=$block seek=$block count=1 conv=fsync 2>/dev/null; then
+		if write_disk "$TMP/blocks" skip=$block seek=$block count=1 conv=fsync; then
 			saved+=("$block")
 		fi
 		sleep 0.3
@@ -117,7 +122,8 @@ write_to_failing_disk() {
 	barrier written
 	barrier mended
 	for block in "${saved[@]}"; do
-		read_disk bs=4k skip="$block" count=1 | cmp -n 4096 - "$TMP/blocks" 0 $((block * 4096))
+		read_disk bs=4k skip="$block" count=1 |
+			cmp -n 4096 - "$TMP/blocks" 0 $((block * 4096))
 	done
 	# A flush may fail once more, for one that failed behind a write.
 	sync "$DISK" 2>/dev/null || sync "$DISK"
@@ -151,7 +157,7 @@ detach_under_a_write() {
 	barrier fast
 	kfi blk detach --force "$DISK" 2>/dev/null
 	wait $! || true
-	DISK=$(kfi blk attach spare "$PEER" --provider "$PROVIDER")
+	attach_spare
 	put_letter N conv=fsync
 	barrier overwritten
 	kfi blk detach "$DISK"
