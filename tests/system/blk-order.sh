@@ -77,7 +77,7 @@ has_delayed_packets() {
 
 # The first host fails its write and hangs up, but only the write gets through.
 test_write_that_lay_in_the_network_is_dropped() {
-	local delay first=$BLK/attachments/0
+	local delay first=$BLK/attachments/0 KFI_DEVICES=rxe0
 
 	use_device tcp
 	delay=$(scaled 20 5)
