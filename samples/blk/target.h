@@ -186,7 +186,7 @@ struct kblk_io {
 struct kblk_stock {
 	struct list_head link;
 	int node;
-	struct kblk_io ios[KBLK_LANE_BUFFERS];
+	struct kblk_io *ios;
 };
 
 /* A connection's part in the order of writes. Its work's own, unless noted. */

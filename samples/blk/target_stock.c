@@ -20,7 +20,8 @@ static void free_idle_stocks(struct kblk_export *export)
 		for (i = 0; i < KBLK_LANE_BUFFERS; i++)
 			free_pages((unsigned long)stock->ios[i].buffer.data,
 				   get_order(KBLK_BUFFER_SIZE));
-		kvfree(stock);
+		kvfree(stock->ios);
+		kfree(stock);
 	}
 	INIT_LIST_HEAD(&export->idle_stocks);
 	mutex_unlock(&export->setup_lock);
@@ -56,6 +57,20 @@ static struct kblk_stock *take_idle_stock(struct kblk_export *export, int node)
 	return best;
 }
 
+static struct kblk_stock *new_stock(int node)
+{
+	struct kblk_stock *stock = kmalloc(sizeof(*stock), GFP_KERNEL);
+
+	if (!stock)
+		return NULL;
+	stock->node = node;
+	stock->ios = kvzalloc_node(KBLK_LANE_BUFFERS * sizeof(*stock->ios), GFP_KERNEL, node);
+	if (stock->ios)
+		return stock;
+	kfree(stock);
+	return NULL;
+}
+
 static bool fill_stock(struct kblk_stock *stock)
 {
 	struct page *page;
@@ -81,13 +96,9 @@ struct kblk_stock *kblk_stock_get(struct kblk_export *export, int node)
 
 	lockdep_assert_held(&export->setup_lock);
 	stock = take_idle_stock(export, node);
-	if (!stock) {
-		stock = kvzalloc_node(sizeof(*stock), GFP_KERNEL, node);
-		if (!stock)
-			return NULL;
-		stock->node = node;
-	}
-	if (fill_stock(stock))
+	if (!stock)
+		stock = new_stock(node);
+	if (!stock || fill_stock(stock))
 		return stock;
 	kblk_stock_put(export, stock);
 	return NULL;
