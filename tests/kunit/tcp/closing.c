@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What TCP may still send once an endpoint has stopped, and what it may not. */
 
-#include <linux/tcp.h>
+#include <net/tcp.h>
 #include "nat.h"
 
 #define MESSAGE_SIZE	SZ_32K
@@ -22,7 +22,7 @@ static void await_header(struct rig *rig, struct link *link)
 
 static void await_loss(struct rig *rig, struct link *link)
 {
-	KUNIT_ASSERT_TRUE(rig->test, fx_eventually(nat_queue_stats().drops));
+	KUNIT_ASSERT_TRUE(rig->test, fx_eventually(nat_drops()));
 }
 
 static void failed_request_is_not_sent_when_the_window_opens(struct kunit *test)
@@ -59,10 +59,11 @@ static void refusal_goes_ahead_of_the_reset(struct kunit *test)
 
 	link_dial(rig, &link, 0);
 	nat_impair(test, "delay 200ms");
-	FX_OK(test, kfi_send(link.end.ep, NULL, 0, NULL, 0, NULL));
-	KUNIT_ASSERT_TRUE(test, fx_eventually(nat_queue_stats().backlog));
+	FX_OK(test, kfi_send(link.end.ep, fx_random(rig->fx, SZ_2K), SZ_2K, NULL, 0, NULL));
+	KUNIT_ASSERT_TRUE(test, fx_eventually(nat_holds(SZ_2K) || tcp_inq(link.sock->sk)));
 	peer_send(test, link.sock, FRAME(KTCP_RESUME, .len = 1), NULL);
 	peer_expect(test, link.sock, KTCP_SEND);
+	KUNIT_ASSERT_TRUE(test, peer_try_read(link.sock, fx_zeroed(rig->fx, SZ_2K), SZ_2K));
 	link_expect_refusal(rig, &link, KTCP_MALFORMED);
 }
 

@@ -64,7 +64,7 @@ void nat_mend(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, 0, fx_shell("tc qdisc delete dev " OUR_DEV " root"));
 }
 
-struct gnet_stats_queue nat_queue_stats(void)
+static struct gnet_stats_queue queue_stats(void)
 {
 	struct gnet_stats_queue stats;
 	struct net_device *dev;
@@ -75,6 +75,16 @@ struct gnet_stats_queue nat_queue_stats(void)
 	stats = data_race(rcu_dereference(dev->qdisc)->qstats);
 	rcu_read_unlock();
 	return stats;
+}
+
+bool nat_holds(size_t len)
+{
+	return queue_stats().backlog >= len;
+}
+
+unsigned int nat_drops(void)
+{
+	return queue_stats().drops;
 }
 
 void nat_lose_neighbour(struct kunit *test, unsigned int timeout_ms)

@@ -6,7 +6,6 @@
 #ifndef _TCP_NAT_H
 #define _TCP_NAT_H
 
-#include <linux/gen_stats.h>
 #include "rig.h"
 
 struct rig *nat_open(struct kunit *test);
@@ -14,7 +13,10 @@ struct rig *nat_open(struct kunit *test);
 /* Sends what goes to the peers through netem, or drops its queue and ends that. */
 void nat_impair(struct kunit *test, const char *netem_options);
 void nat_mend(struct kunit *test);
-struct gnet_stats_queue nat_queue_stats(void);
+
+/* Whether netem has a message of @len bytes. TCP's own small packets come at any time. */
+bool nat_holds(size_t len);
+unsigned int nat_drops(void);
 
 /* Nobody answers ARP for the peers any more. It gives up after @timeout_ms. */
 void nat_lose_neighbour(struct kunit *test, unsigned int timeout_ms);

@@ -93,7 +93,7 @@ static void peer_behind_nat_gets_a_copy(struct kunit *test)
 	/* The stack had to copy those pages, so it is not lent the next ones. */
 	nat_impair(test, "delay 100s");
 	FX_OK(test, kfi_send(link.end.ep, message, SHORT_SIZE, NULL, 0, NULL));
-	KUNIT_EXPECT_TRUE(test, fx_eventually(nat_queue_stats().backlog));
+	KUNIT_EXPECT_TRUE(test, fx_eventually(nat_holds(SHORT_SIZE)));
 	KUNIT_EXPECT_FALSE(test, is_lent(message));
 	nat_mend(test);
 }
@@ -138,7 +138,7 @@ static void queued_retransmission_holds_the_completion(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, 0, kfi_read(link.end.ep, sink, 1, NULL, 0, 0, 0, sink));
 	KUNIT_EXPECT_TRUE(test, fx_eventually(READ_ONCE(link.sock->sk->sk_backlog.len)));
 	nat_impair(test, "delay 100s");
-	KUNIT_EXPECT_TRUE(test, fx_eventually(nat_queue_stats().backlog));
+	KUNIT_EXPECT_TRUE(test, fx_eventually(nat_holds(SHORT_SIZE)));
 	release_sock(link.sock->sk);
 
 	/* The read is answered while the send before it waits for its pages. */
