@@ -36,6 +36,7 @@ obj-$(CONFIG_KFI_BLK) += samples/blk/
 obj-$(CONFIG_KFI_SAMPLES) += samples/hello/ samples/perf/ samples/ping/
 
 ifdef KFI_TEST_MODULES
+subdir-ccflags-y += $(if $(CONFIG_KUNIT),-I$(src)/tests/kunit/include)
 obj-$(if $(CONFIG_KUNIT),m) += $(call kfi-folders,tests/kunit/*)
 obj-m += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/bench/*)
 obj-m += $(call kfi-folders,tests/modules/*)

@@ -2,6 +2,8 @@
 #include <linux/device.h>
 #include <linux/dma-mapping.h>
 #include <linux/swiotlb.h>
+#include <kfi_compat/device.h>
+#include <kfi_compat/workqueue.h>
 #include "core.h"
 #include "flow/flow.h"
 #include "observe/observe.h"
@@ -33,10 +35,7 @@ static int register_stand_in(void)
 	dev->coherent_dma_mask = U64_MAX;
 	dev->dma_mask = &dev->coherent_dma_mask;
 	dev->dma_parms = &stand_in_parameters;
-#if defined(CONFIG_ARCH_HAS_SYNC_DMA_FOR_DEVICE) || \
-	defined(CONFIG_ARCH_HAS_SYNC_DMA_FOR_CPU)
-	dev->dma_coherent = true;
-#endif
+	dev_set_dma_coherent(dev);
 #ifdef CONFIG_SWIOTLB
 	dev->dma_io_tlb_mem = &no_bounce_buffers;
 #endif
@@ -52,7 +51,7 @@ static int __init kfi_init(void)
 	if (!kfi_wq)
 		return ret;
 	kfi_handler_wq = alloc_workqueue("kfi_handler",
-					 WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+					 WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (!kfi_handler_wq)
 		goto destroy_wq;
 	ret = register_stand_in();

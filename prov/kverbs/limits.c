@@ -37,8 +37,9 @@ static void describe_queues(const struct kverbs_device *device,
 			    struct kfi_limits *limits)
 {
 	const struct ib_device_attr *attr = &device->ib->attrs;
-	int segments = READ_ONCE(max_segments);
-	int send_sge = attr->max_send_sge, recv_sge = attr->max_recv_sge;
+	/* The attributes are signed in some kernels, and unsigned in others. */
+	u32 send_sge = attr->max_send_sge, recv_sge = attr->max_recv_sge;
+	u32 segments = READ_ONCE(max_segments);
 
 	limits->endpoints = attr->max_qp;
 	/* The two queues share a CQ, and registrations need room beside them. */
@@ -46,15 +47,15 @@ static void describe_queues(const struct kverbs_device *device,
 	limits->rx_size = limits->tx_size;
 	if (attr->max_srq && device->ib->ops.create_srq && !no_srq) {
 		limits->srx_size = min(attr->max_srq_wr, attr->max_cqe) - 1;
-		recv_sge = min(recv_sge, attr->max_srq_sge);
+		recv_sge = min_t(u32, recv_sge, attr->max_srq_sge);
 	}
 	/* On iWARP a read becomes one request for each gap-free part. */
 	if (!device->iwarp && attr->max_sge_rd)
-		send_sge = min(send_sge, attr->max_sge_rd);
+		send_sge = min_t(u32, send_sge, attr->max_sge_rd);
 	limits->tx_iov_limit = min(send_sge, segments);
 	limits->rx_iov_limit = min(recv_sge, segments);
-	limits->read_depth_out = min_t(int, attr->max_qp_init_rd_atom, U8_MAX);
-	limits->read_depth_in = min_t(int, attr->max_qp_rd_atom, U8_MAX);
+	limits->read_depth_out = min_t(u32, attr->max_qp_init_rd_atom, U8_MAX);
+	limits->read_depth_in = min_t(u32, attr->max_qp_rd_atom, U8_MAX);
 	limits->mr_count = attr->max_mr;
 	limits->mr_pages = min(READ_ONCE(max_region_pages),
 			       attr->max_fast_reg_page_list_len /

@@ -23,17 +23,16 @@ static bool reap(struct kverbs_poller *poller)
 	return total >= POLL_BUDGET;
 }
 
-static void poll_tasklet(struct tasklet_struct *tasklet)
+static void kverbs_poll_work(struct kfi_bh_work *work)
 {
-	struct kverbs_poller *poller = container_of(tasklet,
-						    struct kverbs_poller, tasklet);
+	struct kverbs_poller *poller = container_of(work, struct kverbs_poller, work);
 
 	spin_lock(&poller->lock);
 	if (poller->started && !poller->stopped &&
 	    (reap(poller) ||
 	     ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP |
 					  IB_CQ_REPORT_MISSED_EVENTS) > 0))
-		tasklet_schedule(tasklet);
+		kfi_queue_bh_work(work);
 	spin_unlock(&poller->lock);
 }
 
@@ -41,7 +40,7 @@ static void cq_interrupt(struct ib_cq *cq, void *context)
 {
 	struct kverbs_poller *poller = context;
 
-	tasklet_schedule(&poller->tasklet);
+	kfi_queue_bh_work(&poller->work);
 }
 
 void kverbs_poller_init(struct kverbs_poller *poller,
@@ -49,7 +48,7 @@ void kverbs_poller_init(struct kverbs_poller *poller,
 {
 	poller->ops = ops;
 	spin_lock_init(&poller->lock);
-	tasklet_setup(&poller->tasklet, poll_tasklet);
+	kfi_init_bh_work(&poller->work, kverbs_poll_work);
 }
 
 /* Drivers give their vectors to the CPUs in order. @cpu is -1 for any. */
@@ -76,7 +75,7 @@ void kverbs_poller_start(struct kverbs_poller *poller)
 	spin_lock_bh(&poller->lock);
 	poller->started = true;
 	if (!poller->stopped)
-		tasklet_schedule(&poller->tasklet);
+		kfi_queue_bh_work(&poller->work);
 	spin_unlock_bh(&poller->lock);
 }
 
@@ -110,5 +109,5 @@ void kverbs_poller_close(struct kverbs_poller *poller)
 	if (poller->cq)
 		ib_destroy_cq(poller->cq);
 	poller->cq = NULL;
-	tasklet_kill(&poller->tasklet);
+	kfi_cancel_bh_work(&poller->work);
 }

@@ -10,7 +10,7 @@
 #ifndef _KVERBS_POLLER_H
 #define _KVERBS_POLLER_H
 
-#include <linux/interrupt.h>
+#include <kfi_compat/workqueue.h>
 #include "kverbs.h"
 
 /* Completions for each call of the driver. */
@@ -28,7 +28,7 @@ struct kverbs_poller_ops {
 struct kverbs_poller {
 	const struct kverbs_poller_ops *ops;
 	struct ib_cq *cq;
-	struct tasklet_struct tasklet;
+	struct kfi_bh_work work;
 	spinlock_t lock;		/* held while reaping; guards the rest */
 	bool started;
 	bool stopped;

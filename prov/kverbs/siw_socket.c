@@ -4,33 +4,30 @@
  * that comes in between would lie there until more bytes follow, which for most
  * protocols is never. No verb makes siw look, so this goes through TCP.
  */
-#include <net/inet6_hashtables.h>
-#include <net/inet_hashtables.h>
 #include <rdma/iw_cm.h>
+#include <kfi_compat/tcp_lookup.h>
 #include "endpoint.h"
 
 /* The mapped addresses are the socket's own, whatever iwpmd makes of them. */
 static struct sock *find_socket(const struct iw_cm_id *id, const struct rdma_dev_addr *link)
 {
-	struct net *net = link->net;
-	struct inet_hashinfo *table = net->ipv4.tcp_death_row.hashinfo;
-
 	if (id->m_local_addr.ss_family == AF_INET) {
 		const struct sockaddr_in *local = (void *)&id->m_local_addr;
 		const struct sockaddr_in *peer = (void *)&id->m_remote_addr;
 
-		return inet_lookup_established(net, table, peer->sin_addr.s_addr, peer->sin_port,
-					       local->sin_addr.s_addr, local->sin_port,
-					       link->bound_dev_if);
+		return kfi_tcp_lookup(inet_lookup_established, link->net,
+				      peer->sin_addr.s_addr, peer->sin_port,
+				      local->sin_addr.s_addr, local->sin_port, link->bound_dev_if);
 	}
 #if IS_ENABLED(CONFIG_IPV6)
 	if (id->m_local_addr.ss_family == AF_INET6) {
 		const struct sockaddr_in6 *local = (void *)&id->m_local_addr;
 		const struct sockaddr_in6 *peer = (void *)&id->m_remote_addr;
 
-		return __inet6_lookup_established(net, table, &peer->sin6_addr, peer->sin6_port,
-						  &local->sin6_addr, ntohs(local->sin6_port),
-						  local->sin6_scope_id ?: link->bound_dev_if, 0);
+		return kfi_tcp_lookup(__inet6_lookup_established, link->net,
+				      &peer->sin6_addr, peer->sin6_port,
+				      &local->sin6_addr, ntohs(local->sin6_port),
+				      local->sin6_scope_id ?: link->bound_dev_if, 0);
 	}
 #endif
 	return NULL;

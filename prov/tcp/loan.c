@@ -13,7 +13,7 @@
  * Operations complete in order, so only that first one has to wait for it.
  */
 #include <linux/wait_bit.h>
-#include <kfi_compat.h>
+#include <kfi_compat/socket.h>
 #include <kfi_prov_param.h>
 #include "buf.h"
 #include "loan.h"

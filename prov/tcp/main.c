@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <kfi_compat/workqueue.h>
 #include "endpoint.h"
 
 struct workqueue_struct *ktcp_wq;
@@ -49,7 +50,7 @@ static int __init ktcp_init(void)
 	int ret;
 
 	/* At high priority it would preempt a sender after each post, and undo batching. */
-	ktcp_wq = alloc_workqueue("kfi_tcp", WQ_MEM_RECLAIM, 0);
+	ktcp_wq = alloc_workqueue("kfi_tcp", WQ_PERCPU | WQ_MEM_RECLAIM, 0);
 	if (!ktcp_wq)
 		return -ENOMEM;
 	/* On behalf of all sockets; see ktcp_socket_serve_reclaim(). */

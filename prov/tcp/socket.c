@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <net/ipv6.h>
-#include <kfi_compat.h>
+#include <kfi_compat/socket.h>
 #include <kfi_prov_param.h>
 #include "socket.h"
 
@@ -123,7 +123,7 @@ void ktcp_socket_serve_reclaim(struct socket *sock)
 	struct sock *sk = sock->sk;
 
 	sk->sk_allocation = GFP_NOIO | __GFP_MEMALLOC;
-	sk->sk_use_task_frag = false;
+	kfi_sk_avoid_task_frag(sk);
 	sock_set_flag(sk, SOCK_MEMALLOC);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The block device, and where each of its requests goes. */
 #include <linux/module.h>
-#include <kfi_compat.h>
+#include <kfi_compat/block.h>
 #include "host.h"
 
 #define REQUEST_TIMEOUT	(60 * HZ)

@@ -4,6 +4,7 @@
  * attaches them as /dev/kfiblkN. Start reading at wire.h, host.h and target.h.
  */
 #include <linux/module.h>
+#include <kfi_compat/workqueue.h>
 #include "config.h"
 
 struct workqueue_struct *kblk_io_wq, *kblk_host_wq, *kblk_target_wq;
@@ -32,7 +33,7 @@ static int __init kblk_init(void)
 {
 	int ret = -ENOMEM;
 
-	kblk_io_wq = alloc_workqueue("kfi_blk_io", WQ_MEM_RECLAIM, 0);
+	kblk_io_wq = alloc_workqueue("kfi_blk_io", WQ_MEM_RECLAIM | WQ_PERCPU, 0);
 	if (!kblk_io_wq)
 		return ret;
 	kblk_host_wq = alloc_workqueue("kfi_blk_host", WQ_MEM_RECLAIM | WQ_UNBOUND, 0);

@@ -18,7 +18,7 @@
 
 #include <linux/in6.h>
 #include <linux/rbtree.h>
-#include <kfi_compat.h>
+#include <kfi_compat/block.h>
 #include "blk.h"
 
 /* Data buffers are as large as the page allocator readily gives. */

@@ -2,6 +2,7 @@
 /* Starting and ending an export. */
 #define pr_fmt(fmt) "kfi_blk: " fmt
 
+#include <linux/once.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 #include "target.h"

@@ -1,38 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* One spelling for what differs between kernels; compat/probes tells which. */
-#ifndef _KFI_COMPAT_H
-#define _KFI_COMPAT_H
+/* What differs between kernels in the block layer. */
+#ifndef _KFI_COMPAT_BLOCK_H
+#define _KFI_COMPAT_BLOCK_H
 
 #include <linux/blk-mq.h>
 #include <linux/file.h>
-#include <net/sock.h>
-#include "kfi_probes.h"
-
-#ifndef KFI_HAVE_SK_NET_REFCNT_UPGRADE
-static inline void sk_net_refcnt_upgrade(struct sock *sk)
-{
-	sk->sk_net_refcnt = 1;
-	get_net_track(sock_net(sk), &sk->ns_tracker, GFP_KERNEL);
-	sock_inuse_add(sock_net(sk), 1);
-}
-#endif
-
-/* Defines @name(), which makes @function the completion of a struct ubuf_info. */
-#ifdef KFI_HAVE_UBUF_INFO_OPS
-#define KFI_DEFINE_UBUF_INIT(name, function)					\
-	static void name(struct ubuf_info *ubuf)				\
-	{									\
-		static const struct ubuf_info_ops ops = { .complete = function }; \
-										\
-		ubuf->ops = &ops;						\
-	}
-#else
-#define KFI_DEFINE_UBUF_INIT(name, function)					\
-	static void name(struct ubuf_info *ubuf)				\
-	{									\
-		ubuf->callback = function;					\
-	}
-#endif
+#include <kfi_probes.h>
 
 #ifdef KFI_HAVE_SHOULD_MERGE
 #define KFI_BLK_MQ_F_MERGE BLK_MQ_F_SHOULD_MERGE
@@ -51,12 +24,10 @@ static inline void sk_net_refcnt_upgrade(struct sock *sk)
 #define kfi_opened_disk(opened) ((opened)->bd_disk)
 #endif
 
-/* The disk has a write cache, so its driver gets flushes and FUA writes. */
-static inline struct gendisk *kfi_alloc_disk(struct blk_mq_tag_set *set,
-					     struct queue_limits *limits, void *queuedata)
+static inline struct gendisk *__kfi_alloc_disk(struct blk_mq_tag_set *set,
+					       struct queue_limits *limits, void *queuedata)
 {
-#ifdef KFI_HAVE_QUEUE_FEATURES
-	limits->features |= BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA;
+#ifdef KFI_HAVE_ALLOC_DISK_LIMITS
 	return blk_mq_alloc_disk(set, limits, queuedata);
 #else
 	struct gendisk *disk = blk_mq_alloc_disk(set, queuedata);
@@ -73,8 +44,24 @@ static inline struct gendisk *kfi_alloc_disk(struct blk_mq_tag_set *set,
 	blk_queue_max_discard_sectors(q, limits->max_hw_discard_sectors);
 	q->limits.discard_granularity = limits->discard_granularity;
 	blk_queue_max_write_zeroes_sectors(q, limits->max_write_zeroes_sectors);
-	blk_queue_write_cache(q, true, true);
-	blk_queue_flag_set(QUEUE_FLAG_NONROT, q);
+	return disk;
+#endif
+}
+
+/* The disk has a write cache, so its driver gets flushes and FUA writes. */
+static inline struct gendisk *kfi_alloc_disk(struct blk_mq_tag_set *set,
+					     struct queue_limits *limits, void *queuedata)
+{
+#ifdef KFI_HAVE_QUEUE_FEATURES
+	limits->features |= BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA;
+	return __kfi_alloc_disk(set, limits, queuedata);
+#else
+	struct gendisk *disk = __kfi_alloc_disk(set, limits, queuedata);
+
+	if (IS_ERR(disk))
+		return disk;
+	blk_queue_write_cache(disk->queue, true, true);
+	blk_queue_flag_set(QUEUE_FLAG_NONROT, disk->queue);
 	return disk;
 #endif
 }
@@ -91,8 +78,12 @@ static inline struct address_space *kfi_bdev_mapping(struct block_device *bdev)
 /* A block device that is open for one holder alone. */
 struct kfi_bdev {
 	struct block_device *bdev;
-#ifdef KFI_HAVE_BDEV_FILE
+#if defined(KFI_HAVE_BDEV_FILE)
 	struct file *file;
+#elif defined(KFI_HAVE_BDEV_HANDLE)
+	struct bdev_handle *handle;
+#elif defined(KFI_HAVE_BLKDEV_PUT_HOLDER)
+	void *holder;
 #else
 	fmode_t mode;
 #endif
@@ -101,28 +92,36 @@ struct kfi_bdev {
 static inline int kfi_bdev_open(struct kfi_bdev *open, const char *path,
 				bool writable, void *holder)
 {
-#ifdef KFI_HAVE_BDEV_FILE
-	blk_mode_t mode = BLK_OPEN_READ | (writable ? BLK_OPEN_WRITE : 0);
-
-	open->file = bdev_file_open_by_path(path, mode, holder, NULL);
-	if (IS_ERR(open->file))
-		return PTR_ERR(open->file);
-	open->bdev = file_bdev(open->file);
-	return 0;
+#if defined(KFI_HAVE_BDEV_FILE)
+	open->file = bdev_file_open_by_path(path, BLK_OPEN_READ | (writable ? BLK_OPEN_WRITE : 0),
+					    holder, NULL);
+	open->bdev = IS_ERR(open->file) ? ERR_CAST(open->file) : file_bdev(open->file);
+#elif defined(KFI_HAVE_BDEV_HANDLE)
+	open->handle = bdev_open_by_path(path, BLK_OPEN_READ | (writable ? BLK_OPEN_WRITE : 0),
+					 holder, NULL);
+	open->bdev = IS_ERR(open->handle) ? ERR_CAST(open->handle) : open->handle->bdev;
+#elif defined(KFI_HAVE_BLKDEV_PUT_HOLDER)
+	open->holder = holder;
+	open->bdev = blkdev_get_by_path(path, BLK_OPEN_READ | (writable ? BLK_OPEN_WRITE : 0),
+					holder, NULL);
 #else
 	open->mode = FMODE_READ | FMODE_EXCL | (writable ? FMODE_WRITE : 0);
 	open->bdev = blkdev_get_by_path(path, open->mode, holder);
-	return PTR_ERR_OR_ZERO(open->bdev);
 #endif
+	return PTR_ERR_OR_ZERO(open->bdev);
 }
 
 static inline void kfi_bdev_close(struct kfi_bdev *open)
 {
-#ifdef KFI_HAVE_BDEV_FILE
+#if defined(KFI_HAVE_BDEV_FILE)
 	bdev_fput(open->file);
+#elif defined(KFI_HAVE_BDEV_HANDLE)
+	bdev_release(open->handle);
+#elif defined(KFI_HAVE_BLKDEV_PUT_HOLDER)
+	blkdev_put(open->bdev, open->holder);
 #else
 	blkdev_put(open->bdev, open->mode);
 #endif
 }
 
-#endif /* _KFI_COMPAT_H */
+#endif /* _KFI_COMPAT_BLOCK_H */
