@@ -116,7 +116,8 @@ static int connect(struct client *client, struct perf_port *port,
 			     completions) ?:
 	      perf_post_receive(conn, sizeof(struct perf_offer), 0) ?:
 	      kfi_connect(conn->ep, NULL, &request, sizeof(request)) ?:
-	      wait_connected(eq);
+	      wait_connected(eq) ?:
+	      perf_send(conn, 0, 0);
 	if (ret)
 		return ret;
 	if (!wait_for_completion_timeout(&client->ready,

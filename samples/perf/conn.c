@@ -34,7 +34,7 @@ int perf_conn_open(struct perf_conn *conn, struct perf_port *port,
 		   struct kfi_info *info, struct kfid_eq *eq, u64 access,
 		   kfi_comp_handler handler)
 {
-	/* The offer takes a place beside the workload's operations. */
+	/* The first message each way takes a slot beside the workload's operations. */
 	const size_t queue_size = conn->work.depth + 1;
 	const struct kfi_cq_attr cq_attr = {
 		.size = 2 * queue_size,
@@ -86,6 +86,19 @@ int perf_post_receive(struct perf_conn *conn, size_t len, u64 flags)
 	};
 
 	return kfi_recvmsg(conn->ep, &msg, flags);
+}
+
+int perf_send(struct perf_conn *conn, size_t len, u64 flags)
+{
+	const struct kvec iov = { conn->buf, len };
+	const struct kfi_msg msg = {
+		.type = KFI_KVEC,
+		.msg_iov = &iov,
+		.desc = &conn->desc,
+		.iov_count = 1,
+	};
+
+	return kfi_sendmsg(conn->ep, &msg, flags);
 }
 
 /* Takes the error entry that a read has announced. */

@@ -8,7 +8,7 @@
 #include <kfi_storage.h>
 #include "workload.h"
 
-#define PERF_MAGIC	0x3150464b	/* "KFP1" */
+#define PERF_MAGIC	0x3250464b	/* "KFP2" */
 /* Clients of one server, idle ones included. */
 #define PERF_PEERS_MAX	2048
 /* Entries that a handler reads at once. */
@@ -23,7 +23,10 @@ struct perf_request {
 	__le32 batch;
 };
 
-/* The server's first message: its buffer, as a target for writes and reads. */
+/*
+ * The server's first message: its buffer, as a target for writes and reads. It
+ * answers an empty message, since on iWARP the end that connected must send first.
+ */
 struct perf_offer {
 	__le64 addr;
 	__le64 key;
@@ -68,6 +71,7 @@ int perf_conn_open(struct perf_conn *conn, struct perf_port *port,
 		   kfi_comp_handler handler);
 void perf_conn_close(struct perf_conn *conn);
 int perf_post_receive(struct perf_conn *conn, size_t len, u64 flags);
+int perf_send(struct perf_conn *conn, size_t len, u64 flags);
 int perf_cq_error(struct kfid_cq *cq);
 
 /* client.c and server.c */

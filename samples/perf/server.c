@@ -10,7 +10,10 @@
 struct peer {
 	struct perf_conn conn;
 	struct list_head link;
-	/* The handler's: messages of this round, and rounds not yet answered. */
+	atomic_t steps_to_offer;
+	/* The rest is the handler's. */
+	bool asked;
+	/* Messages of this round, and rounds not yet answered. */
 	u32 received;
 	u32 unanswered;
 };
@@ -26,24 +29,25 @@ static struct {
 	size_t bytes;
 } server = { .peers = LIST_HEAD_INIT(server.peers) };
 
-static int send(struct perf_conn *conn, size_t len)
+/* Called when the region is enabled, and when the client has asked, in either order. */
+static void offer_when_ready(struct peer *peer)
 {
-	const struct kvec iov = { conn->buf, len };
-	const struct kfi_msg msg = {
-		.type = KFI_KVEC,
-		.msg_iov = &iov,
-		.desc = &conn->desc,
-		.iov_count = 1,
-	};
-
-	return kfi_sendmsg(conn->ep, &msg, KFI_COMPLETION);
+	if (atomic_dec_and_test(&peer->steps_to_offer) &&
+	    perf_send(&peer->conn, sizeof(struct perf_offer), KFI_COMPLETION))
+		kfi_shutdown(peer->conn.ep, 0);
 }
 
 static void take_message(struct peer *peer)
 {
 	struct perf_conn *conn = &peer->conn;
-	bool last = ++peer->received == conn->work.batch;
+	bool last;
 
+	if (!peer->asked) {
+		peer->asked = true;
+		offer_when_ready(peer);
+		return;
+	}
+	last = ++peer->received == conn->work.batch;
 	if (perf_post_receive(conn, conn->work.size, last ? 0 : KFI_MORE))
 		kfi_shutdown(conn->ep, 0);
 	if (last) {
@@ -67,7 +71,7 @@ static void completions(struct kfid_cq *cq, void *context)
 				take_message(peer);
 	}
 	/* If the queue is full, a completion brings us back. */
-	while (peer->unanswered && !send(&peer->conn, 0))
+	while (peer->unanswered && !perf_send(&peer->conn, 0, KFI_COMPLETION))
 		peer->unanswered--;
 }
 
@@ -96,6 +100,7 @@ static int accept(struct kfi_info *info, const void *data, size_t len)
 	if (!peer)
 		return -ENOMEM;
 	peer->conn.work = work;
+	atomic_set(&peer->steps_to_offer, 2);
 	list_add(&peer->link, &server.peers);
 	server.peer_count++;
 	server.bytes += work.size;
@@ -103,6 +108,8 @@ static int accept(struct kfi_info *info, const void *data, size_t len)
 	ret = perf_conn_open(&peer->conn, server.port, info, server.eq,
 			     KFI_SEND | KFI_RECV | KFI_REMOTE_READ |
 			     KFI_REMOTE_WRITE, completions);
+	if (!ret)
+		ret = perf_post_receive(&peer->conn, 0, 0);
 	for (i = 0; !ret && work.op == PERF_SEND && i < work.depth; i++)
 		ret = perf_post_receive(&peer->conn, work.size, 0);
 	ret = ret ?: kfi_accept(peer->conn.ep, NULL, 0);
@@ -115,14 +122,13 @@ static void make_offer(struct perf_conn *conn)
 {
 	struct perf_offer *offer = conn->buf;
 
-	if (kfi_mr_bind(conn->mr, &conn->ep->fid, 0) || kfi_mr_enable(conn->mr))
-		goto give_up;
+	if (kfi_mr_bind(conn->mr, &conn->ep->fid, 0) || kfi_mr_enable(conn->mr)) {
+		kfi_shutdown(conn->ep, 0);
+		return;
+	}
 	offer->addr = cpu_to_le64(conn->mr->iova);
 	offer->key = cpu_to_le64(kfi_mr_key(conn->mr));
-	if (!send(conn, sizeof(*offer)))
-		return;
-give_up:
-	kfi_shutdown(conn->ep, 0);
+	offer_when_ready(container_of(conn, struct peer, conn));
 }
 
 static void take_event(void)

@@ -25,6 +25,22 @@ test_every_operation_is_measured_on_tcp() {
 	measure_every_operation provider=tcp
 }
 
+# A message that reaches siw together with the MPA reply ends the connection.
+test_server_lets_an_iwarp_client_send_first() {
+	local server status=0 one='\x01\0\0\0'
+
+	use_device siw0
+	modprobe kfi_perf listen="$ADDR"
+	defer rmmod kfi_perf
+	exec {server}<>"/dev/tcp/$ADDR/7473"
+	# An MPA request, whose data asks for sends of one byte.
+	printf '%b' 'MPA ID Req Frame\0\x01\0\x14' "KFP2\0\0\0\0$one$one$one" >&"$server"
+	timeout 60 dd bs=20 count=1 iflag=fullblock of="$TMP/reply" <&"$server"
+	printf 'MPA ID Rep Frame\0\1\0\0' | cmp - "$TMP/reply"
+	timeout 3 cat <&"$server" >"$TMP/more" || status=$?
+	expect_eq '124 0' "$status $(wc -c <"$TMP/more")"
+}
+
 # refused REASON OPTION...
 refused() {
 	expect_failure 'Invalid argument' modprobe kfi_perf "${@:2}"
