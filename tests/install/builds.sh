@@ -65,7 +65,7 @@ test_missing_kernel_headers_are_named() {
 
 unpack_linux() {
 	# shellcheck source=scripts/debian.sh
-	(. scripts/lib.sh && . scripts/debian.sh && deb_start "$TMP/apt" &&
+	(. scripts/lib.sh && . scripts/debian.sh && deb_start "$TMP/apt" "$KFI_SUITE" &&
 		deb_unpack linux-source-6.12)
 	tar -C "$TMP" -xf "$TMP/apt/deb/usr/src/linux-source-6.12.tar.xz"
 	mv "$TMP/linux-source-6.12" "$TMP/linux"

@@ -15,9 +15,9 @@ test_packages() {
 
 	# Without this file, man-db does not index the host's pages after each dpkg.
 	rm -f /var/lib/man-db/auto-update
-	DEBIAN_FRONTEND=noninteractive dpkg --install ./*.deb ||
-		fail "$(cat /var/lib/dkms/kfi/*/build/make.log)"
-	expect_match ': installed' "$(dkms status -m kfi -k "$release")"
+	DEBIAN_FRONTEND=noninteractive dpkg --install ./*.deb
+	[[ $(dkms status -m kfi -k "$release") == *': installed' ]] ||
+		fail "$(cat "/var/log/kfi-dkms-$release.log")"
 	use_a_disk
 	run_the_tutorial /usr/share/doc/kfi-dev/examples
 	unload_kfi
