@@ -20,7 +20,7 @@ depmod = $(if $(DESTDIR),,PATH=$$PATH:/usr/sbin:/sbin depmod $(release))
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools clean install install-modules install-tools uninstall deb
-.PHONY: demo test test-install soak bench coverage lint docs
+.PHONY: demo check test test-kernels test-latest test-install soak bench coverage lint docs
 
 all: modules tools
 
@@ -35,8 +35,8 @@ tools:
 clean:
 	find . -name .git -prune -o -type f \( -name '*.[od]' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name Module.symvers \
-		-o -name modules.order \) -exec rm {} +
-	rm -f compat/kfi_probes.h compat/probes/*.probe compat/probes/*.log tools/kfi/kfi
+		-o -name modules.order -o -name '*.probe' -o -path '*/probes/*.log' \) -exec rm {} +
+	rm -f compat/kfi_probes.h tools/kfi/kfi
 
 install: install-modules install-tools
 
@@ -66,8 +66,26 @@ deb:
 demo:
 	@tests/vm/run --kernel stock-6.12 --numa -- scripts/demo
 
+check:
+	@scripts/check
+
 test:
 	@tests/run $(SUITE)
+
+# What shows most quickly that a kernel carries data on each provider.
+smoke = blk ping tcp-samples
+
+test-kernels:
+	@tests/run all tests/soak/siw-faults.sh \
+		--kernel stock-6.1 @stock-6.12 \
+		--kernel plain-6.1 kunit ping perf \
+		--kernel stock-latest @stock-6.1 @stock-6.12 \
+		--kernel debug-latest kunit @debug \
+		--kernel arm64-64k kunit $(smoke) \
+		--kernel stock-rt $(smoke)
+
+test-latest:
+	@tests/run --kernel stock-latest $(smoke)
 
 test-install:
 	@tests/run --install $(SUITE)

@@ -7,7 +7,9 @@ shopt -s inherit_errexit nullglob
 
 KFI_ROOT=$(realpath "${BASH_SOURCE[0]%/*}/..")
 KFI_CACHE=$(realpath -m "${XDG_CACHE_HOME:-$HOME/.cache}/kfi")
-export KFI_ROOT KFI_CACHE
+# The host's Debian release, if it is one that the scripts can install packages on.
+KFI_SUITE=$(sed -En 's/^VERSION_CODENAME=(bookworm|trixie)$/\1/p' /etc/os-release)
+export KFI_ROOT KFI_CACHE KFI_SUITE
 
 # Debian keeps modprobe and depmod off an ordinary user's PATH.
 PATH=$PATH:/usr/sbin:/sbin
@@ -23,6 +25,20 @@ say() {
 die() {
 	say "$@"
 	exit 1
+}
+
+# quietly COMMAND...: shows what COMMAND printed only if it fails, and then dies.
+quietly() {
+	local output
+
+	output=$("$@" 2>&1 </dev/null) && return
+	tail -n 40 <<<"$output" >&2
+	die "failed: $*"
+}
+
+# kernel_option KDIR NAME: whether that kernel has CONFIG_NAME, built in or as a module.
+kernel_option() {
+	grep -q "^CONFIG_$2=[ym]" "$1/.config"
 }
 
 # lock FILE: waits for FILE, and holds it until the calling (sub)shell exits.

@@ -17,6 +17,16 @@ skip() {
 	exit 0
 }
 
+# known_failure NAME COMMAND...: for a case that has provoked the driver's fault NAME.
+# COMMAND succeeds if the fault has shown.
+known_failure() {
+	if "${@:2}"; then
+		echo "XFAIL $1"
+	else
+		echo "XPASS $1"
+	fi >"$case_folder/known"
+}
+
 note() {
 	echo "$*" >>"$case_folder/notes"
 }
@@ -70,7 +80,7 @@ run_deferred() {
 }
 
 scaled() {
-	if [[ $KFI_KERNEL == @(debug|race) ]]; then
+	if [[ ${KFI_SLOW-} ]]; then
 		echo "$1"
 	else
 		echo "$2"

@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # Flattens KUnit's nested KTAP to one result for each case, or for each row of a
-# parameterised case. Suites are indented by 0, cases by 4 and rows by 8.
+# parameterised case. Suites are indented by 0, cases by 4 and rows by 8. What else
+# the kernel logged is shown with the next result, if that is a failure.
 
 function result(passed, name)
 {
-	print (passed ? "ok " : "not ok ") name
+	print (passed ? "ok " name directive : "not ok " name)
 	if (!passed)
 		printf "%s", messages
-	messages = ""
+	messages = directive = ""
 	results++
 	suite_failures += !passed
 }
@@ -27,7 +28,7 @@ function end_suite(passed)
 	text = substr($0, indent + 1)
 }
 
-text ~ /^KTAP version/ || indent == 0 && text ~ /^1\.\./ { next }
+indent < 0 || text ~ /^KTAP version/ || indent == 0 && text ~ /^1\.\./ { next }
 
 sub(/^Bail out! /, "", text) {
 	result(0, text)
@@ -50,6 +51,12 @@ indent == 8 && sub(/^# Subtest: /, "", text) {
 
 indent == 4 && sub(/^1\.\./, "", text) {
 	planned = text + 0
+	next
+}
+
+# From fx_known_failure().
+sub(/^# [a-z0-9_]+: known failure: /, "", text) {
+	directive = " # " text
 	next
 }
 

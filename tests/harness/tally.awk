@@ -20,7 +20,8 @@
 
 sub(/^ok /, "") {
 	results++
-	print (/ # SKIP/ ? "skip" : "pass") " [" job "] " $0
+	word = / # SKIP/ ? "skip" : / # XFAIL / ? "known" : / # XPASS / ? "FIXED" : "pass"
+	print word " [" job "] " $0
 	next
 }
 

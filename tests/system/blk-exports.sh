@@ -6,6 +6,8 @@
 
 # shellcheck source=tests/system/lib/blk.sh
 . tests/system/lib/blk.sh
+# shellcheck source=tests/system/lib/rdma.sh
+. tests/system/lib/rdma.sh
 
 # expect_sharing DOMAINS [OPTION...]: two attachments see each other's writes.
 expect_sharing() {
@@ -159,25 +161,10 @@ test_tcp_reconnects_in_its_network_namespace() {
 	round_trip 65536
 }
 
-# Newest first, so users come before what they use.
-rdma_modules() {
-	awk '$1 ~ /^(ib_|iw_|rdma_|siw$|kfi_kverbs$)/ { print $1 }' /proc/modules
-}
-
-restore_rdma() {
-	modprobe -a rdma_rxe rdma_ucm
-	rdma link add rxe0 type rxe netdev net-rxe
-	if [[ $KFI_DEVICES == *siw0* ]]; then
-		modprobe siw
-		rdma link add siw0 type siw netdev net-siw
-	fi
-}
-
 test_tcp_needs_no_rdma_module() {
 	use_device tcp
 	unload-modules
-	defer restore_rdma
-	rdma_modules | xargs rmmod
+	remove_rdma
 	make_loop 16
 	export_disk disk
 	attach_disk disk "$ADDR"

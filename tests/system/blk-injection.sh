@@ -52,7 +52,8 @@ enable_failing() {
 }
 
 # Spares two places outside kfi. The partition scan, which lies deeper than this below
-# any module, logs a stack when it lacks memory. siw leaks; see Documentation/kverbs.rst.
+# any module, logs a stack when it lacks memory.
+# The other is known failure siw-leaked-page-list.
 aim_at_all_modules() {
 	local knobs kernel_end leaky
 

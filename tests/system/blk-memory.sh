@@ -56,9 +56,9 @@ trace_buffers() {
 	echo 1 >$TRACE/events/kmem/mm_page_alloc/enable
 }
 
-# Prints those that were allocated since the last call.
+# Prints those that were allocated since the last call. The slab allocator adds NORETRY.
 new_buffers() {
-	sed -n '/RETRY_MAYFAIL/p' $TRACE/trace
+	sed -n '/NORETRY/d; /RETRY_MAYFAIL/p' $TRACE/trace
 	: >$TRACE/trace
 }
 

@@ -52,7 +52,7 @@ device_test_each_operation_over_ipv6_with_4k_sectors() {
 	expect_bio 'FWS? 0 \+ 0' sync "$DISK"
 	expect_bio 'WFS 16 \+ 8' write_disk "$TMP/data" bs=4k count=1 skip=2 seek=2 oflag=dsync
 	expect_bio 'DS? 128 \+ 128' blkdiscard --force --offset 64k --length 64k "$DISK"
-	expect_bio 'NS? 256 \+ 128' fallocate --punch-hole --offset 128k --length 64k "$DISK"
+	expect_bio '(N|WZ)S? 256 \+ 128' fallocate --punch-hole --offset 128k --length 64k "$DISK"
 	dd if=/dev/zero of="$TMP/data" bs=64k seek=1 count=2 conv=notrunc status=none
 	read_disk bs=1M count=1 | cmp "$TMP/data"
 }

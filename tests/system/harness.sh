@@ -7,7 +7,7 @@
 
 # run_failing TOTALS SUITE: the run must fail with these totals. Sets $output.
 run_failing() {
-	if output=$(tests/run "$2" 2>&1); then
+	if output=$(tests/run --results "$TMP/results" "$2" 2>&1); then
 		fail "the run passed: $output"
 	fi
 	echo "$output"
@@ -24,6 +24,33 @@ test_failing_command_ends_and_fails_its_case() {
 	run_failing_file '1 passed, 1 failed, 1 skipped' '# kernels: host' \
 		'test_a() { false; true; }' 'test_b() { true; }' 'test_c() { skip why; }'
 	expect_match 'FAIL \[host\] fixture: a' "$output"
+}
+
+test_results_are_ktap_with_known_failures_counted() {
+	local known='1 known failures, 1 known failures that seem fixed'
+
+	run_failing_file "1 passed, 2 failed, 1 skipped, $known" \
+		'# kernels: host' 'test_a() { true; }' 'test_b() { fail "why #1"; }' \
+		'test_c() { skip why; }' 'test_d() { known_failure old true; }' \
+		'test_e() { known_failure gone false; }' \
+		'test_f() { known_failure old true; fail besides; }'
+	expect_match 'FIXED \[host\] fixture: e .* gone' "$output"
+	diff - "$TMP/results" <<-EOF
+		KTAP version 1
+		1..1
+		    KTAP version 1
+		    # Subtest: host
+		    1..6
+		    ok 1 fixture: a
+		    # why #1
+		    not ok 2 fixture: b
+		    ok 3 fixture: c # SKIP why
+		    ok 4 fixture: d # XFAIL old
+		    ok 5 fixture: e # fixed: gone
+		    # besides
+		    not ok 6 fixture: f
+		not ok 1 host
+	EOF
 }
 
 test_each_helper_can_fail() {
@@ -54,6 +81,15 @@ test_missing_kunit_result_fails() {
 	results=$(printf '%s\n' '    # Subtest: s' '    1..2' '    ok 1 a' 'ok 1 s' |
 		mawk -f tests/harness/ktap.awk)
 	expect_match 'not ok s: results are missing \(1 of 2\)' "$results"
+}
+
+test_known_failure_of_kunit_belongs_to_its_row() {
+	local results
+
+	results=$(printf '%s\n' '    # Subtest: s' '    1..1' '        # Subtest: a' \
+		'    # a: known failure: XFAIL old' '        ok 1 x' '        ok 2 y' '    ok 1 a' \
+		'ok 1 s' | mawk -f tests/harness/ktap.awk)
+	expect_eq $'ok s: a: x # XFAIL old\nok s: a: y\n1..2' "$results"
 }
 
 test_kernel_warning_fails() {

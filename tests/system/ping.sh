@@ -7,8 +7,8 @@
 # shellcheck source=tests/system/lib/rping.sh
 . tests/system/lib/rping.sh
 
-# siw overlooks a message that comes before rping's accept has returned. On one CPU,
-# where the server has priority, none can.
+# Known failure siw-overlooked-message: one that comes before rping's accept has returned.
+# On one CPU, where the server has priority, none can.
 let_rping_accept_undisturbed() {
 	taskset --pid --cpu-list 0 $BASHPID
 	taskset --pid --cpu-list 0 "$rping"

@@ -29,12 +29,20 @@ fetch_through() {
 	barrier fetched
 }
 
+# kfi ends the connection on a false success, and nothing else does on this network.
+report_breaks() {
+	((KFI_GUEST == 2)) ||
+		known_failure "$1" \
+			test "$(</sys/module/rma_traffic/parameters/breaks)" -lt "$BREAKS"
+}
+
 # Linux 6.1's rxe ignores a late acknowledgment, so there the connection does not break.
 read_through() {
-	if [[ $KFI_KERNEL == stock-6.1 ]]; then
+	if [[ $(uname -r) == 6.1.* ]]; then
 		fetch_through "$1" breaks=0 successes=200
 	else
 		fetch_through "$1"
+		report_breaks rxe-unfinished-read
 	fi
 }
 
@@ -44,4 +52,5 @@ test_successful_reads_are_whole() {
 
 test_successful_atomics_have_their_result() {
 	fetch_through "$DISORDER" atomics=1
+	report_breaks rxe-atomic-without-result
 }

@@ -41,3 +41,14 @@ test_bad_options_are_named() {
 	expect_failure 'name of a kernel function' tests/vm/run --allow-warning '.*' -- true
 	expect_failure "no Kbuild file in $TMP" tests/vm/run --module "$TMP" -- true
 }
+
+test_what_a_kernel_tree_lacks_is_named() {
+	local run=(tests/vm/run --kernel "$TMP" -- true)
+
+	expect_failure 'has no .config' "${run[@]}"
+	grep -v 'CONFIG_9P_FS=\|CONFIG_RDMA_RXE=' "$(tests/vm/kernel debug)/build/.config" \
+		>"$TMP/.config"
+	expect_failure 'lacks: CONFIG_9P_FS CONFIG_RDMA_RXE$' "${run[@]}"
+	printf '%s\n' CONFIG_9P_FS=m CONFIG_RDMA_RXE=y >>"$TMP/.config"
+	expect_failure 'has no arch/x86/boot/bzImage; run make there' "${run[@]}"
+}

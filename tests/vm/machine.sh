@@ -3,10 +3,12 @@
 # The virtual machine, for tests/vm/run. Paths are relative to the run's folder,
 # which also keeps the names of the sockets short enough.
 
-# make_initramfs: busybox, and the modules that it takes to mount the host's files.
+# make_initramfs ROOT: busybox, and the modules that it takes to mount the host's files.
+# ROOT has the guest's programs.
 make_initramfs() {
 	mkdir -p initramfs/{bin,modules}
-	cp /bin/busybox initramfs/bin/
+	cp "$1/bin/busybox" initramfs/bin/
+	[[ $1 == / ]] || echo "$1" >initramfs/programs
 	cp guest/init initramfs/
 	modprobe -C /dev/null -d "$PWD" -S "$(ls lib/modules)" --show-depends -a \
 		virtio_pci 9pnet_virtio 9p overlay |
@@ -30,42 +32,61 @@ cable() {
 	echo "dgram,id=$1,local.type=unix,local.path=$here,remote.type=unix,remote.path=$there"
 }
 
-# machine GUEST GUESTS KERNEL MEMORY COUNTING THREADS: sets the array $machine to QEMU's command.
-machine() {
-	local guest=$1 guests=$2 kernel=$3 memory=$4 counting=$5 threads=$6 net mac
+# add_x86 GUEST COUNTING THREADS
+# shellcheck disable=SC2054 # the commas are QEMU's
+add_x86() {
 	# Emulated, "rep movsb" goes a byte at a time, and five-level paging only costs.
 	local emulated_cpu=max,-erms,-fsrm,-la57
-	local cmdline=(
-		console=ttyS0 loglevel=5 panic=-1 oops=panic hung_task_panic=1
-		mitigations=off nokaslr net.ifnames=0 "KFI_GUEST=$guest"
-		# A busy host stops guests for seconds at a time.
-		no_timer_check tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_timeout=120
-		# As in a confidential guest, whatever is mapped for DMA bounces; 4 MiB can at once.
-		'swiotlb=2048,,force'
-	)
 
-	# shellcheck disable=SC2054 # the commas are QEMU's
-	machine=(
-		qemu-system-x86_64 -nodefaults -no-user-config -display none -nic none
-		-machine q35,sata=off,smbus=off,i8042=off -m "$memory"
-		-kernel "$kernel/vmlinuz" -initrd initramfs.cpio -append "${cmdline[*]}"
-		-serial "file:console.$guest"
-		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap
-		-virtfs local,path=share,mount_tag=share,security_model=none
-	)
-
-	# shellcheck disable=SC2054
-	if ((counting)); then
+	machine+=(qemu-system-x86_64 -machine q35,sata=off,smbus=off,i8042=off)
+	cmdline+=(console=ttyS0 no_timer_check tsc=reliable)
+	if (($2)); then
 		machine+=(-accel tcg -cpu "$emulated_cpu" -smp 1 -icount shift=0,sleep=off)
-		((guest > 1)) || machine+=(-plugin ./profile.so)
+		(($1 > 1)) || machine+=(-plugin ./profile.so)
 	# /dev/kvm can open on a CPU that cannot run guests, which then hang.
 	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		machine+=(-accel kvm -cpu host -smp 2)
 	else
 		# With a thread for each CPU, QEMU 7.2 sometimes runs a stale translation of
 		# code that the other CPU has patched, and the guest dies of an int3.
-		machine+=(-accel "tcg,thread=$threads" -cpu "$emulated_cpu" -smp 2)
+		machine+=(-accel "tcg,thread=$3" -cpu "$emulated_cpu" -smp 2)
 	fi
+}
+
+# add_arm64 THREADS. Later CPUs authenticate pointers, which is slow to emulate.
+add_arm64() {
+	machine+=(qemu-system-aarch64 -machine virt -accel "tcg,thread=$1" -cpu cortex-a72 -smp 2)
+	# Tests name the PCI function that q35 has there.
+	machine+=(-device "pci-testdev,addr=1f.0")
+	cmdline+=(console=ttyAMA0)
+}
+
+# machine GUEST GUESTS KERNEL MEMORY COUNTING THREADS: sets the array $machine to QEMU's command.
+machine() {
+	local guest=$1 guests=$2 kernel=$3 memory=$4 counting=$5 threads=$6 net mac
+	local cmdline=(
+		loglevel=5 panic=-1 oops=panic hung_task_panic=1
+		mitigations=off nokaslr kmemleak=on net.ifnames=0 "KFI_GUEST=$guest"
+		# A busy host stops guests for seconds at a time.
+		nowatchdog rcupdate.rcu_cpu_stall_timeout=120
+		# As in a confidential guest, whatever is mapped for DMA bounces; 4 MiB can at once.
+		'swiotlb=2048,,force'
+	)
+
+	machine=()
+	if kernel_option "$kernel/build" ARM64; then
+		add_arm64 "$threads"
+	else
+		add_x86 "$guest" "$counting" "$threads"
+	fi
+	# shellcheck disable=SC2054
+	machine+=(
+		-nodefaults -no-user-config -display none -nic none -m "$memory"
+		-kernel "$kernel/vmlinuz" -initrd initramfs.cpio -append "${cmdline[*]}"
+		-serial "file:console.$guest"
+		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap
+		-virtfs local,path=share,mount_tag=share,security_model=none
+	)
 
 	((guests == 2)) || return 0
 	for net in 1 2; do
@@ -81,7 +102,7 @@ machine() {
 # Documentation/testing.rst draws.
 # shellcheck disable=SC2054
 add_numa() {
-	local guest=$1 guests=$2 memory=$3 node nic
+	local guest=$1 guests=$2 memory=$3 node nic mac
 	local sizes=($((memory - 2 * (memory / 4))) $((memory / 4)) $((memory / 4)))
 	local cpus=(,cpus=0 ,cpus=1 '') slots=([1]=root1 [2]=root2 [3]=down1)
 
@@ -109,9 +130,10 @@ add_numa() {
 
 	# Alone on a hub, a NIC's transmit queue times out.
 	for nic in 1 2 3; do
+		mac=02:00:00:01:0$nic:0$guest
 		machine+=(
 			-netdev "hubport,id=nic$nic,hubid=0" -device
-			"virtio-net-pci,bus=${slots[nic]},netdev=nic$nic,mac=02:00:00:01:0$nic:0$guest,romfile="
+			"virtio-net-pci,bus=${slots[nic]},netdev=nic$nic,mac=$mac,romfile="
 		)
 	done
 	((guests == 2)) || return 0

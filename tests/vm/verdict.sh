@@ -3,7 +3,7 @@
 # Judges a guest that has stopped, from the files that it left in the run's folder.
 
 # What the kernel prints when it finds a bug. Some checks print only a stack.
-complaints='WARNING:|BUG:|kernel BUG at|Oops|UBSAN:|Kernel panic|Call Trace:'
+complaints='WARNING:|BUG:|kernel BUG at|Oops|UBSAN:|Kernel panic|Call [Tt]race:'
 complaints+='|blocked for more than|detected stall|kmemleak: .*(disabled|Cannot)'
 
 # The kernel's log from a little before its first complaint, or else its end.
@@ -22,9 +22,9 @@ show_log() {
 # excuse_warnings FUNCTION LOG: rewords each warning from FUNCTION, and the heading of its
 # stack. All other lines stay, so a complaint in the midst of one still counts.
 excuse_warnings() {
-	LC_ALL=C sed -i "/WARNING: CPU: .* $1+0x/,/Call Trace:/ {
+	LC_ALL=C sed -i "/WARNING: .* $1+0x/,/Call [Tt]race:/ {
 		s/WARNING:\(.* $1+0x\)/allowed warning:\1/
-		s/Call Trace:/its stack:/
+		s/Call [Tt]race:/its stack:/
 	}" "$2"
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Naming a peer device. Every guest has node 0, and its LPC bridge at 00:1f.0. */
-#include <kunit/device.h>
-#include <kunit/test.h>
+#include <kfi_kunit.h>
 #include <linux/pci.h>
 #include <kfi_affinity.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The order of NICs and CPUs, on machines that QEMU cannot make. */
-#include <kunit/test.h>
+#include <kfi_kunit.h>
 #include <linux/prandom.h>
 #include <linux/topology.h>
 #include "order.h"

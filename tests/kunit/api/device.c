@@ -2,6 +2,7 @@
 /* Devices that go, come back, lose their link, or change their name. */
 #include <linux/netdevice.h>
 #include <linux/rtnetlink.h>
+#include <linux/utsname.h>
 #include "fixture.h"
 
 static struct fx *spare_pair(struct kunit *test)
@@ -137,13 +138,28 @@ static void listener_learns_of_removal_through_a_full_queue(struct kunit *test)
 	fx_expect_error_event(fx, fx->pep_eq, &fx->pep->fid, ENODEV);
 }
 
+static bool is_siw_of_6_1(struct fx *fx)
+{
+	return fx_has(fx, FX_IWARP) && strstarts(init_utsname()->release, "6.1.");
+}
+
+static void expect_port_down(struct fx *fx, struct fx_end *end)
+{
+	struct fx_event *event = fx_next_event(fx, end->eq);
+
+	KUNIT_EXPECT_PTR_EQ(fx->test, event->fid, &end->ep->fid);
+	/* That driver ends its connections when the link is about to go down. */
+	if (!is_siw_of_6_1(fx) || event->type != KFI_SHUTDOWN)
+		KUNIT_EXPECT_EQ(fx->test, event->err, ENETDOWN);
+}
+
 static void port_that_goes_down_is_reported(struct kunit *test)
 {
 	struct fx *fx = spare_pair(test);
 
 	FX_OK(test, fx_shell("ip link set %s down", fx->row->netdev));
-	fx_expect_error_event(fx, fx->client.eq, &fx->client.ep->fid, ENETDOWN);
-	fx_expect_error_event(fx, fx->server.eq, &fx->server.ep->fid, ENETDOWN);
+	expect_port_down(fx, &fx->client);
+	expect_port_down(fx, &fx->server);
 }
 
 /* Does what the bonding driver does, which the guests' kernels lack. */
@@ -165,14 +181,22 @@ static void fail_over(struct fx *fx)
 static void moved_address_ends_connections_but_not_listeners(struct kunit *test)
 {
 	struct fx *fx = spare_pair(test);
+	struct fx_event *event;
 
 	fail_over(fx);
-	fx_expect_error_event(fx, fx->pep_eq, &fx->pep->fid, EADDRNOTAVAIL);
+	event = fx_next_event(fx, fx->pep_eq);
+	KUNIT_EXPECT_PTR_EQ(test, event->fid, &fx->pep->fid);
 	fx_expect_ended(fx, &fx->client);
 	fx_expect_ended(fx, &fx->server);
 	/* The end that hears first may take the other with it. */
 	KUNIT_EXPECT_TRUE(test, kfi_shutdown_cause(fx->client.ep) == -EADDRNOTAVAIL ||
 			  kfi_shutdown_cause(fx->server.ep) == -EADDRNOTAVAIL);
+	if (is_siw_of_6_1(fx)) {
+		fx_known_failure(test, "siw-stale-gid", event->err == ENODEV);
+		if (event->err == ENODEV)
+			return;
+	}
+	KUNIT_ASSERT_EQ(test, event->err, EADDRNOTAVAIL);
 	fx_reconnect(fx);
 }
 

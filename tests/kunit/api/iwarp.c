@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A plain socket as an iWARP client, to set the order of events that would race. */
-#include <net/tcp.h>
-#include "fixture.h"
-
-/* Revision 1, without markers, CRC or data (RFC 5044). */
-static const char mpa_request[20] = "MPA ID Req Frame\0\1\0";
+/* On iWARP, a message that comes just behind the acceptance arrives. */
+#include "mpa.h"
 
 /* A whole send in one frame (RFC 5040). */
 struct send_frame {
@@ -22,19 +18,6 @@ static const struct send_frame first_send = {
 	.payload = "at once",
 };
 
-KUNIT_DEFINE_ACTION_WRAPPER(release_client, sock_release, struct socket *);
-
-/* Returns once the bytes are in the server's socket. */
-static void deliver(struct kunit *test, struct socket *client, const void *bytes, size_t len)
-{
-	struct kvec vec = { (void *)bytes, len };
-	struct tcp_sock *tcp = tcp_sk(client->sk);
-	struct msghdr msg = {};
-
-	KUNIT_ASSERT_EQ(test, kernel_sendmsg(client, &msg, &vec, 1, len), len);
-	KUNIT_ASSERT_TRUE(test, fx_eventually(READ_ONCE(tcp->snd_una) == tcp->write_seq));
-}
-
 /* To siw this is the same as a message that comes just behind its acceptance. */
 static void send_before_the_accept(struct kunit *test, const char *listen_on, const char *dial)
 {
@@ -51,12 +34,9 @@ static void send_before_the_accept(struct kunit *test, const char *listen_on, co
 	fx_listen(fx);
 	FX_OK(test, kfi_parse_addr(dial, ntohs(((struct sockaddr_in *)addr)->sin_port), addr));
 
-	FX_OK(test, sock_create_kern(&init_net, addr->ss_family, SOCK_STREAM, 0, &client));
-	FX_OK(test, kunit_add_action_or_reset(test, release_client, client));
-	FX_OK(test, kernel_connect(client, (void *)addr, sizeof(*addr), 0));
-	deliver(test, client, mpa_request, sizeof(mpa_request));
-	request = fx_expect_event(fx, fx->pep_eq, &fx->pep->fid, KFI_CONNREQ);
-	deliver(test, client, &first_send, sizeof(first_send));
+	client = mpa_socket(test, addr->ss_family);
+	request = mpa_request(fx, client);
+	mpa_deliver(test, client, &first_send, sizeof(first_send));
 
 	fx_endpoint(fx, &fx->server, request->info);
 	FX_OK(test, kfi_enable(fx->server.ep));

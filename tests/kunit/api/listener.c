@@ -4,6 +4,8 @@
 
 #define CROWD		256
 #define CROWD_BACKLOG	8
+/* Leaves it to the bounded wait for each event to notice that nothing moves. */
+#define PATIENT_MS	(CROWD * FX_TIMEOUT_MS)
 
 static struct kfid_pep *listener(struct fx *fx, const struct kfi_info *info)
 {
@@ -155,12 +157,12 @@ static void request_beyond_the_backlog_is_refused(struct kunit *test)
 }
 
 static struct kfid_ep *lean_endpoint(struct fx *fx, struct fx_end *end,
-				     const struct kfi_info *info)
+				     const struct kfi_info *info, size_t timeout_ms)
 {
 	struct kfid_ep *ep = fx_endpoint(fx, end, info);
 
 	fx_setopt(fx, ep, KFI_OPT_LOCAL_REGIONS, 0);
-	fx_setopt(fx, ep, KFI_OPT_CONNECT_TIMEOUT, FX_TIMEOUT_MS / 2);
+	fx_setopt(fx, ep, KFI_OPT_CONNECT_TIMEOUT, timeout_ms);
 	FX_OK(fx->test, kfi_enable(ep));
 	return ep;
 }
@@ -176,8 +178,20 @@ static struct fx_event *serve(struct fx *fx)
 			return event;
 		/* This fails if the client has given up, which that reports. */
 		if (event->type == KFI_CONNREQ)
-			kfi_accept(lean_endpoint(fx, &fx->server, event->info), NULL, 0);
+			kfi_accept(lean_endpoint(fx, &fx->server, event->info, PATIENT_MS),
+				   NULL, 0);
 	}
+}
+
+static void expect_service(struct fx *fx)
+{
+	struct kfid_ep *ep = lean_endpoint(fx, &fx->client, fx->info, PATIENT_MS);
+	struct fx_event *event;
+
+	FX_OK(fx->test, kfi_connect(ep, &fx->pep_addr, NULL, 0));
+	event = serve(fx);
+	KUNIT_EXPECT_PTR_EQ(fx->test, event->fid, &ep->fid);
+	KUNIT_EXPECT_EQ(fx->test, event->err, 0);
 }
 
 static void crowd_gets_one_outcome_each(struct kunit *test)
@@ -194,7 +208,7 @@ static void crowd_gets_one_outcome_each(struct kunit *test)
 	FX_OK(test, set_backlog(fx, CROWD_BACKLOG));
 	fx->client.eq = fx->pep_eq;
 	for (i = 0; i < CROWD; i++)
-		crowd[i] = lean_endpoint(fx, &fx->client, fx->info);
+		crowd[i] = lean_endpoint(fx, &fx->client, fx->info, FX_TIMEOUT_MS / 2);
 	for (i = 0; i < CROWD; i++)
 		FX_OK(test, kfi_connect(crowd[i], &fx->pep_addr, NULL, 0));
 
@@ -206,10 +220,11 @@ static void crowd_gets_one_outcome_each(struct kunit *test)
 		crowd[j] = NULL;
 	}
 
-	FX_OK(test, kfi_connect(lean_endpoint(fx, &fx->client, fx->info), &fx->pep_addr, NULL, 0));
-	event = serve(fx);
-	KUNIT_EXPECT_PTR_EQ(test, event->fid, &fx->client.ep->fid);
-	KUNIT_EXPECT_EQ(test, event->err, 0);
+	/* On a slow machine, many who have given up still have a request on its way. */
+	FX_OK(test, set_backlog(fx, CROWD + 1));
+	expect_service(fx);
+	FX_OK(test, set_backlog(fx, CROWD_BACKLOG));
+	expect_service(fx);
 }
 
 static struct kunit_case cases[] = {

@@ -87,7 +87,7 @@ static void run_steps(struct kunit *test, size_t queue_size, int count)
 
 	for (step = steps; step < steps + count; step++)
 		take_step(&run, step);
-	/* A busy siw answers an empty read wrongly. */
+	/* Known failure siw-empty-read. */
 	if (fx->row->protocol == KFI_PROTO_IWARP)
 		last = fx_rma_msg(fx, fx_zeroed(fx, 1), 1, run.mr, NULL);
 	else

@@ -126,7 +126,7 @@ static void listener_sees_a_reserved_port(struct kunit *test)
 		rig->request_reserved_port = false;
 		end = rig_dial(rig, rig->route, attr);
 		cause = kfi_channel_wait_connected(end->chan);
-		/* siw drops a rejection's data if it sees the FIN behind it first. */
+		/* Known failure siw-lost-rejection. */
 		if (!rig->transport->siw || cause != -ECONNREFUSED)
 			KUNIT_ASSERT_EQ(test, cause, -EBUSY);
 		KUNIT_ASSERT_TRUE(test, rig->request_reserved_port);
@@ -225,9 +225,6 @@ static void close_while_connecting_ends_it(struct kunit *test)
 
 	end_close(end);
 	KUNIT_EXPECT_EQ(test, end->cause, -ESHUTDOWN);
-	/* siw takes a peer that closes before TCP's accept for its own listener closing. */
-	if (rig->transport->siw)
-		return;
 
 	rig->offer = small(1);
 	for (i = 0; i < SCALED(3, 20); i++) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The credit accounting, rule by rule. Two ends call it directly. */
-#include <kunit/test.h>
+#include <kfi_kunit.h>
 #include <kfi_credit.h>
 
 struct ends {

@@ -4,7 +4,7 @@
  * are checked for. Two ends take random steps. Now and then the consumers pause,
  * and the protocol must come to rest with nobody waiting.
  */
-#include <kunit/test.h>
+#include <kfi_kunit.h>
 #include <linux/kfifo.h>
 #include <linux/prandom.h>
 #include <kfi_credit.h>

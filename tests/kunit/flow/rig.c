@@ -12,14 +12,14 @@ static const struct transport transports[] = {
 
 KUNIT_ARRAY_PARAM_DESC(transport, transports, name);
 
-const void *rig_pool_transports(const void *prev, char *desc)
+const void *rig_pool_transports(GENERATOR_PARAMS(prev, desc))
 {
-	return transport_gen_params(prev, desc);
+	return NEXT_PARAM(transport_gen_params, prev, desc);
 }
 
-const void *rig_transports(const void *prev, char *desc)
+const void *rig_transports(GENERATOR_PARAMS(prev, desc))
 {
-	const struct transport *next = transport_gen_params(prev, desc);
+	const struct transport *next = NEXT_PARAM(transport_gen_params, prev, desc);
 
 	return next->own_queues ? NULL : next;
 }

@@ -3,7 +3,7 @@
 #ifndef _FLOW_TEST_RIG_H
 #define _FLOW_TEST_RIG_H
 
-#include <kunit/test.h>
+#include <kfi_kunit.h>
 #include <linux/delay.h>
 #include <kfi_channel.h>
 #include <kfi_prov.h>
@@ -89,8 +89,8 @@ static inline struct kfi_channel_attr pooled(struct kfi_pool *pool, u32 window)
 	return (struct kfi_channel_attr){ .pool = pool, .window = window, .no_rnr_retry = true };
 }
 
-const void *rig_transports(const void *prev, char *desc);
-const void *rig_pool_transports(const void *prev, char *desc);
+const void *rig_transports(GENERATOR_PARAMS(prev, desc));
+const void *rig_pool_transports(GENERATOR_PARAMS(prev, desc));
 
 /* All that these make goes when the test ends. */
 struct rig *rig_open(struct kunit *test);

@@ -206,6 +206,13 @@ static void buffer_that_is_put_back_resumes_the_sender(struct kunit *test)
 	get_buffer(test, pair.server);
 }
 
+static struct bio_vec bvec_of(void *start, u32 len)
+{
+	return (struct bio_vec){
+		.bv_page = virt_to_page(start), .bv_len = len, .bv_offset = offset_in_page(start),
+	};
+}
+
 static void pages_follow_the_buffer(struct kunit *test)
 {
 	struct transfers *all = alloc_transfers(test, SZ_8K);
@@ -227,8 +234,8 @@ static void pages_follow_the_buffer(struct kunit *test)
 	end_compose(pair.client, all->local);
 	memset(buf->data, 0xee, buf->size);
 	memcpy(buf->data, all->local, send.len);
-	bvec_set_virt(&bvec[0], all->local + send.len, SZ_4K - send.len);
-	bvec_set_virt(&bvec[1], all->local + SZ_4K, SZ_4K);
+	bvec[0] = bvec_of(all->local + send.len, SZ_4K - send.len);
+	bvec[1] = bvec_of(all->local + SZ_4K, SZ_4K);
 	send.bvec = bvec;
 	KUNIT_ASSERT_EQ(test, count(all, kfi_channel_post(pair.client->chan, buf, &send)), 0);
 	await_success(test, all);

@@ -3,7 +3,6 @@
  * Regions on a device whose DMA bounces, as every device's does in these guests
  * (swiotlb=force). The test plays the adapter, and writes to the bounce buffers.
  */
-#include <kunit/device.h>
 #include <linux/dma-direct.h>
 #include "fixture.h"
 #include "mr.h"

@@ -158,25 +158,51 @@ static void other_auth_key_is_refused(struct kunit *test)
 	rig_exchange(fx, a, rig_insert(a, &b->addr), b, 1);
 }
 
-static void peer_beyond_the_limit_waits(struct kunit *test)
+/* Fills the one place that b has, and has @late send to b. */
+static struct rig *send_beyond_the_limit(struct kunit *test, struct site *late)
 {
-	struct site late = { .timeout_ms = SHORT_TIMEOUT_MS };
 	struct rig *rig = rig_open(test);
 	struct site *a = &rig->a, *b = &rig->b;
-	struct fx *fx = rig->fx;
 
 	b->max_peers = 1;
 	rig_join(rig);
-	rig_exchange(fx, a, a->peer, b, 1);
-	rig_site(fx, &late);
-	late.peer = rig_insert(&late, &b->addr);
-	FX_OK(test, kfi_send(late.ep, NULL, 0, NULL, late.peer, NULL));
-	KUNIT_EXPECT_EQ(test, fx_expect_error(fx, late.tx, NULL, FX_SENT,
-					      EHOSTUNREACH).prov_errno, EUSERS);
+	rig_exchange(rig->fx, a, a->peer, b, 1);
+	rig_site(rig->fx, late);
+	late->peer = rig_insert(late, &b->addr);
+	FX_OK(test, kfi_recv(b->ep, NULL, 0, NULL, ANY, NULL));
+	FX_OK(test, kfi_send(late->ep, NULL, 0, NULL, late->peer, NULL));
+	return rig;
+}
+
+static void peer_beyond_the_limit_waits(struct kunit *test)
+{
+	struct site late = {};
+	struct rig *rig = send_beyond_the_limit(test, &late);
+	struct site *a = &rig->a, *b = &rig->b;
+	struct fx *fx = rig->fx;
+	u64 twice = fx_counter(fx, b->domain, "refused_peers") + 2;
+
+	KUNIT_ASSERT_TRUE(test, fx_eventually(fx_counter(fx, b->domain, "refused_peers") >= twice));
+	KUNIT_EXPECT_TRUE(test, fx_cq_is_empty(late.tx));
+	KUNIT_EXPECT_EQ(test, rig_status(b).connects, 1);
 
 	FX_OK(test, fx_close(fx, &a->ep->fid));
-	KUNIT_ASSERT_TRUE(test, fx_eventually(!rig_status(b).connections));
+	fx_expect(fx, late.tx, NULL, FX_SENT, 0);
+	fx_expect(fx, b->rx, NULL, FX_RECEIVED, 0);
 	rig_exchange(fx, b, rig_insert(b, &late.addr), &late, 1);
+}
+
+/*
+ * The error names the latest attempt's, and an attempt gets half the time-out. Only
+ * tcp connects in that time however busy the machine is.
+ */
+static void peer_beyond_the_limit_learns_why(struct kunit *test)
+{
+	struct site late = { .timeout_ms = SHORT_TIMEOUT_MS };
+	struct fx *fx = send_beyond_the_limit(test, &late)->fx;
+
+	KUNIT_EXPECT_EQ(test, fx_expect_error(fx, late.tx, NULL, FX_SENT,
+					      EHOSTUNREACH).prov_errno, EUSERS);
 }
 
 static void endpoint_outlives_its_device(struct kunit *test)
@@ -268,6 +294,7 @@ static struct kunit_case cases[] = {
 	RIG_CASE(untaken_message_is_withdrawn),
 	RIG_CASE(other_auth_key_is_refused),
 	RIG_CASE(peer_beyond_the_limit_waits),
+	FX_CASE_WITHOUT(peer_beyond_the_limit_learns_why, rdma),
 	RIG_CASE(endpoint_outlives_its_device),
 	RIG_CASE(closing_receiver_still_answers),
 	RIG_CASE(close_stops_transfers),

@@ -2,12 +2,12 @@
 #include <linux/module.h>
 #include "rig.h"
 
-const void *rig_rows(const void *prev, char *desc)
+const void *rig_rows(GENERATOR_PARAMS(prev, desc))
 {
 	const struct fx_row *row = prev;
 
 	do {
-		row = fx_all_rows(row, desc);
+		row = NEXT_PARAM(fx_all_rows, row, desc);
 	} while (row && (row->features & FX_LOW_LIMITS));
 	return row;
 }

@@ -46,7 +46,7 @@ struct rig {
 };
 
 /* The rows but for the modest one, which matters only to long transfers. */
-const void *rig_rows(const void *prev, char *desc);
+const void *rig_rows(GENERATOR_PARAMS(prev, desc));
 #define RIG_CASE(fn) KUNIT_CASE_PARAM(fn, rig_rows)
 
 struct kfi_info *rig_hints(struct kunit *test);

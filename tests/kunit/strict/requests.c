@@ -127,7 +127,7 @@ static void inline_send_needs_a_cpu_address(struct kunit *test)
 	rdma.wr.opcode = IB_WR_SEND;
 	expect_refused(rig, &rdma.wr, "inline send from a DMA address");
 	sge.addr = (uintptr_t)rig->bytes;
-	rdma.wr.opcode = IB_WR_ATOMIC_WRITE;
+	rdma.wr.opcode = IB_WR_BIND_MW;
 	expect_refused(rig, &rdma.wr, "does not work for kernel callers");
 	rdma.wr.opcode = IB_WR_RDMA_READ;
 	rdma.wr.num_sge = 0;

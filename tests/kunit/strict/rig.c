@@ -12,9 +12,9 @@ static const struct rig_device devices[] = {
 
 KUNIT_ARRAY_PARAM_DESC(device, devices, name);
 
-const void *rig_devices(const void *prev, char *desc)
+const void *rig_devices(GENERATOR_PARAMS(prev, desc))
 {
-	return device_gen_params(prev, desc);
+	return NEXT_PARAM(device_gen_params, prev, desc);
 }
 
 static int on_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)

@@ -3,7 +3,7 @@
 #ifndef _STRICT_RIG_H
 #define _STRICT_RIG_H
 
-#include <kunit/test.h>
+#include <kfi_kunit.h>
 #include <rdma/rdma_cm.h>
 #include "hw.h"
 
@@ -36,7 +36,7 @@ struct rig {
 };
 
 /* For KUNIT_CASE_PARAM(): rxe and siw. */
-const void *rig_devices(const void *prev, char *desc);
+const void *rig_devices(GENERATOR_PARAMS(prev, desc));
 
 /* All but the connection. When the case ends, no report may be left. */
 struct rig *rig_open(struct kunit *test);

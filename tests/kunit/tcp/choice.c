@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Where tcp stands in the results of kfi_getinfo(). */
 
-#include <kunit/test.h>
+#include <kfi_kunit.h>
 #include <kfabric.h>
 
 static const struct query {

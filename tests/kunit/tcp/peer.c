@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
 #include <linux/tcp.h>
-#include <kfi_compat.h>
+#include <kfi_compat/socket.h>
 #include "peer.h"
 
 KUNIT_DEFINE_ACTION_WRAPPER(release_socket, sock_release, struct socket *);

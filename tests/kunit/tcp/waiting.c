@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Messages that find no receive posted. */
 
-#include <net/proto_memory.h>
+#include <net/tcp.h>
 #include "rig.h"
 
 #define FLOOD_MESSAGE	SZ_256K
@@ -32,13 +32,13 @@ static void flood_is_not_kept_and_blocks_no_answer(struct kunit *test)
 	u32 seq;
 
 	link_dial(rig, &link, 0);
-	pages = sk_memory_allocated(link.sock->sk);
+	pages = atomic_long_read(tcp_prot.memory_allocated);
 	for (seq = 0; seq < FLOOD_TOTAL / FLOOD_MESSAGE; seq++)
 		peer_send(test, link.sock, FRAME(KTCP_SEND, .len = FLOOD_MESSAGE, .seq = seq),
 			  payload);
 	read_through(rig, &link);
 	/* That is all of TCP's memory, counted in batches for each CPU. */
-	KUNIT_EXPECT_LT(test, sk_memory_allocated(link.sock->sk) - pages,
+	KUNIT_EXPECT_LT(test, atomic_long_read(tcp_prot.memory_allocated) - pages,
 			(long)PFN_DOWN(FLOOD_TOTAL / 4));
 	KUNIT_EXPECT_EQ(test, rig_counter(rig, "receive_waits"), waits + 1);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A KUnit suite with every outcome, for tests/system/harness.sh to count. */
 
-#include <kunit/test.h>
+#include <kfi_kunit.h>
 #include <linux/slab.h>
 
 static void passes_but_leaks(struct kunit *test)

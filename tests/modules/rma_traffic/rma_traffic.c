@@ -4,8 +4,8 @@
  *
  * Without "peer" it serves a region of known contents until it is unloaded. With
  * "peer" it fetches from there, reconnecting, until "breaks" connections have
- * broken under it. The load fails with -EBADMSG at the first success whose bytes
- * are wrong, and with -ETIME if the network has not done that much harm in time.
+ * broken under it or the time is up. The load fails with -EBADMSG at the first
+ * success whose bytes are wrong, and with -ETIME if there were too few successes.
  */
 #include <linux/hash.h>
 #include <linux/kthread.h>
@@ -36,8 +36,8 @@ module_param(atomics, bool, 0);
 MODULE_PARM_DESC(atomics, "Fetch with atomics, and not with reads");
 
 static unsigned int breaks = 1;
-module_param(breaks, uint, 0);
-MODULE_PARM_DESC(breaks, "Go on until so many connections have broken");
+module_param(breaks, uint, 0444);
+MODULE_PARM_DESC(breaks, "Go on until so many connections have broken; counts down");
 
 static unsigned int successes = 1;
 module_param(successes, uint, 0);
@@ -253,18 +253,17 @@ static int run_client(void)
 	ret = kfi_parse_addr(peer, PORT, &addr);
 	if (ret)
 		return ret;
-	while (breaks || verified < successes) {
-		if (time_after(jiffies, deadline)) {
-			pr_err(KBUILD_MODNAME ": %u successes, and %u breaks too few\n", verified,
-			       breaks);
-			return -ETIME;
-		}
+	while ((breaks || verified < successes) && time_before(jiffies, deadline)) {
 		ret = connected ? run_round() : connect_to(&addr);
 		if (ret && ret != -ENOTCONN)
 			return ret;
 		if (ret && connected && breaks)
 			breaks--;
 		connected = !ret;
+	}
+	if (verified < successes) {
+		pr_err(KBUILD_MODNAME ": only %u successes\n", verified);
+		return -ETIME;
 	}
 	return 0;
 }

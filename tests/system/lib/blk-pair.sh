@@ -77,7 +77,7 @@ stop_pair() {
 	barrier stopped
 }
 
-# Once a packet could not be sent, rxe's connection manager is dead for good.
+# Known failure rxe-dead-cm: once a packet could not be sent, it connects no more.
 rxe_is_dead() {
 	[[ $(rdma resource show qp link rxe0/1 type GSI) == *'state ERR'* ]]
 }
@@ -142,7 +142,7 @@ fault_device_removed() {
 fault_driver_unloaded() {
 	local driver=${DEV/rxe/rdma_rxe}
 
-	# siw hangs if it is unloaded under traffic; see Documentation/kverbs.rst.
+	# Known failure siw-unload-hang.
 	[[ $DEV != siw0 ]] || rdma link delete siw0
 	rmmod "${driver%0}"
 	sleep "$1"

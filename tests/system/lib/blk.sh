@@ -18,7 +18,7 @@ use_device() {
 
 # limit_debug_to DEVICES: the slow kernel runs the others only in make soak.
 limit_debug_to() {
-	[[ $KFI_KERNEL != debug || ${THOROUGH-} ]] || KFI_DEVICES=$1
+	[[ $KFI_KERNEL != debug* || ${THOROUGH-} ]] || KFI_DEVICES=$1
 }
 
 # make_loop MIB [LOSETUP_OPTION...]: sets $BACKING, and $IMAGE to its file.
