@@ -5,13 +5,21 @@
 
 /* Requests that rdma_cm holds on their way to us; the core has the real limit. */
 #define CM_BACKLOG 256
+/*
+ * A failover makes the RDMA core delete a RoCE port's GIDs and add them again, in the
+ * background. Until it is done, the address cannot be bound.
+ */
+#define REBIND_TRIES 100
+#define REBIND_DELAY (HZ / 20)
 
 struct kverbs_pep {
 	struct kfi_pep base;
-	struct mutex lock;		/* guards id */
+	struct mutex lock;		/* guards the next two */
 	struct rdma_cm_id *id;
+	/* Not 0 while it has lost its id, and may yet get another. */
+	unsigned int tries_left;
 	/* An id cannot be destroyed in its own handler. */
-	struct work_struct unbind_work;
+	struct delayed_work rebind_work;
 	bool device_removed;
 };
 
@@ -67,7 +75,7 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		WRITE_ONCE(pep->device_removed, true);
 		fallthrough;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		queue_work(kverbs_wq, &pep->unbind_work);
+		mod_delayed_work(kverbs_wq, &pep->rebind_work, 0);
 		return 0;
 	default:
 		return 0;
@@ -114,23 +122,35 @@ static bool unbind(struct kverbs_pep *pep)
 	return id;
 }
 
-static void unbind_work(struct work_struct *work)
+static void report_change(struct kverbs_pep *pep, int err, enum rdma_cm_event_type type)
 {
-	struct kverbs_pep *pep = container_of(work, struct kverbs_pep,
-					      unbind_work);
-	struct rdma_cm_event cause = { .event = RDMA_CM_EVENT_ADDR_CHANGE };
-	int err = EADDRNOTAVAIL;
+	const struct rdma_cm_event cause = { .event = type };
+
+	pep->tries_left = 0;
+	kfi_pep_error(&pep->base, err, kverbs_cm_prov_errno(&cause));
+}
+
+static void try_rebind(struct kverbs_pep *pep)
+{
+	if (READ_ONCE(pep->device_removed))
+		report_change(pep, ENODEV, RDMA_CM_EVENT_DEVICE_REMOVAL);
+	else if (!bind_and_listen(pep))
+		report_change(pep, EADDRNOTAVAIL, RDMA_CM_EVENT_ADDR_CHANGE);
+	else if (--pep->tries_left)
+		queue_delayed_work(kverbs_wq, &pep->rebind_work, REBIND_DELAY);
+	else
+		report_change(pep, ENODEV, RDMA_CM_EVENT_ADDR_CHANGE);
+}
+
+static void rebind_work(struct work_struct *work)
+{
+	struct kverbs_pep *pep = container_of(work, struct kverbs_pep, rebind_work.work);
 
 	mutex_lock(&pep->lock);
-	if (unbind(pep)) {
-		if (READ_ONCE(pep->device_removed)) {
-			cause.event = RDMA_CM_EVENT_DEVICE_REMOVAL;
-			err = ENODEV;
-		} else if (bind_and_listen(pep)) {
-			err = ENODEV;
-		}
-		kfi_pep_error(&pep->base, err, kverbs_cm_prov_errno(&cause));
-	}
+	if (unbind(pep))
+		pep->tries_left = REBIND_TRIES;
+	if (pep->tries_left)
+		try_rebind(pep);
 	mutex_unlock(&pep->lock);
 }
 
@@ -151,8 +171,9 @@ static void stop(struct kfi_pep *base)
 
 	mutex_lock(&pep->lock);
 	unbind(pep);
+	pep->tries_left = 0;
 	mutex_unlock(&pep->lock);
-	cancel_work_sync(&pep->unbind_work);
+	cancel_delayed_work_sync(&pep->rebind_work);
 }
 
 static struct kfi_pep *alloc_pep(void)
@@ -162,7 +183,7 @@ static struct kfi_pep *alloc_pep(void)
 	if (!pep)
 		return NULL;
 	mutex_init(&pep->lock);
-	INIT_WORK(&pep->unbind_work, unbind_work);
+	INIT_DELAYED_WORK(&pep->rebind_work, rebind_work);
 	return &pep->base;
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Devices that go, come back, lose their link, or change their name. */
+#include <linux/delay.h>
+#include <linux/inetdevice.h>
 #include <linux/netdevice.h>
 #include <linux/rtnetlink.h>
 #include <linux/utsname.h>
@@ -162,20 +164,39 @@ static void port_that_goes_down_is_reported(struct kunit *test)
 	expect_port_down(fx, &fx->server);
 }
 
-/* Does what the bonding driver does, which the guests' kernels lack. */
-static void fail_over(struct fx *fx)
+/* These two do what the bonding driver does, which the guests' kernels lack. */
+static void change_mac(struct fx *fx)
 {
-	struct net_device *netdev;
-
 	FX_OK(fx->test, fx_shell("ip link set %s address 02:00:00:00:00:07", fx->row->netdev));
-	rtnl_lock();
-	netdev = __dev_get_by_name(&init_net, fx->row->netdev);
+}
+
+static void announce_failover(struct net_device *netdev)
+{
 	netdev->flags |= IFF_MASTER;
 	netdev->priv_flags |= IFF_BONDING;
 	call_netdevice_notifiers(NETDEV_BONDING_FAILOVER, netdev);
 	netdev->priv_flags &= ~IFF_BONDING;
 	netdev->flags &= ~IFF_MASTER;
+}
+
+static void fail_over(struct fx *fx)
+{
+	change_mac(fx);
+	rtnl_lock();
+	announce_failover(__dev_get_by_name(&init_net, fx->row->netdev));
 	rtnl_unlock();
+}
+
+static void change_address(struct fx *fx, const char *verb, const char *addr)
+{
+	FX_OK(fx->test, fx_shell("ip address %s %s/28 dev %s", verb, addr, fx->row->netdev));
+}
+
+/* The RDMA core changes GIDs in the background, but in order. */
+static void await_gid_changes(struct fx *fx)
+{
+	change_address(fx, "add", fx->row->vacant_addr);
+	KUNIT_ASSERT_TRUE(fx->test, fx_eventually(fx_serves(fx->row, fx->row->vacant_addr)));
 }
 
 static void moved_address_ends_connections_but_not_listeners(struct kunit *test)
@@ -197,7 +218,48 @@ static void moved_address_ends_connections_but_not_listeners(struct kunit *test)
 			return;
 	}
 	KUNIT_ASSERT_EQ(test, event->err, EADDRNOTAVAIL);
+	await_gid_changes(fx);
 	fx_reconnect(fx);
+}
+
+static int fail_over_on_deletion(struct notifier_block *block, unsigned long event, void *addr)
+{
+	if (event == NETDEV_DOWN) {
+		announce_failover(((struct in_ifaddr *)addr)->ifa_dev->dev);
+		msleep(200);
+	}
+	return NOTIFY_DONE;
+}
+
+/* A failover leaves a RoCE port without GIDs for a moment, which this prolongs. */
+static void listener_outlasts_a_gap_in_its_address(struct kunit *test)
+{
+	struct notifier_block watch = { .notifier_call = fail_over_on_deletion };
+	struct fx *fx = test->priv;
+	int ret;
+
+	fx_use_spare_device(test);
+	fx_listen(fx_open(test));
+	change_mac(fx);
+	FX_OK(test, register_inetaddr_notifier(&watch));
+	ret = fx_shell("printf 'address %%s %s/28 dev %s\\n' delete add | ip -batch -",
+		       fx->row->addr, fx->row->netdev);
+	unregister_inetaddr_notifier(&watch);
+	FX_OK(test, ret);
+	fx_expect_error_event(fx, fx->pep_eq, &fx->pep->fid, EADDRNOTAVAIL);
+	await_gid_changes(fx);
+	fx_connect(fx, &fx->client, &fx->server);
+}
+
+static void listener_is_lost_with_its_address(struct kunit *test)
+{
+	struct fx *fx = test->priv;
+
+	fx_use_spare_device(test);
+	fx_listen(fx_open(test));
+	change_address(fx, "delete", fx->row->addr);
+	fail_over(fx);
+	fx_expect_error_event(fx, fx->pep_eq, &fx->pep->fid, ENODEV);
 }
 
 static void renamed_device_keeps_its_consumers(struct kunit *test)
@@ -224,6 +286,8 @@ static struct kunit_case cases[] = {
 	FX_CASE_WITHOUT(listener_learns_of_removal_through_a_full_queue, low_limits),
 	FX_CASE_WITHOUT(port_that_goes_down_is_reported, low_limits),
 	FX_CASE_WITH(moved_address_ends_connections_but_not_listeners, full_rdma),
+	FX_CASE_WITH(listener_outlasts_a_gap_in_its_address, full_roce),
+	FX_CASE_WITH(listener_is_lost_with_its_address, full_roce),
 	FX_CASE_WITH(renamed_device_keeps_its_consumers, full_rdma),
 	{}
 };
