@@ -16,14 +16,15 @@
 
 /*
  * Takes an interface, its address and alias, and those of the other side. It gets
- * no IPv6 address, so that the rig's packets are the only ones.
+ * no IPv6 address, so that the rig's packets are the only ones. The neighbour comes
+ * before the address, or else a socket that an earlier case left could create it first.
  */
 static const char set_up_side[] =
 	"ip -batch - <<EOF\n"
 	"link set $1 address " MAC " mtu 9000 addrgenmode none\n"
 	"link set $1 up\n"
-	"address add $2/28 dev $1\n"
 	"neighbour add $5 lladdr " MAC " dev $1\n"
+	"address add $2/28 dev $1\n"
 	"EOF\n"
 	"tc -batch - <<EOF\n"
 	"qdisc add dev $1 ingress\n"
