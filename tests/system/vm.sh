@@ -26,11 +26,13 @@ test_outside_module_runs_and_status_and_output_come_back() {
 		pwd
 		nproc
 		echo aside >/dev/stderr
+		profile cat /proc/version >&2
 		exit 42' >out 2>err || status=$?
 	cat err
 	expect_eq 42 "$status"
 	expect_eq "$(pwd -P)"$'\n1' "$(<out)"
 	expect_match aside "$(<err)"
+	expect_match '[0-9]+ vmlinux version_proc_show' "$(<err)"
 }
 
 test_bad_options_are_named() {

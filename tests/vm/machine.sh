@@ -19,9 +19,12 @@ make_initramfs() {
 
 # make_profiler: QEMU's plugin, and the guest's profile command.
 make_profiler() {
-	local source=$KFI_ROOT/tests/vm/profile
+	local source=$KFI_ROOT/tests/vm/profile major
 
-	gcc -O2 -Wall -Werror -shared -fPIC -o profile.so "$source/plugin.c"
+	# QEMU 9 took the second version of the interface, and refuses the first.
+	major=$(qemu-system-x86_64 -version | sed -En '1s/.* version ([0-9]+).*/\1/p')
+	gcc -O2 -Wall -Werror -shared -fPIC -DPLUGIN_VERSION=$((major < 9 ? 1 : 2)) \
+		-o profile.so "$source/plugin.c"
 	gcc -O2 -Wall -Werror -o bin/profile "$source/profile.c"
 }
 

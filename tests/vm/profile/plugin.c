@@ -7,7 +7,7 @@
 #include "qemu.h"
 #include "table.h"
 
-int qemu_plugin_version = 1;
+int qemu_plugin_version = PLUGIN_VERSION;
 
 static struct row *table;
 
@@ -26,13 +26,32 @@ static struct row *row_for(uint64_t address)
 	errx(1, "the profile is full");
 }
 
+#if PLUGIN_VERSION == 1
+static void count_runs(struct block *block, struct row *row, size_t instructions)
+{
+	qemu_plugin_register_vcpu_tb_exec_inline(block, INLINE_ADD, &row->instructions,
+						 instructions);
+}
+#else
+/* Later versions add in line only to QEMU's own memory, which the guest cannot read. */
+static void executed(unsigned int cpu, void *packed)
+{
+	table[(uintptr_t)packed % TABLE_ROWS].instructions += (uintptr_t)packed / TABLE_ROWS;
+}
+
+static void count_runs(struct block *block, struct row *row, size_t instructions)
+{
+	qemu_plugin_register_vcpu_tb_exec_cb(block, executed, NO_REGISTERS,
+					     (void *)(instructions * TABLE_ROWS + (row - table)));
+}
+#endif
+
 static void translated(uint64_t id, struct block *block)
 {
 	uint64_t address = qemu_plugin_tb_vaddr(block);
 	struct row *row = row_for(address >> 63 ? address : USER_ADDRESS);
 
-	qemu_plugin_register_vcpu_tb_exec_inline(block, INLINE_ADD, &row->instructions,
-						 qemu_plugin_tb_n_insns(block));
+	count_runs(block, row, qemu_plugin_tb_n_insns(block));
 }
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
