@@ -62,9 +62,10 @@ static void act_in_irq_work(struct irq_work *work)
 	scene->act(scene);
 }
 
+/* Like a device's handler, this is a hard interrupt that PREEMPT_RT moves to a thread. */
 static void enter_interrupt(struct scene *scene)
 {
-	scene->irq_work = IRQ_WORK_INIT_HARD(act_in_irq_work);
+	scene->irq_work = IRQ_WORK_INIT(act_in_irq_work);
 	irq_work_queue(&scene->irq_work);
 	irq_work_sync(&scene->irq_work);
 }
