@@ -28,7 +28,13 @@ test_rxe_still_connects_after_a_refused_packet() {
 
 	rping -c -a 203.0.113.2 -C 1 &
 	defer stop_process $!
+	defer tc qdisc delete dev refusing root
 	wait_for "$PATIENCE" has_refused_a_packet
 	sleep 1
-	known_failure rxe-dead-cm cm_is_dead
+	if [[ $(uname -r) == 6.1.* ]]; then
+		# That one sends the packet again until it is taken.
+		! cm_is_dead || fail "the connection manager's QP is in the error state"
+	else
+		known_failure rxe-dead-cm cm_is_dead
+	fi
 }

@@ -82,8 +82,14 @@ rxe_is_dead() {
 	[[ $(rdma resource show qp link rxe0/1 type GSI) == *'state ERR'* ]]
 }
 
+# In Linux 6.1 ib_mad takes the QP back to RTS, without its receives, so nothing shows.
+rxe_may_be_dead_after() {
+	[[ $(uname -r) == 6.1.* && $1 == @(link_down|address_removed) ]]
+}
+
+# revive_rxe FAULT
 revive_rxe() {
-	rxe_is_dead || return 0
+	rxe_is_dead || rxe_may_be_dead_after "$1" || return 0
 	rdma link delete rxe0
 	rdma link add rxe0 type rxe netdev net-rxe
 	((++revivals))
@@ -94,7 +100,7 @@ strike() {
 	echo "striking: $*"
 	use_device "$3"
 	[[ $2 != @(both|"$KFI_GUEST") ]] || "fault_$1" "$4"
-	revive_rxe
+	revive_rxe "$1"
 	barrier struck
 	await_datagrams
 	! is_host || await_progress
