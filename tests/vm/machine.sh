@@ -76,6 +76,12 @@ machine() {
 		'swiotlb=2048,,force'
 	)
 
+	# A sheaf keeps pointers to the objects that it gave out, which would hide every leak.
+	# Caches with any debugging have no sheaves.
+	if kernel_option "$kernel/build" DEBUG_KMEMLEAK &&
+		grep -qs sheaf_capacity "$kernel"/build/{,source/}include/linux/slab.h; then
+		cmdline+=(slab_debug=Z)
+	fi
 	machine=()
 	if kernel_option "$kernel/build" ARM64; then
 		add_arm64 "$threads"
