@@ -35,8 +35,14 @@ obj-$(CONFIG_KFI_RDM) += prov/rdm/
 obj-$(CONFIG_KFI_BLK) += samples/blk/
 obj-$(CONFIG_KFI_SAMPLES) += samples/hello/ samples/perf/ samples/ping/
 
+subdir-ccflags-y += $(if $(KFI_TEST_MODULES)$(KFI_STANDALONE_SUITES),-I$(src)/tests/kunit/include)
+
+# Folders of tests/kunit, to be built with the project's own runner in place of KUnit.
+ifneq ($(KFI_STANDALONE_SUITES),)
+obj-m += $(patsubst %,tests/kunit/%/,standalone fixture $(KFI_STANDALONE_SUITES))
+endif
+
 ifdef KFI_TEST_MODULES
-subdir-ccflags-y += $(if $(CONFIG_KUNIT),-I$(src)/tests/kunit/include)
 obj-$(if $(CONFIG_KUNIT),m) += $(call kfi-folders,tests/kunit/*)
 obj-m += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/bench/*)
 obj-m += $(call kfi-folders,tests/modules/*)

@@ -131,6 +131,7 @@ struct kfi_channel_ops {
  *	device's limit.
  * @local_regions: with @read_depth, %KFI_OPT_LOCAL_REGIONS. Default: the
  *	provider's.
+ * @local_region_pages: %KFI_OPT_LOCAL_REGION_PAGES, if the device allows as many
  * @connect_timeout_ms: %KFI_OPT_CONNECT_TIMEOUT
  * @keepalive_ms: a peer that is silent for this long, though asked, is cut off.
  *	Default 15000.
@@ -162,6 +163,7 @@ struct kfi_channel_attr {
 	int cpu;
 	const void *data;
 	size_t data_len;
+	u32 local_region_pages;
 };
 
 /**
@@ -426,6 +428,18 @@ int kfi_channel_read(struct kfi_channel *chan, const struct kfi_msg_rma *msg,
  */
 int kfi_channel_write(struct kfi_channel *chan, const struct kfi_msg_rma *msg,
 		      u64 flags, struct kfi_channel_op *op);
+
+/**
+ * kfi_channel_back_off() - have the resume callback called in a moment
+ * @chan: a channel
+ *
+ * For a consumer whose kfi_mr_map() gave -ENOMEM, as it does while the machine's
+ * bounce buffers are all in use. Reads and writes do this by themselves.
+ *
+ * Context: Any context.
+ * Return: -EAGAIN, or -ENOTCONN.
+ */
+int kfi_channel_back_off(struct kfi_channel *chan);
 
 /**
  * kfi_channel_post_reg() - open mapped per-I/O regions to the peer

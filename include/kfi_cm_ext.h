@@ -30,6 +30,9 @@
  *	to 1023, in place of any in the source address. Binding such a port takes
  *	privilege, so the peer can tell the kernel from an ordinary user. If all
  *	are taken, the call or its outcome gives %EADDRINUSE.
+ * @KFI_OPT_LOCAL_REGION_PAGES: the most pages in a local region, of which
+ *	each costs about 40 bytes. Set before kfi_enable(). Default and limit: the
+ *	device's mr_pages.
  *
  * All are set before kfi_connect() or kfi_accept().
  */
@@ -41,6 +44,7 @@ enum kfi_ext_option {
 	KFI_OPT_RESOLVE_EVENTS,
 	KFI_OPT_LOCAL_REGIONS,
 	KFI_OPT_RESERVED_PORT,
+	KFI_OPT_LOCAL_REGION_PAGES,
 };
 
 /**

@@ -61,6 +61,8 @@ struct net;
  * @limits: what it can do
  * @unsure_revocation: a key that a peer has revoked may yet become valid
  * @dma_device: the device that does its DMA; NULL for a software device
+ * @unsupported: NULL, or why it cannot be used. Such a device is only reported, and
+ *	the device_of operation must not return it.
  * @release: frees the structure once nothing refers to it
  * @ref: held by the provider, by domains and by connection requests
  * @gone: set by kfi_device_unregister()
@@ -70,6 +72,7 @@ struct net;
  *	holds during the link_up operation.
  * @accounts: its counters, a set for each peer device
  * @domains: how many domains are open on it
+ * @mapping_domains: how many of those gave a consumer @dma_device
  * @connections: how many connections are established on it
  *
  * The provider fills in the members up to @release; the rest is the core's.
@@ -86,6 +89,7 @@ struct kfi_device {
 	struct kfi_limits limits;
 	bool unsure_revocation;
 	struct device *dma_device;
+	const char *unsupported;
 	void (*release)(struct kfi_device *device);
 
 	struct kref ref;
@@ -95,6 +99,7 @@ struct kfi_device {
 	struct kfi_device *base;
 	struct list_head accounts;
 	atomic_t domains;
+	atomic_t mapping_domains;
 	atomic_t connections;
 };
 
@@ -133,6 +138,7 @@ struct kfi_fabric {
  * @auth: a digest of their default auth_key, or 0
  * @eq: the bound event queue, for endpoints that have none, or NULL
  * @mr_events: @eq was bound with %KFI_REG_MR
+ * @maps: 1 once its consumer has asked for the device's dma_device
  * @mr_count: its regions that hold memory now
  * @mr_bytes: their size
  * @users: 1, and one for each object that depends on it
@@ -152,6 +158,7 @@ struct kfi_domain {
 	u64 auth;
 	struct kfi_eq *eq;
 	bool mr_events;
+	int maps;
 	long __percpu *mr_count;
 	long __percpu *mr_bytes;
 	refcount_t users;
@@ -341,6 +348,7 @@ enum kfi_ep_state {
  * @rnr_retry: %KFI_OPT_RNR_RETRY
  * @resolve_events: %KFI_OPT_RESOLVE_EVENTS
  * @local_regions: %KFI_OPT_LOCAL_REGIONS
+ * @local_region_pages: %KFI_OPT_LOCAL_REGION_PAGES
  * @reserved_port: %KFI_OPT_RESERVED_PORT
  */
 struct kfi_ep_options {
@@ -350,8 +358,12 @@ struct kfi_ep_options {
 	size_t rnr_retry;
 	size_t resolve_events;
 	size_t local_regions;
+	size_t local_region_pages;
 	size_t reserved_port;
 };
+
+/* Where DMA bounces, the largest local region that stays mapped. */
+#define KFI_MAX_LASTING_BOUNCE (128 * 1024)
 
 /* Operations that a counter can be bound to: send, receive, read, write. */
 #define KFI_EP_CNTRS 4
@@ -674,8 +686,9 @@ void kfi_device_register(struct kfi_device *device);
  * @device: a registered device
  *
  * Refuses its connection requests, and stops its endpoints and shared receive
- * contexts. The provider then releases what its domains and regions hold of the
- * hardware, and calls kfi_device_put().
+ * contexts. It gives consumers some time to undo their own DMA mappings. The
+ * provider then releases what its domains and regions hold of the hardware, and
+ * calls kfi_device_put().
  *
  * Context: Process context. May sleep.
  */

@@ -81,6 +81,26 @@ static inline struct kfi_buf_iter kfi_buf_start(const struct kfi_buf *buf,
 }
 
 /**
+ * kfi_buf_by_pages() - describe a buffer as the CPU reaches it
+ * @buf: the buffer
+ *
+ * An IOMMU may have merged a scatterlist's entries, so that there are more than were counted.
+ *
+ * Context: Any context.
+ * Return: the same buffer, but with a scatterlist taken by its pages.
+ */
+static inline struct kfi_buf kfi_buf_by_pages(const struct kfi_buf *buf)
+{
+	struct kfi_buf pages = *buf;
+
+	if (pages.dma_mapped) {
+		pages.dma_mapped = false;
+		pages.count = max(sg_nents_for_len(buf->sgl, buf->len), 0);
+	}
+	return pages;
+}
+
+/**
  * kfi_buf_next() - take the next piece of a buffer
  * @iter: the position, which moves on
  * @piece: the result. vmalloc memory comes a page at a time.

@@ -87,6 +87,8 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq, struct kfi_cq_err_entry *entry,
  * @accept_data_size: the same in kfi_accept()
  * @reject_data_size: the same in kfi_reject()
  * @software: the CPU moves the data, so a copy costs little beside a transfer
+ * @bounces: its DMA may go through bounce buffers, which a lasting mapping keeps from
+ *	every other device; so give only small pools a descriptor
  *
  * kfi_getinfo() returns moderate sizes unless the hints ask for more. These
  * are the sizes up to which they may ask.
@@ -109,6 +111,7 @@ struct kfi_limits {
 	size_t accept_data_size;
 	size_t reject_data_size;
 	bool software;
+	bool bounces;
 };
 
 /**
@@ -124,7 +127,9 @@ const struct kfi_limits *kfi_domain_limits(struct kfid_domain *domain);
  * kfi_domain_dma_device() - the device to map scatterlists for
  * @domain: an open domain
  *
- * A software device has no DMA engine, and gets a stand-in that maps directly.
+ * A software device has no DMA engine, and datagrams are moved by their pages, so
+ * both get a stand-in that maps directly. A mapping for an adapter must be undone
+ * before the adapter goes, so its removal waits up to 10 s for @domain to be closed.
  *
  * Context: Any context.
  * Return: a device, never NULL, valid until @domain is closed.

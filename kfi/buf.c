@@ -134,18 +134,13 @@ EXPORT_SYMBOL(kfi_buf_keep);
 
 int kfi_buf_keep_bytes(struct kfi_buf *kept, void *room, const struct kfi_buf *buf)
 {
-	struct kfi_buf pages = *buf;
+	struct kfi_buf pages = kfi_buf_by_pages(buf);
 	struct kfi_buf_iter iter = kfi_buf_start(&pages, 0);
 	struct kvec *kvec = room;
 	struct kfi_piece piece;
 	struct iov_iter from;
 	struct bio_vec bvec;
 
-	/* An IOMMU may have merged entries, so that there are more than were counted. */
-	if (pages.dma_mapped) {
-		pages.dma_mapped = false;
-		pages.count = max(sg_nents_for_len(buf->sgl, buf->len), 0);
-	}
 	for (*kvec = (struct kvec){ kvec + 1 }; kvec->iov_len < buf->len;
 	     kvec->iov_len += piece.len) {
 		if (kfi_buf_next(&iter, &piece) <= 0)

@@ -50,8 +50,6 @@ extern struct list_head kfi_domains;
 extern struct workqueue_struct *kfi_wq;
 /* Runs handlers that cannot run where their entry arrives. */
 extern struct workqueue_struct *kfi_handler_wq;
-/* What consumers map scatterlists for when the device does no DMA. */
-extern struct device *kfi_stand_in_device;
 
 bool kfi_is_layered(const char *name);
 void kfi_device_init(struct kfi_device *device);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/wait_bit.h>
 #include <net/net_namespace.h>
 #include "datagram.h"
 #include "observe/observe.h"
+#include "stand_in.h"
 
 static struct kfi_device *get_device_named(const struct kfi_fabric *fabric,
 					   const char *name)
@@ -10,7 +12,7 @@ static struct kfi_device *get_device_named(const struct kfi_fabric *fabric,
 
 	mutex_lock(&kfi_registry_lock);
 	list_for_each_entry(device, &kfi_devices, link)
-		if (device->provider == fabric->provider &&
+		if (device->provider == fabric->provider && !device->unsupported &&
 		    kfi_device_in(device, fabric->net) &&
 		    !strcmp(device->name, name)) {
 			found = kfi_device_get(device);
@@ -49,6 +51,8 @@ static void free_domain(struct kfi_domain *domain)
 	struct kfi_device *device = domain->device;
 	struct kfi_fabric *fabric = domain->fabric;
 
+	if (domain->maps && atomic_dec_and_test(&device->mapping_domains))
+		wake_up_var(&device->mapping_domains);
 	free_percpu(domain->mr_count);
 	free_percpu(domain->mr_bytes);
 	kfi_domain_ops(domain)->domain_free(domain);
@@ -168,8 +172,18 @@ const struct kfi_limits *kfi_domain_limits(struct kfid_domain *domain)
 }
 EXPORT_SYMBOL(kfi_domain_limits);
 
-struct device *kfi_domain_dma_device(struct kfid_domain *domain)
+struct device *kfi_domain_dma_device(struct kfid_domain *domain_fid)
 {
-	return to_kfi_domain(domain)->device->dma_device ?: kfi_stand_in_device;
+	struct kfi_domain *domain = to_kfi_domain(domain_fid);
+	struct kfi_device *device = domain->device;
+
+	if (!device->dma_device)
+		return kfi_stand_in(NUMA_NO_NODE);
+	/* Lustre chooses among its interfaces by the device's node. */
+	if (kfi_domain_rdm(domain))
+		return kfi_stand_in(dev_to_node(device->dma_device));
+	if (!READ_ONCE(domain->maps) && !xchg(&domain->maps, 1))
+		atomic_inc(&device->mapping_domains);
+	return device->dma_device;
 }
 EXPORT_SYMBOL(kfi_domain_dma_device);

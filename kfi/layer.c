@@ -47,7 +47,7 @@ void kfi_twin_add(struct kfi_device *base)
 	struct kfi_provider *provider = layer_over(base->provider);
 
 	lockdep_assert_held(&kfi_registry_lock);
-	if (!provider || base->twin)
+	if (!provider || base->twin || base->unsupported)
 		return;
 	base->twin = orphan_for(provider, base) ?: new_twin(provider, base);
 	if (!base->twin)

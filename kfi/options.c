@@ -21,6 +21,7 @@ void kfi_ep_default_options(struct kfi_ep *ep)
 				       device->limits.read_depth_in),
 		.rnr_retry = RNR_RETRY_FOR_EVER,
 		.local_regions = device->local_regions,
+		.local_region_pages = device->limits.mr_pages,
 	};
 }
 
@@ -75,6 +76,9 @@ static struct option find_option(struct kfi_ep *ep, int name)
 	case KFI_OPT_LOCAL_REGIONS:
 		return (struct option){ &options->local_regions, 0,
 					MAX_LOCAL_REGIONS, KFI_EP_NEW };
+	case KFI_OPT_LOCAL_REGION_PAGES:
+		return (struct option){ &options->local_region_pages, 1,
+					limits->mr_pages, KFI_EP_NEW };
 	default:
 		return (struct option){};
 	}
@@ -130,7 +134,7 @@ static size_t listener_cm_data_size(const struct kfi_pep *pep)
 
 	mutex_lock(&kfi_registry_lock);
 	list_for_each_entry(device, &kfi_devices, link) {
-		if (device->provider != pep->fabric->provider)
+		if (device->provider != pep->fabric->provider || device->unsupported)
 			continue;
 		least = min_not_zero(least, cm_data_size(device));
 		if (name && !strcmp(name, device->name))

@@ -3,9 +3,12 @@
 #include <linux/device.h>
 #include <linux/kmod.h>
 #include <linux/string_helpers.h>
+#include <linux/wait_bit.h>
 #include "datagram.h"
 #include "listener.h"
 #include "observe/observe.h"
+
+#define UNMAP_TIMEOUT (10 * HZ)
 
 DEFINE_MUTEX(kfi_registry_lock);	/* see core.h */
 LIST_HEAD(kfi_providers);
@@ -197,6 +200,11 @@ void kfi_device_unregister(struct kfi_device *device)
 	mutex_unlock(&kfi_registry_lock);
 
 	kfi_refuse_requests(NULL, device);
+	/* An unmap after the adapter has been unplugged would find no IOMMU domain. */
+	if (!wait_var_event_timeout(&device->mapping_domains,
+				    !atomic_read(&device->mapping_domains), UNMAP_TIMEOUT))
+		pr_warn("kfi: %s goes while a consumer may still have memory mapped for it\n",
+			device->name);
 }
 EXPORT_SYMBOL(kfi_device_unregister);
 

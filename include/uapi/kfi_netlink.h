@@ -60,8 +60,8 @@ enum kfi_nl_command {
  * @KFI_A_VERSION: u32: its version, with the major number in the upper 16 bits
  * @KFI_A_DEVICE: string: a NIC's name, unique within its provider
  * @KFI_A_STATE: string. Of a NIC or an address: "usable", "link down",
- *	"no address" or "not in the list". Of a connection: "new", "enabled",
- *	"connecting", "connected", "stopping" or "stopped".
+ *	"no address", "not in the list" or "unsupported". Of a connection: "new",
+ *	"enabled", "connecting", "connected", "stopping" or "stopped".
  * @KFI_A_INTERFACE: string: a network interface
  * @KFI_A_PCI: string: the NIC's PCI address
  * @KFI_A_NODE: u32: its NUMA node
@@ -98,6 +98,7 @@ enum kfi_nl_command {
  * @KFI_A_CREDITS: set, for a channel: send, peer, waits, wait_ns
  * @KFI_A_POOL: set, for a channel: waits, wait_ns
  * @KFI_A_ALLOWED: string, repeated: an address, or ADDRESS/LENGTH
+ * @KFI_A_REASON: string: why a NIC is unsupported
  * @__KFI_A_COUNT: the number of attributes
  */
 enum kfi_nl_attr {
@@ -146,6 +147,7 @@ enum kfi_nl_attr {
 	KFI_A_CREDITS,
 	KFI_A_POOL,
 	KFI_A_ALLOWED,
+	KFI_A_REASON,
 	__KFI_A_COUNT
 };
 

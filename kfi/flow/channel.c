@@ -45,6 +45,7 @@ struct kfi_channel *kfi_channel_alloc(struct kfid_domain *domain,
 	INIT_LIST_HEAD(&chan->rx.ready);
 	INIT_LIST_HEAD(&chan->rx.hungry_link);
 	INIT_LIST_HEAD(&chan->control.pings);
+	INIT_DELAYED_WORK(&chan->tx.back_off, kfi_back_off_work);
 	INIT_DELAYED_WORK(&chan->control.keepalive, kfi_keepalive_work);
 	chan->control.yield_header.type = KFI_WIRE_YIELD;
 
@@ -151,6 +152,7 @@ static void destroy(struct kfi_channel *chan)
 	struct kfi_pool *pool = chan->pool;
 
 	cancel_delayed_work_sync(&chan->control.keepalive);
+	cancel_delayed_work_sync(&chan->tx.back_off);
 	spin_lock_irq(&pool->lock);
 	wait_event_lock_irq(pool->waiters, !chan->rx.kept, pool->lock);
 	kfi_buffers_give(pool, &chan->tx.filling);

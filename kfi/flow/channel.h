@@ -55,6 +55,9 @@ struct kfi_channel_tx {
 	bool op_waits;
 	/* Places have come free since. */
 	bool progress;
+	/* An operation found no DMA mapping, and is not tried again until the work has run. */
+	bool backing_off;
+	struct delayed_work back_off;
 };
 
 struct kfi_channel_rx {
@@ -201,6 +204,7 @@ void kfi_tx_posted(struct kfi_channel *chan, u64 flags,
 		   struct kfi_channel_op *op);
 void kfi_tx_flush(struct kfi_channel *chan);
 void kfi_tx_hasten(struct kfi_channel *chan);
+void kfi_back_off_work(struct work_struct *work);
 bool kfi_tx_resumable(const struct kfi_channel *chan);
 void kfi_tx_complete(struct kfi_channel *chan, void *context, int err);
 

@@ -61,7 +61,8 @@ static int send_header(struct kfi_channel *chan, struct kfi_wire_header *header,
 		.iov_count = 1,
 		.context = kfi_tx_cookie(chan),
 	};
-	int ret = kfi_sendmsg(&chan->ep->pub, &msg, flags);
+	/* An inject needs no DMA mapping, which might not be had just now. */
+	int ret = kfi_sendmsg(&chan->ep->pub, &msg, flags | KFI_INJECT);
 
 	if (ret) {
 		if (kfi_channel_usable(chan))

@@ -215,7 +215,8 @@ int kfi_pool_open(struct kfid_domain *domain, const struct kfi_pool_attr *given,
 	    given->min_buffers > given->max_buffers)
 		return -EINVAL;
 	if (given->max_buffers > MAX_BUFFERS ||
-	    given->msg_size > KFI_CHANNEL_MSG_MAX || given->idle_ms > INT_MAX)
+	    given->msg_size > kfi_max_msg_size(kfi_domain_limits(domain)) ||
+	    given->idle_ms > INT_MAX)
 		return -E2BIG;
 	attr = *given;
 	attr.msg_size = attr.msg_size ?: KFI_DEFAULT_MSG_SIZE;

@@ -100,6 +100,13 @@ struct kfi_pool {
 	struct delayed_work tick;
 };
 
+/* A receive must never wait for a DMA mapping, so its buffer has to stay mapped. */
+static inline size_t kfi_max_msg_size(const struct kfi_limits *limits)
+{
+	return limits->bounces ? KFI_MAX_LASTING_BOUNCE - KFI_CHANNEL_HEADER_SIZE :
+				 KFI_CHANNEL_MSG_MAX;
+}
+
 static inline size_t kfi_buffer_size(const struct kfi_pool *pool)
 {
 	return KFI_CHANNEL_HEADER_SIZE + pool->attr.msg_size;

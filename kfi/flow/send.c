@@ -185,6 +185,7 @@ send_with_pages(struct kfi_channel *chan, struct kfi_buffer *buffer,
 		.desc = desc,
 		.iov_count = 1 + send->bvec_count,
 	};
+	int ret;
 
 	bvec[0] = (struct bio_vec){
 		.bv_page = virt_to_page(buffer->header),
@@ -192,7 +193,9 @@ send_with_pages(struct kfi_channel *chan, struct kfi_buffer *buffer,
 		.bv_len = KFI_CHANNEL_HEADER_SIZE + send->len,
 	};
 	memcpy(bvec + 1, send->bvec, send->bvec_count * sizeof(*bvec));
-	return send_msg(chan, &msg, send, flags);
+	ret = send_msg(chan, &msg, send, flags);
+	/* The queue has room, so the pages cannot be mapped yet. */
+	return ret == -EAGAIN ? -ENOMEM : ret;
 }
 
 static int post(struct kfi_channel *chan, struct kfi_buffer *buffer,

@@ -32,6 +32,8 @@ static void fill_defaults(const struct kfi_limits *limits,
 				(size_t)U8_MAX);
 	attr->serve_depth = min3((size_t)attr->serve_depth ?: DEFAULT_SERVE_DEPTH,
 				 limits->read_depth_in, (size_t)U8_MAX);
+	attr->local_region_pages = min_not_zero((size_t)attr->local_region_pages,
+						limits->mr_pages);
 	attr->keepalive_ms = attr->keepalive_ms ?: DEFAULT_KEEPALIVE_MS;
 }
 
@@ -40,7 +42,7 @@ static bool within_limits(const struct kfi_limits *limits,
 {
 	bool own_queue = !attr->pool || !attr->pool->uses_srx;
 
-	return attr->msg_size <= KFI_CHANNEL_MSG_MAX &&
+	return attr->msg_size <= kfi_max_msg_size(limits) &&
 	       attr->window <= KFI_CHANNEL_WINDOW_MAX &&
 	       (!own_queue ||
 		attr->window + KFI_CREDIT_CONTROL_BUFFERS <= limits->rx_size) &&
@@ -88,6 +90,8 @@ static int set_options(struct kfid_ep *ep, const struct kfi_channel_attr *attr)
 	if (!ret && (attr->local_regions || !attr->read_depth))
 		ret = set_option(ep, KFI_OPT_LOCAL_REGIONS,
 				 attr->read_depth ? attr->local_regions : 0);
+	if (!ret)
+		ret = set_option(ep, KFI_OPT_LOCAL_REGION_PAGES, attr->local_region_pages);
 	if (!ret && attr->connect_timeout_ms)
 		ret = set_option(ep, KFI_OPT_CONNECT_TIMEOUT,
 				 attr->connect_timeout_ms);

@@ -3,6 +3,8 @@
 #include "channel.h"
 
 #define OP_FLAGS (KFI_MORE | KFI_FENCE)
+/* Nothing tells when another device gives its bounce buffers back. */
+#define BACK_OFF_MS 2
 
 /* Asks for a completion twice in each round of the send buffers. */
 u64 kfi_tx_flags(const struct kfi_channel *chan, bool awaited)
@@ -61,7 +63,7 @@ bool kfi_tx_resumable(const struct kfi_channel *chan)
 	const struct kfi_channel_tx *tx = &chan->tx;
 
 	return ((tx->message_waits && kfi_send_possible(chan)) ||
-		(tx->op_waits && tx->progress)) && kfi_channel_usable(chan);
+		(tx->op_waits && tx->progress && !tx->backing_off)) && kfi_channel_usable(chan);
 }
 
 static bool has_ended(const struct kfi_channel_tx *tx, u32 seq)
@@ -117,7 +119,22 @@ static int check_room(struct kfi_channel *chan, size_t places)
 	return likely(kfi_tx_room(chan) >= places) ? 0 : -EAGAIN;
 }
 
-/* The provider, too, may give -EAGAIN until an earlier operation ends. */
+void kfi_back_off_work(struct work_struct *work)
+{
+	struct kfi_channel *chan = container_of(work, struct kfi_channel, tx.back_off.work);
+
+	spin_lock_irq(&chan->pool->lock);
+	chan->tx.backing_off = false;
+	chan->tx.op_waits = true;
+	chan->tx.progress = true;
+	kfi_channel_kick(chan);
+	spin_unlock_irq(&chan->pool->lock);
+}
+
+/*
+ * The provider, too, may give -EAGAIN until an earlier operation ends. It gives -ENOMEM
+ * when it cannot map a buffer for DMA.
+ */
 static int refused(struct kfi_channel *chan, int err)
 {
 	struct kfi_channel_tx *tx = &chan->tx;
@@ -125,6 +142,11 @@ static int refused(struct kfi_channel *chan, int err)
 	kfi_tx_flush(chan);
 	if (!kfi_channel_usable(chan))
 		return -ENOTCONN;
+	if (err == -ENOMEM) {
+		tx->backing_off = true;
+		queue_delayed_work(kfi_flow_wq, &tx->back_off, msecs_to_jiffies(BACK_OFF_MS));
+		err = -EAGAIN;
+	}
 	if (err == -EAGAIN) {
 		kfi_stall_begin(&chan->ep->flow.queue_stall);
 		tx->op_waits = true;
@@ -135,6 +157,18 @@ static int refused(struct kfi_channel *chan, int err)
 	}
 	return err;
 }
+
+int kfi_channel_back_off(struct kfi_channel *chan)
+{
+	unsigned long irq_flags;
+	int ret;
+
+	spin_lock_irqsave(&chan->pool->lock, irq_flags);
+	ret = refused(chan, -ENOMEM);
+	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_channel_back_off);
 
 static int rma(struct kfi_channel *chan, const struct kfi_msg_rma *given,
 	       u64 flags, struct kfi_channel_op *op, bool read)

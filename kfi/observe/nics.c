@@ -10,6 +10,7 @@
 #include "record.h"
 
 static const char *const usability_names[] = {
+	[KFI_UNSUPPORTED] = "unsupported",
 	[KFI_NO_ADDRESS] = "no address",
 	[KFI_LINK_DOWN] = "link down",
 	[KFI_NOT_IN_LIST] = "not in the list",
@@ -113,6 +114,8 @@ static void examine(struct kfi_nic *nic)
 	nic->link_up = is_link_up(nic->device);
 	/* An interface loses its IPv6 addresses when it goes down, so name the cause. */
 	nic->usability = nic->link_up ? KFI_NO_ADDRESS : KFI_LINK_DOWN;
+	if (nic->device->unsupported)
+		nic->usability = KFI_UNSUPPORTED;
 	list_for_each_entry(source, &nic->sources, link) {
 		nic->netdev = nic->netdev ?: source->netdev;
 		nic->usability = max(nic->usability, usability_of(nic, source));
@@ -166,6 +169,8 @@ void kfi_record_nic(struct kfi_record *record, const struct kfi_nic *nic)
 
 	kfi_record_device(record, nic->device);
 	kfi_record_text(record, KFI_A_STATE, usability_names[nic->usability]);
+	if (nic->device->unsupported)
+		kfi_record_text(record, KFI_A_REASON, nic->device->unsupported);
 	record_interface(record, nic->netdev);
 	if (place->depth) {
 		struct kfi_affinity address = {

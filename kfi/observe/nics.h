@@ -13,6 +13,7 @@ struct net;
 
 /* From worst to best. */
 enum kfi_usability {
+	KFI_UNSUPPORTED,
 	KFI_NO_ADDRESS,
 	KFI_LINK_DOWN,
 	KFI_NOT_IN_LIST,
@@ -52,7 +53,7 @@ void kfi_nics_free(struct list_head *nics);
 /* Adds PROVIDER and DEVICE. */
 void kfi_record_device(struct kfi_record *record, const struct kfi_device *device);
 
-/* Adds those, and STATE, INTERFACE, PCI and NODE. */
+/* Adds those, and STATE, REASON, INTERFACE, PCI and NODE. */
 void kfi_record_nic(struct kfi_record *record, const struct kfi_nic *nic);
 
 /* Adds PROVIDER, DEVICE, STATE, INTERFACE and LOCAL. */

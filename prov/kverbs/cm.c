@@ -12,9 +12,6 @@
 #define SOFTWARE_ACK_TIMEOUT 18
 /* The default of 655 ms would turn one late receive into a long stall. */
 #define RNR_TIMER IB_RNR_TIMER_010_24
-/* The part of each second of a TCP connect that is well clear of its SYNs. */
-#define QUIET_FROM (HZ / 2)
-#define QUIET_UNTIL (HZ * 9 / 10)
 
 static struct rdma_conn_param conn_param(struct kverbs_ep *ep, const void *data,
 					 size_t len)
@@ -71,7 +68,7 @@ static int bind_and_resolve(struct kfi_ep *base)
 	ep->id = id;
 	configure_id(ep);
 	/* Otherwise rdma_cm would give each of the few ports to one connection. */
-	if (base->options.reserved_port && kverbs_can_share_ports(ep->domain->device))
+	if (base->options.reserved_port && kverbs_can_share_ports(ep->pd->device))
 		rdma_set_reuseaddr(id, 1);
 	/*
 	 * The RDMA core can miss a prompt answer to its ARP request, and then
@@ -144,19 +141,6 @@ void kverbs_cm_init(struct kverbs_ep *ep)
 	INIT_WORK(&ep->connect_work, connect_work);
 }
 
-/*
- * A hang-up just after the TCP handshake destroys a siw peer's listener. SYNs are
- * repeated at whole seconds, which is also when time-outs tend to strike.
- */
-static unsigned long time_until_quiet(const struct kverbs_ep *ep)
-{
-	unsigned long phase = (jiffies - ep->connector_since) % HZ;
-
-	if (phase >= QUIET_FROM && phase < QUIET_UNTIL)
-		return 0;
-	return (HZ + QUIET_FROM - phase) % HZ;
-}
-
 /* After this, nothing more is created for the endpoint. */
 void kverbs_cm_cancel(struct kverbs_ep *ep)
 {
@@ -164,7 +148,7 @@ void kverbs_cm_cancel(struct kverbs_ep *ep)
 
 	spin_lock_irq(&ep->cm_lock);
 	ep->stopping = true;
-	grace = ep->connector ? time_until_quiet(ep) : 0;
+	grace = ep->connector ? kverbs_siw_time_until_quiet(ep->connector_since) : 0;
 	spin_unlock_irq(&ep->cm_lock);
 	if (grace)
 		wait_var_event_timeout(&ep->connector, !READ_ONCE(ep->connector), grace);
@@ -207,7 +191,7 @@ static int send_accept(struct kverbs_ep *ep, const void *data, size_t len)
 	ret = kverbs_try(rdma_accept(ep->id, &param));
 	if (ret)
 		WRITE_ONCE(ep->awaits_peer, false);
-	else if (kverbs_driver_is(ep->pd->device, RDMA_DRIVER_SIW))
+	else if (kverbs_overlooks_first_message(ep->pd->device))
 		kverbs_siw_read_socket(ep->id);
 	rdma_unlock_handler(ep->id);
 	return ret;

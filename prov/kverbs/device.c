@@ -15,7 +15,7 @@ struct kverbs_device *kverbs_get_device(const struct ib_device *ib)
 
 	spin_lock(&devices_lock);
 	list_for_each_entry(device, &devices, link)
-		if (device->ib == ib) {
+		if (device->ib == ib && !device->base.unsupported) {
 			kfi_device_get(&device->base);
 			found = device;
 			break;
@@ -133,21 +133,21 @@ static void free_device(struct kfi_device *device)
 
 static int add_device(struct ib_device *ib)
 {
-	struct kverbs_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
-	int ret;
+	struct kverbs_device *device;
 
+	device = kzalloc(struct_size(device, vector_cpu, kverbs_vectors(ib)), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
+	memset(device->vector_cpu, -1, kverbs_vectors(ib) * sizeof(*device->vector_cpu));
 	device->ib = ib;
 	device->base.provider = &kverbs_provider;
 	device->base.release = free_device;
 	mutex_init(&device->lock);
 	INIT_LIST_HEAD(&device->domains);
-	ret = kverbs_describe(device);
-	if (ret) {
-		kfree(device);
-		return ret;
-	}
+	device->base.unsupported = kverbs_describe(device);
+	if (device->base.unsupported)
+		pr_info("kfi_kverbs: %s is not used: %s\n", dev_name(&ib->dev),
+			device->base.unsupported);
 
 	ib_set_client_data(ib, &client, device);
 	kfi_device_register(&device->base);
@@ -188,6 +188,8 @@ static struct ib_client client = {
 	.add = add_device,
 	.remove = remove_device,
 	.rename = rename_device,
+	/* To say why such a device is of no use. */
+	.no_kverbs_req = true,
 };
 
 int kverbs_devices_init(void)

@@ -2,7 +2,6 @@
 /* A domain is a protection domain of its own, with no global key. */
 #include <linux/sched/mm.h>
 #include "mr.h"
-#include "strict.h"
 
 /* Writeback may need this lock, so nothing allocated under it starts I/O. */
 unsigned int kverbs_domain_lock(struct kverbs_domain *domain)
@@ -59,7 +58,6 @@ static void release_verbs(struct kverbs_domain *domain)
 	if (domain->pd) {
 		list_for_each_entry(mr, &domain->mrs, link)
 			kverbs_mr_release(mr);
-		kverbs_strict_pd_done(domain->pd);
 		ib_dealloc_pd(domain->pd);
 		domain->pd = NULL;
 	}

@@ -7,7 +7,6 @@
  * ended from the rings. That takes bounded time on every device.
  */
 #include "endpoint.h"
-#include "strict.h"
 
 /* An adapter gives the event at once; this only guards against one that won't. */
 #define LAST_WQE_TIMEOUT HZ
@@ -60,7 +59,11 @@ static int enable(struct kfi_ep *base)
 		ep->srq = kverbs_srq_hold(base->srx);
 	ret = kverbs_sq_init(ep) ?: kverbs_rq_init(ep) ?:
 	      kverbs_locals_init(&ep->locals, ep->pd, base->options.local_regions,
-				 base->domain->device->limits.mr_pages);
+				 base->options.local_region_pages,
+				 base->domain->device->limits.bounces);
+	if (!ret && ep->domain->device->buffers_injects)
+		ret = kverbs_injects_init(&ep->sq.injects, ep->pd,
+					  roundup_pow_of_two(ep->sq.ring.size));
 	if (ret)
 		kverbs_locals_destroy(&ep->locals);
 	return ret;
@@ -93,21 +96,16 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 		.cap.max_send_sge = ep->sq.max_sge,
 		.cap.max_recv_wr = max(ep->rq.ring.size, 1U),
 		.cap.max_recv_sge = max(ep->rq.max_sge, 1U),
-		.cap.max_inline_data = ep->base.inject_size,
+		.cap.max_inline_data = ep->sq.injects.memory ? 0 : ep->base.inject_size,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
-	struct kverbs_ledger *ledger;
 	unsigned int noio;
 	int ret;
 
 	ret = reserve_proofs(ep, &attr.cap);
 	if (ret)
 		return ret;
-	ledger = kverbs_ledger_alloc(ep->pd->device, attr.cap.max_send_wr);
-	if (IS_ERR(ledger))
-		return PTR_ERR(ledger);
-	ep->sq.ledger = ledger;
 	/* Unsignalled requests complete too, when they are flushed. */
 	ret = kverbs_poller_open(&ep->poller, ep->domain->device,
 				 attr.cap.max_send_wr + attr.cap.max_recv_wr,
@@ -119,8 +117,9 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 
 	noio = kverbs_domain_lock(ep->domain);
 	if (ep->srq)
-		kverbs_srq_describe(ep->srq, &attr);
-	ret = kverbs_try(rdma_create_qp(ep->id, ep->pd, &attr));
+		ret = kverbs_srq_describe(ep->srq, &attr, kfi_ep_cpu(&ep->base));
+	if (!ret)
+		ret = kverbs_try(rdma_create_qp(ep->id, ep->pd, &attr));
 	if (!ret) {
 		ep->qp = ep->id->qp;
 		if (ep->srq)
@@ -164,16 +163,20 @@ static void close_queues(struct kverbs_ep *ep)
 static void halt_qp(struct kverbs_ep *ep, bool awaits_peer)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	const struct kverbs_device *device = ep->domain->device;
+	bool adapter = !kverbs_completes_until_destroyed(ep->pd->device);
 
-	if (awaits_peer)
-		ib_modify_qp(ep->qp, &attr, IB_QP_STATE);
-	else
+	if (!awaits_peer)
 		rdma_disconnect(ep->id);
+	/* An iWARP disconnect only begins a graceful close, during which messages still land. */
+	if (awaits_peer || (adapter && ep->domain->device->iwarp))
+		ib_modify_qp(ep->qp, &attr, IB_QP_STATE);
 	kverbs_poller_drain(&ep->poller);
+	/* qedr and irdma would follow a completion's pointer to its destroyed QP. */
+	if (adapter)
+		kverbs_poller_stop(&ep->poller);
 	if (!ep->srq)
 		return;
-	if (!device->iwarp && !device->base.limits.software)
+	if (adapter)
 		wait_for_completion_timeout(&ep->last_wqe, LAST_WQE_TIMEOUT);
 	kverbs_srq_drain(ep->srq);
 }
@@ -192,7 +195,7 @@ static void release_verbs(struct kverbs_ep *ep)
 	} else if (ep->qp) {
 		ib_destroy_qp(ep->qp);
 	}
-	/* A software device may have completed more until just now. */
+	/* Only for rxe and siw is the poller still running. */
 	kverbs_poller_drain(&ep->poller);
 	kverbs_poller_stop(&ep->poller);
 	kverbs_poller_close(&ep->poller);
@@ -205,7 +208,6 @@ static void put_ep(struct kverbs_ep *ep)
 	if (ep->srq)
 		kverbs_srq_put(ep->srq);
 	kverbs_domain_put(ep->domain);
-	kverbs_ledger_free(ep->sq.ledger);
 	kvfree(ep->sq.ring.slots);
 	kvfree(ep->rq.ring.slots);
 	kfree(ep->sq.scratch);
@@ -253,6 +255,7 @@ static void stop(struct kfi_ep *base)
 	kverbs_sq_flush(ep);
 	kverbs_rq_flush(ep);
 	kverbs_locals_destroy(&ep->locals);
+	kverbs_injects_destroy(&ep->sq.injects, ep->pd);
 	kverbs_proof_free(ep->sq.proof, ep->pd);
 	ep->sq.proof = NULL;
 }

@@ -4,11 +4,11 @@
 #define _KVERBS_ENDPOINT_H
 
 #include <kfi_prov_ring.h>
+#include "inject.h"
 #include "local.h"
 #include "poller.h"
-#include "proof.h"
+#include "quirks/rxe_proof.h"
 
-struct kverbs_ledger;
 struct kverbs_srq;
 
 /* A wr_id is a position in a ring, above one of these. */
@@ -43,11 +43,17 @@ struct kverbs_sq {
 	u32 unsignalled;
 	/* The poller's: the device has worked past every position before this. */
 	u32 reached;
+	/* Where DMA bounces: the newest read, and the newest with a fence behind it. */
+	bool bounces;
+	u32 last_read;
+	u32 fenced_read;
+	bool has_read;
+	bool has_fenced_read;
 	/* Takes the old value of an atomic that does not fetch. */
 	u64 *scratch;
 	/* NULL unless the endpoint can read, and its device's word is not enough. */
 	struct kverbs_proof *proof;
-	struct kverbs_ledger *ledger;
+	struct kverbs_injects injects;
 };
 
 struct kverbs_rq {
@@ -135,9 +141,6 @@ int kverbs_accept(struct kfi_ep *ep, void *request, const void *data,
 void kverbs_reject(void *request, const void *data, size_t len);
 void kverbs_cm_cancel(struct kverbs_ep *ep);
 
-/* siw_socket.c */
-void kverbs_siw_read_socket(struct rdma_cm_id *id);
-
 /* sq.c */
 int kverbs_sq_init(struct kverbs_ep *ep);
 int kverbs_transmit(struct kfi_ep *ep, const struct kfi_xfer *xfer);
@@ -161,7 +164,7 @@ struct kfi_result kverbs_receive_result(const struct ib_wc *wc);
 /* srq.c */
 struct kverbs_srq *kverbs_srq_hold(struct kfi_ep *srx);
 void kverbs_srq_put(struct kverbs_srq *srq);
-void kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr);
+int kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, int cpu);
 void kverbs_srq_join(struct kverbs_ep *ep);
 void kverbs_srq_established(struct kverbs_ep *ep);
 void kverbs_srq_drain(struct kverbs_srq *srq);

@@ -21,6 +21,7 @@
 #include <rdma/rdma_cm.h>
 #include <kfi_prov.h>
 #include "fault.h"
+#include "quirks/quirks.h"
 
 /* A payload keeps one bit for each of its SGEs. */
 #define KVERBS_MAX_SGE 32
@@ -32,10 +33,16 @@ struct kverbs_device {
 	struct list_head link;
 	struct ib_event_handler events;
 	bool iwarp;
+	/* It has too little inline data, so injects go through buffers of the provider's. */
+	bool buffers_injects;
+	/* Where DMA bounces, how many pages all per-I/O regions together may map. */
+	unsigned long bounce_budget;
 	atomic_t next_vector;
 	/* Guards domains. While it is held and base.gone is not set, ib stays. */
 	struct mutex lock;
 	struct list_head domains;
+	/* The CPU that each completion vector last interrupted, or -1. */
+	int vector_cpu[];
 };
 
 struct kverbs_domain {
@@ -69,84 +76,9 @@ static inline struct kverbs_domain *to_kverbs_domain(struct kfi_domain *domain)
 	return container_of(domain, struct kverbs_domain, base);
 }
 
-static inline bool kverbs_driver_is(const struct ib_device *ib,
-				    enum rdma_driver_id driver)
+static inline u32 kverbs_vectors(const struct ib_device *ib)
 {
-	return ib->ops.driver_id == driver;
-}
-
-/* mlx5, for one, advertises atomics and refuses them to kernel callers. */
-static inline bool kverbs_atomics_work(const struct ib_device *ib)
-{
-	return ib->attrs.atomic_cap != IB_ATOMIC_NONE &&
-	       kverbs_driver_is(ib, RDMA_DRIVER_RXE);
-}
-
-/*
- * siw hands the pages of a long unsignalled request to TCP without a copy, and
- * no later completion tells when TCP is done with them.
- */
-static inline bool kverbs_keeps_unsignalled_pages(const struct ib_device *ib)
-{
-	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
-}
-
-/* siw copies a message to the address in the SGE, which may be vmalloc's. */
-static inline bool kverbs_receives_by_cpu_address(const struct ib_device *ib)
-{
-	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
-}
-
-/* rxe never completes the shared receive that a dying QP was filling. */
-static inline bool kverbs_loses_shared_receives(const struct ib_device *ib)
-{
-	return kverbs_driver_is(ib, RDMA_DRIVER_RXE);
-}
-
-/*
- * siw lets a peer revoke a key whose registration is still queued, and then
- * carries the registration out.
- */
-static inline bool kverbs_revokes_unregistered_keys(const struct ib_device *ib)
-{
-	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
-}
-
-/* siw ends the connection if a send that revokes a key has inline data. */
-static inline bool kverbs_cannot_inline_revoke(const struct ib_device *ib)
-{
-	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
-}
-
-/* siw ends the connection if a read is fenced. */
-static inline bool kverbs_cannot_fence_reads(const struct ib_device *ib)
-{
-	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
-}
-
-/*
- * An iWARP adapter reports a source port that is already connected to the peer too
- * late to try another, or not at all. siw asks TCP, and RoCE connections need no port.
- */
-static inline bool kverbs_can_share_ports(const struct kverbs_device *device)
-{
-	return !device->iwarp || kverbs_driver_is(device->ib, RDMA_DRIVER_SIW);
-}
-
-/* rxe's acknowledgements wait for a CPU. */
-static inline bool kverbs_acknowledges_in_software(const struct ib_device *ib)
-{
-	return kverbs_driver_is(ib, RDMA_DRIVER_RXE);
-}
-
-/*
- * rxe reports some reads and atomics as successes without their data; see proof.c.
- * This can go when its completer gives every failure a status, and no longer takes
- * a plain acknowledgment for an atomic's response.
- */
-static inline bool kverbs_reports_false_successes(const struct ib_device *ib)
-{
-	return kverbs_driver_is(ib, RDMA_DRIVER_RXE);
+	return max(ib->num_comp_vectors, 1);
 }
 
 /* device.c */
@@ -162,7 +94,7 @@ int kverbs_hw_counters(struct kfi_device *device,
 		       void *arg);
 
 /* limits.c */
-int kverbs_describe(struct kverbs_device *device);
+const char *kverbs_describe(struct kverbs_device *device);
 
 /* domain.c */
 struct kfi_domain *kverbs_domain_alloc(struct kfi_device *device);

@@ -3,7 +3,7 @@
 
 /* On failure, kverbs_locals_destroy() undoes what was done. */
 int kverbs_locals_init(struct kverbs_locals *locals, struct ib_pd *pd,
-		       u32 count, u32 max_pages)
+		       u32 count, u32 max_pages, bool bounces)
 {
 	struct kverbs_local *local;
 	int ret;
@@ -19,6 +19,8 @@ int kverbs_locals_init(struct kverbs_locals *locals, struct ib_pd *pd,
 	for (local = locals->all; local < locals->all + count; local++) {
 		ret = kverbs_region_init(&local->region, max_pages, max_pages) ?:
 		      kverbs_region_alloc_key(&local->region, pd);
+		if (!ret && bounces)
+			ret = kverbs_region_allow_bouncing(&local->region, 0);
 		if (ret)
 			return ret;
 		local->next = locals->free;
@@ -87,7 +89,7 @@ int kverbs_locals_map(struct kverbs_locals *locals,
 		ret = kverbs_region_map(&local->region, pd, &iter, payload->dir);
 		if (ret >= 0)
 			sge[payload->count++] = (struct ib_sge){
-				.addr = local->region.mr->iova,
+				.addr = local->region.local_iova,
 				.length = local->region.len,
 				.lkey = local->region.mr->lkey,
 			};

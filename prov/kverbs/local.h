@@ -34,7 +34,7 @@ struct kverbs_locals {
 };
 
 int kverbs_locals_init(struct kverbs_locals *locals, struct ib_pd *pd,
-		       u32 count, u32 max_pages);
+		       u32 count, u32 max_pages, bool bounces);
 void kverbs_locals_revoke(struct kverbs_locals *locals);
 void kverbs_locals_destroy(struct kverbs_locals *locals);
 int kverbs_locals_map(struct kverbs_locals *locals,

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "kverbs.h"
-#include "strict.h"
 
 struct workqueue_struct *kverbs_wq;
 struct workqueue_struct *kverbs_reap_wq;
@@ -31,7 +30,6 @@ static int __init kverbs_init(void)
 {
 	int ret = -ENOMEM;
 
-	kverbs_strict_init();
 	kverbs_wq = alloc_workqueue("kfi_kverbs", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!kverbs_wq)
 		return ret;

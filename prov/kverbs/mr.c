@@ -112,10 +112,13 @@ static int map_buffer(struct kverbs_mr *mr, struct kfi_buf_iter *iter,
 }
 
 /* Nothing tells when a peer reads or writes, so nothing could sync for it. */
-static int check_remote_access(struct kverbs_mr *mr)
+static int check_remote_access(struct kverbs_mr *mr, int map_result)
 {
-	if (kverbs_region_is_coherent(&mr->region, mr->pd))
-		return 0;
+	/* Bounce buffers may also have been too small, or have made gaps. */
+	bool bounced = mr->domain->device->base.limits.bounces && !mr->region.borrowed;
+
+	if (map_result ? !bounced : kverbs_region_is_coherent(&mr->region, mr->pd))
+		return map_result;
 	pr_warn_ratelimited("kfi_kverbs: %s: DMA bounces or is not coherent, so peers can be given only per-I/O regions\n",
 			    dev_name(&mr->pd->device->dev));
 	return -EOPNOTSUPP;
@@ -126,25 +129,34 @@ static int map_long_lived(struct kverbs_mr *mr, const struct kfi_buf *buf,
 {
 	struct kfi_buf_iter iter = kfi_buf_start(buf, offset);
 	unsigned int noio = kverbs_domain_lock(mr->domain);
-	int ret;
+	int ret = -ENODEV;
 	u32 i;
 
 	mr->region.long_lived = true;
-	ret = mr->dying ? -ENODEV : map_buffer(mr, &iter, access);
-	if (!ret && (access & KFI_REMOTE_ACCESS))
-		ret = check_remote_access(mr);
-	for (i = 0; i < mr->region.nents; i++)
+	if (!mr->dying) {
+		ret = map_buffer(mr, &iter, access);
+		if (access & KFI_REMOTE_ACCESS)
+			ret = check_remote_access(mr, ret);
+	}
+	for (i = 0; i < mr->region.mapped; i++)
 		mr->needs_sync |= kverbs_needs_sync(mr->pd,
 						    mr->region.sgl[i].dma_address);
 	kverbs_domain_unlock(mr->domain, noio);
 	return ret;
 }
 
+/* Whether operations can use a lasting mapping of the buffer in place of their own. */
+static bool suits_descriptor(struct kfi_domain *domain, const struct kfi_buf *buf)
+{
+	return buf->type == KFI_KVEC && buf->count == 1 &&
+	       !(domain->device->limits.bounces && buf->len > KFI_MAX_LASTING_BOUNCE);
+}
+
 static struct kfi_mr *reg_mr(struct kfi_domain *domain,
 			     const struct kfi_mr_plan *plan)
 {
 	const struct kfi_buf *buf = plan->buf;
-	bool flat = buf->type == KFI_KVEC && buf->count == 1;
+	bool flat = suits_descriptor(domain, buf);
 	bool keyed = plan->access & KFI_REMOTE_ACCESS;
 	struct kverbs_mr *mr;
 	int ret = 0;
@@ -159,7 +171,8 @@ static struct kfi_mr *reg_mr(struct kfi_domain *domain,
 		free_mr(&mr->base);
 		return ERR_PTR(ret < 0 ? ret : -EINVAL);
 	}
-	if (flat)
+	/* A sync takes its range for contiguous memory, which merged entries are not. */
+	if (flat && !(mr->needs_sync && mr->region.mapped != mr->region.nents))
 		mr->virt = buf->kvec->iov_base + plan->offset;
 	return &mr->base;
 }
@@ -168,7 +181,14 @@ static struct kfi_mr *alloc_mr(struct kfi_domain *domain, size_t max_pages)
 {
 	struct kverbs_mr *mr = new_mr(domain, max_pages, max_pages, true);
 
-	return IS_ERR(mr) ? ERR_CAST(mr) : &mr->base;
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+	if (domain->device->limits.bounces &&
+	    kverbs_region_allow_bouncing(&mr->region, mr->domain->device->bounce_budget)) {
+		free_mr(&mr->base);
+		return ERR_PTR(-ENOMEM);
+	}
+	return &mr->base;
 }
 
 static ssize_t map(struct kfi_mr *base, const struct kfi_buf *buf)

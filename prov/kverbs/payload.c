@@ -30,15 +30,15 @@ flat_mr(const struct kfi_buf *buf, struct ib_pd *pd, enum dma_data_direction dir
 	return covering_mr(buf, 0, pd, buf->kvec->iov_base, buf->len, dir);
 }
 
-/* A region of vmalloc memory has an entry for each page; others have one. */
+/* vmalloc memory has an entry for each page, unless an IOMMU merged them; other memory has one. */
 static bool find_in_mapping(const struct kverbs_mr *mr, const void *virt,
 			    u32 len, u64 *addr)
 {
 	const struct scatterlist *sg = mr->region.sgl;
 	size_t offset = virt - mr->virt;
 
-	if (mr->region.nents > 1 && offset >= sg_dma_len(sg)) {
-		if (sg_dma_len(sg) > PAGE_SIZE)
+	if (mr->region.mapped > 1 && offset >= sg_dma_len(sg)) {
+		if (mr->region.mapped != mr->region.nents || sg_dma_len(sg) > PAGE_SIZE)
 			return false;
 		sg += (sg->offset + offset) >> PAGE_SHIFT;
 		offset = offset_in_page(virt);
@@ -56,7 +56,7 @@ use_mapping(struct kverbs_payload *payload, struct ib_pd *pd, struct ib_sge *sge
 	sge->length = len;
 	sge->lkey = pd->local_dma_lkey;
 	if (mr->needs_sync) {
-		kverbs_sync_for_device(pd, sge->addr, len, payload->dir);
+		ib_dma_sync_single_for_device(pd->device, sge->addr, len, payload->dir);
 		payload->synced |= BIT(payload->count);
 	}
 	payload->count++;
@@ -71,7 +71,7 @@ static bool use_key(struct kverbs_payload *payload, struct ib_sge *sge,
 	    READ_ONCE(mr->base.state) != KFI_MR_OPEN ||
 	    atomic_read(&mr->base.queued))
 		return false;
-	sge->addr = mr->base.pub.iova + (buf->kvec->iov_base - mr->virt);
+	sge->addr = mr->region.local_iova + (buf->kvec->iov_base - mr->virt);
 	sge->length = buf->len;
 	sge->lkey = mr->region.mr->lkey;
 	payload->count = 1;
@@ -101,6 +101,19 @@ static int add_piece(struct kverbs_payload *payload, struct ib_pd *pd,
 	return 0;
 }
 
+/*
+ * swiotlb maps at most 256 KiB at once, and that only while one of its segments is wholly
+ * free. The rest is left for the next piece.
+ */
+static void cut_to_one_mapping(struct ib_pd *pd, struct kfi_buf_iter *iter,
+			       struct kfi_piece *piece)
+{
+	size_t len = min_t(size_t, piece->len, kverbs_max_mapping(pd->device) / 2);
+
+	iter->done -= piece->len - len;
+	piece->len = len;
+}
+
 /* Not inlined: a kernel that zeroes its stack would do so for flat buffers too. */
 static noinline int map_pieces(struct kverbs_payload *payload, struct ib_pd *pd,
 			       struct ib_sge *sge, u32 max_sge,
@@ -111,6 +124,8 @@ static noinline int map_pieces(struct kverbs_payload *payload, struct ib_pd *pd,
 	int ret;
 
 	while ((ret = kfi_buf_next(&iter, &piece)) > 0) {
+		if (unlikely(piece.len > SZ_64K) && piece.page)
+			cut_to_one_mapping(pd, &iter, &piece);
 		if (payload->count == max_sge)
 			ret = -EMSGSIZE;
 		else
@@ -154,24 +169,24 @@ bool kverbs_payload_keyed_sink(struct kverbs_payload *payload, struct ib_pd *pd,
 }
 
 /* The driver copies inline data with the CPU, so these are CPU addresses. */
-int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge,
+int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge, u32 max_sge,
 			  const struct kfi_buf *buf)
 {
-	struct kfi_buf pages = *buf;
+	struct kfi_buf pages = kfi_buf_by_pages(buf);
 	struct kfi_buf_iter iter = kfi_buf_start(&pages, 0);
 	size_t segment = SIZE_MAX, left = buf->len;
 	struct kfi_piece piece;
 
 	*payload = (struct kverbs_payload){ .dir = DMA_TO_DEVICE };
-	pages.dma_mapped = false;
 	for (; left; left -= piece.len) {
 		if (kfi_buf_next(&iter, &piece) <= 0 || !piece.virt)
 			return -EFAULT;
 		piece.len = min_t(size_t, piece.len, left);
-		if (piece.segment != segment)
-			sge[payload->count++] = (struct ib_sge){
-				.addr = (uintptr_t)piece.virt,
-			};
+		if (piece.segment != segment) {
+			if (payload->count == max_sge)
+				return -EINVAL;
+			sge[payload->count++] = (struct ib_sge){ .addr = (uintptr_t)piece.virt };
+		}
 		segment = piece.segment;
 		sge[payload->count - 1].length += piece.len;
 	}
@@ -191,9 +206,8 @@ void __kverbs_payload_unmap(struct kverbs_payload *payload, struct ib_pd *pd,
 	for (i = 0; i < payload->count; i++, written -= len) {
 		len = min_t(size_t, sge[i].length, written);
 		if (payload->mapped & BIT(i))
-			kverbs_unmap_page(pd, sge[i].addr, sge[i].length,
-					  payload->dir, 0);
+			ib_dma_unmap_page(pd->device, sge[i].addr, sge[i].length, payload->dir);
 		else if ((payload->synced & BIT(i)) && len)
-			kverbs_sync_for_cpu(pd, sge[i].addr, len, payload->dir);
+			ib_dma_sync_single_for_cpu(pd->device, sge[i].addr, len, payload->dir);
 	}
 }

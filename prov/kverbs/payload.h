@@ -22,7 +22,7 @@ int kverbs_payload_map(struct kverbs_payload *payload, struct ib_pd *pd,
 		       const struct kfi_buf *buf, enum dma_data_direction dir);
 bool kverbs_payload_keyed_sink(struct kverbs_payload *payload, struct ib_pd *pd,
 			       struct ib_sge *sge, const struct kfi_buf *buf);
-int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge,
+int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge, u32 max_sge,
 			  const struct kfi_buf *buf);
 void __kverbs_payload_unmap(struct kverbs_payload *payload, struct ib_pd *pd,
 			    const struct ib_sge *sge, size_t written);

@@ -39,7 +39,10 @@ static void kverbs_poll_work(struct kfi_bh_work *work)
 static void cq_interrupt(struct ib_cq *cq, void *context)
 {
 	struct kverbs_poller *poller = context;
+	int cpu = raw_smp_processor_id();
 
+	if (unlikely(READ_ONCE(*poller->vector_cpu) != cpu))
+		WRITE_ONCE(*poller->vector_cpu, cpu);
 	kfi_queue_bh_work(&poller->work);
 }
 
@@ -51,17 +54,46 @@ void kverbs_poller_init(struct kverbs_poller *poller,
 	kfi_init_bh_work(&poller->work, kverbs_poll_work);
 }
 
-/* Drivers give their vectors to the CPUs in order. @cpu is -1 for any. */
+/*
+ * No verb tells which CPU a vector interrupts, and irqbalance may move it, so that is
+ * learnt from the interrupts. Until then the best guess is that the vectors are spread over
+ * the CPUs from the adapter's node outwards, as mlx5's are.
+ */
+static u32 choose_vector(struct kverbs_device *device, int cpu)
+{
+	struct device *dev = device->base.dma_device;
+	u32 count = kverbs_vectors(device->ib);
+	int guessed = -1, unknown = -1;
+
+	if (cpu < 0 || count == 1)
+		return (u32)atomic_inc_return(&device->next_vector) % count;
+	for (u32 vector = 0; vector < count; vector++) {
+		int seen = READ_ONCE(device->vector_cpu[vector]);
+
+		if (seen == cpu)
+			return vector;
+		if (seen >= 0)
+			continue;
+		if (unknown < 0)
+			unknown = vector;
+		if (guessed < 0 &&
+		    cpumask_local_spread(vector, dev ? dev_to_node(dev) : NUMA_NO_NODE) == cpu)
+			guessed = vector;
+	}
+	return guessed >= 0 ? guessed : unknown >= 0 ? unknown : cpu % count;
+}
+
+/* @cpu is -1 for any. */
 int kverbs_poller_open(struct kverbs_poller *poller,
 		       struct kverbs_device *device, u32 entries, int cpu)
 {
-	u32 vector = cpu < 0 ? atomic_inc_return(&device->next_vector) : cpu;
 	const struct ib_cq_init_attr attr = {
 		.cqe = entries,
-		.comp_vector = vector % max(device->ib->num_comp_vectors, 1),
+		.comp_vector = choose_vector(device, cpu),
 	};
 	struct ib_cq *cq;
 
+	poller->vector_cpu = &device->vector_cpu[attr.comp_vector];
 	cq = kverbs_try_ptr(ib_create_cq(device->ib, cq_interrupt, NULL, poller, &attr));
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);

@@ -28,6 +28,8 @@ struct kverbs_poller_ops {
 struct kverbs_poller {
 	const struct kverbs_poller_ops *ops;
 	struct ib_cq *cq;
+	/* Its vector's entry in kverbs_device.vector_cpu. */
+	int *vector_cpu;
 	struct kfi_bh_work work;
 	spinlock_t lock;		/* held while reaping; guards the rest */
 	bool started;

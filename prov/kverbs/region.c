@@ -6,14 +6,22 @@
 
 int kverbs_region_init(struct kverbs_region *region, u32 entries, u32 max_pages)
 {
-	region->sgl = kvmalloc_array(entries, sizeof(*region->sgl),
+	/* sg_next() looks one entry past a list that has no end mark. */
+	region->sgl = kvmalloc_array(entries + 1, sizeof(*region->sgl),
 				     GFP_KERNEL | __GFP_NOWARN);
 	if (!region->sgl)
 		return -ENOMEM;
-	sg_init_table(region->sgl, entries);
+	sg_init_table(region->sgl, entries + 1);
 	region->max_pages = max_pages;
 	region->key_byte = get_random_u8();
 	return 0;
+}
+
+/* For a region that has a key, and room for an entry for each page. */
+int kverbs_region_allow_bouncing(struct kverbs_region *region, unsigned long budget)
+{
+	region->bounce = kverbs_bounce_alloc(budget);
+	return region->bounce ? 0 : -ENOMEM;
 }
 
 int kverbs_region_alloc_key(struct kverbs_region *region, struct ib_pd *pd)
@@ -38,6 +46,7 @@ void kverbs_region_free_key(struct kverbs_region *region)
 
 void kverbs_region_destroy(struct kverbs_region *region)
 {
+	kverbs_bounce_free(region->bounce);
 	kvfree(region->sgl);
 }
 
@@ -46,49 +55,68 @@ static void put_entry(void *table, u32 index, const struct kfi_piece *entry)
 {
 	struct scatterlist *sg = (struct scatterlist *)table + index;
 
+	/* An IOMMU leaves flags behind, which would make it unmap the next list wrongly. */
+	*sg = (struct scatterlist){ .offset = entry->offset, .length = entry->len };
 	sg_assign_page(sg, entry->page);
-	sg->offset = entry->offset;
-	sg_dma_address(sg) = entry->page ? 0 : entry->dma;
-	sg_dma_len(sg) = entry->len;
+	if (!entry->page) {
+		sg_dma_address(sg) = entry->dma;
+		sg_dma_len(sg) = entry->len;
+	}
+}
+
+static bool uses_bounce(const struct kverbs_region *region)
+{
+	return unlikely(region->bounce) && !region->borrowed;
 }
 
 void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd)
 {
-	unsigned long attrs = region->long_lived ? DMA_ATTR_SKIP_CPU_SYNC : 0;
-	struct scatterlist *sg = region->sgl;
-
-	for (; !region->borrowed && sg < region->sgl + region->nents; sg++)
-		kverbs_unmap_page(pd, sg_dma_address(sg), sg_dma_len(sg),
-				  region->dir, attrs);
+	if (region->nents && !region->borrowed)
+		ib_dma_unmap_sg_attrs(pd->device, region->sgl, region->nents, region->dir,
+				      region->long_lived ? DMA_ATTR_SKIP_CPU_SYNC : 0);
+	if (uses_bounce(region))
+		kverbs_bounce_end(region->bounce, region->nents && region->dir != DMA_TO_DEVICE);
 	region->nents = 0;
+	region->mapped = 0;
 }
 
-static int map_entries(struct kverbs_region *region, struct ib_pd *pd, u32 nents)
+static int map_entries(struct kverbs_region *region, struct ib_pd *pd, int nents)
 {
-	struct scatterlist *sg;
-	u64 addr;
+	struct sg_table table;
+	int ret = 0;
 
-	for (; region->nents < nents; region->nents++) {
-		sg = &region->sgl[region->nents];
-		if (region->borrowed)
-			continue;
-		if (kverbs_try(kverbs_map_page(pd, sg_page(sg), sg->offset, sg_dma_len(sg),
-					       region->dir, &addr)))
-			return -ENOMEM;
-		sg_dma_address(sg) = addr;
-	}
+	if (uses_bounce(region))
+		nents = kverbs_bounce_begin(region->bounce, region->sgl, nents);
+	if (nents < 0)
+		return nents;
+	table = (struct sg_table){ .sgl = region->sgl, .nents = nents, .orig_nents = nents };
+	if (!region->borrowed)
+		ret = kverbs_try(ib_dma_map_sgtable_attrs(pd->device, &table, region->dir, 0));
+	/* Callers try again after -ENOMEM. A lack of bounce buffers gives -EIO. */
+	if (ret)
+		return ret == -ENOMEM || ret == -EIO ? -ENOMEM : -EINVAL;
+	region->nents = nents;
+	region->mapped = table.nents;
 	return 0;
 }
 
 static int assign_key(struct kverbs_region *region)
 {
 	struct ib_mr *mr = region->mr;
-	int ret = kverbs_map_mr_sg(mr, region->sgl, region->nents, region->dir);
+	int ret;
 
-	/* Bounce buffers can make gaps where the pages had none. */
-	if (ret != region->nents)
+	if (uses_bounce(region))
+		kverbs_bounce_trim(region->bounce, region->sgl, region->mapped, 1);
+	ret = ib_map_mr_sg(mr, region->sgl, region->mapped, NULL, kverbs_mr_page_size(mr->device));
+	if (uses_bounce(region))
+		kverbs_bounce_trim(region->bounce, region->sgl, region->mapped, -1);
+	if (ret != region->mapped)
 		return ret < 0 ? ret : -EINVAL;
+
+	region->local_iova = mr->iova;
 	mr->iova = KFI_IOVA_BASE | offset_in_page(mr->iova);
+	if (!kverbs_lkey_ignores_new_iova(mr->device))
+		region->local_iova = mr->iova;
 	ib_update_fast_reg_key(mr, ++region->key_byte);
 	return 0;
 }
@@ -118,16 +146,13 @@ int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 	return ret ?: stop;
 }
 
-static bool entry_is_coherent(struct device *dev, struct scatterlist *sg)
+/* Behind an IOMMU dma_need_sync() errs towards true, so this asks where the address leads. */
+static bool is_translated_in_place(struct device *dev, dma_addr_t addr, phys_addr_t phys)
 {
-	struct iommu_domain *domain;
+	struct iommu_domain *domain = iommu_get_domain_for_dev(dev);
 
-	if (!dma_need_sync(dev, sg_dma_address(sg)))
-		return true;
-	/* Behind an IOMMU dma_need_sync() errs towards true, so ask where the address leads. */
-	domain = iommu_get_domain_for_dev(dev);
 	return dev_is_dma_coherent(dev) && domain && iommu_is_dma_domain(domain) &&
-	       iommu_iova_to_phys(domain, sg_dma_address(sg)) == sg_phys(sg);
+	       iommu_iova_to_phys(domain, addr) == phys;
 }
 
 /*
@@ -136,13 +161,19 @@ static bool entry_is_coherent(struct device *dev, struct scatterlist *sg)
  */
 bool kverbs_region_is_coherent(const struct kverbs_region *region, struct ib_pd *pd)
 {
-	u32 i;
+	struct device *dev = pd->device->dma_device;
+	struct scatterlist *sg;
 
 	if (region->borrowed || ib_uses_virt_dma(pd->device))
 		return true;
-	for (i = 0; i < region->nents; i++)
-		if (!entry_is_coherent(pd->device->dma_device, &region->sgl[i]))
+	/* Entries that bounce are never merged, so the first of a merged list speaks for all. */
+	for (sg = region->sgl; sg < region->sgl + region->mapped; sg++) {
+		if (dma_need_sync(dev, sg_dma_address(sg)) &&
+		    !is_translated_in_place(dev, sg_dma_address(sg), sg_phys(sg)))
 			return false;
+		if (region->mapped != region->nents)
+			break;
+	}
 	return true;
 }
 

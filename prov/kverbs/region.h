@@ -3,16 +3,21 @@
 #ifndef _KVERBS_REGION_H
 #define _KVERBS_REGION_H
 
-#include "kverbs.h"
+#include "bounce.h"
 
 struct kverbs_region {
 	/* NULL for a region that needs no key. */
 	struct ib_mr *mr;
 	struct scatterlist *sgl;
 	u32 max_pages;
-	/* Entries that are mapped; 0 if the region is empty. */
+	/* Entries that are mapped, and what an IOMMU made of them; 0 if the region is empty. */
 	u32 nents;
+	u32 mapped;
 	size_t len;
+	/* Where it begins for its local key. */
+	u64 local_iova;
+	/* NULL unless it needs help with bounce buffers. */
+	struct kverbs_bounce *bounce;
 	enum dma_data_direction dir;
 	/* The consumer made the mapping, and will undo it. */
 	bool borrowed;
@@ -26,6 +31,7 @@ struct kverbs_region {
 };
 
 int kverbs_region_init(struct kverbs_region *region, u32 entries, u32 max_pages);
+int kverbs_region_allow_bouncing(struct kverbs_region *region, unsigned long budget);
 int kverbs_region_alloc_key(struct kverbs_region *region, struct ib_pd *pd);
 void kverbs_region_free_key(struct kverbs_region *region);
 void kverbs_region_destroy(struct kverbs_region *region);

@@ -2,7 +2,6 @@
 /* An endpoint's own receive queue. */
 #include <linux/vmalloc.h>
 #include "endpoint.h"
-#include "hw.h"
 
 struct rq_slot {
 	struct kfi_pending op;
@@ -49,7 +48,7 @@ static void ring_doorbell(struct kverbs_ep *ep)
 		return;
 
 	bad = first;
-	if (likely(!kverbs_try(kverbs_post_recv(ep->qp, first, &bad)))) {
+	if (likely(!kverbs_try(ib_post_recv(ep->qp, first, &bad)))) {
 		rq->posted = end;
 		return;
 	}
@@ -91,7 +90,7 @@ void kverbs_rq_registered(struct kverbs_ep *ep, u32 position)
 static bool load_cpu_address(struct kverbs_ep *ep, struct rq_slot *slot,
 			     const struct kfi_buf *buf)
 {
-	size_t max_pages = ep->base.domain->device->limits.mr_pages;
+	size_t max_pages = ep->base.options.local_region_pages;
 
 	if (!kverbs_receives_by_cpu_address(ep->pd->device) ||
 	    buf->type != KFI_KVEC || buf->count != 1 || !ep->locals.count ||

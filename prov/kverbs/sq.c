@@ -5,13 +5,12 @@
  * Requests are chained until one comes without KFI_MORE. Of a chain, only the
  * last is signalled, and only if somebody awaits one of its operations or the
  * queue is filling up. Its completion ends every operation before it. Reads and
- * atomics are always signalled, but on rxe see proof.c.
+ * atomics are always signalled, but on rxe see rxe_proof.c.
  *
  * A failed operation, and all after it, stay in the ring until the endpoint has
  * stopped, so that no buffer goes back while the device can still reach it.
  */
 #include "endpoint.h"
-#include "hw.h"
 #include "mr.h"
 
 struct sq_slot {
@@ -48,6 +47,7 @@ int kverbs_sq_init(struct kverbs_ep *ep)
 		if (!ep->sq.scratch)
 			return -ENOMEM;
 	}
+	ep->sq.bounces = base->domain->device->limits.bounces;
 	ep->sq.max_sge = kverbs_max_sge(base->tx.iov_limit, device_sge);
 	return kfi_ring_init(&ep->sq.ring, base->tx.size, sizeof(struct sq_slot) +
 			     ep->sq.max_sge * sizeof(struct ib_sge));
@@ -94,7 +94,7 @@ static void ring_doorbell(struct kverbs_ep *ep)
 			sq->last = kverbs_proof_append(sq->proof, sq->last);
 		signal_last(sq);
 	}
-	ret = kverbs_try(kverbs_post_send(ep->qp, sq->ledger, sq->first));
+	ret = kverbs_try(ib_post_send(ep->qp, sq->first, NULL));
 	sq->first = NULL;
 	sq->last = NULL;
 	if (likely(!ret))
@@ -149,10 +149,14 @@ static __always_inline int load_buffer(struct kverbs_ep *ep, struct sq_slot *slo
 	int ret;
 
 	if (inlined)
-		ret = kverbs_payload_inline(payload, slot->sge, buf);
+		ret = kverbs_payload_inline(payload, slot->sge, ep->sq.max_sge, buf);
 	else
 		ret = kverbs_payload_map(payload, ep->pd, slot->sge,
 					 ep->sq.max_sge, buf, dir);
+	if (unlikely(inlined && ep->sq.injects.memory) && !ret) {
+		kverbs_injects_copy(&ep->sq.injects, ep->pd, ep->sq.ring.head, payload, slot->sge);
+		inlined = false;
+	}
 	if (unlikely(ret == -EMSGSIZE)) {
 		ret = kverbs_locals_map(&ep->locals, payload, ep->pd, slot->sge,
 					buf);
@@ -241,6 +245,8 @@ static noinline int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
 						   IB_ACCESS_REMOTE_WRITE);
 		chain_read(ep, &local->read_wr, IB_WR_RDMA_READ_WITH_INV,
 			   sge, 1, xfer, offset);
+		/* Most drivers take the sink's key, but erdma takes this. */
+		local->read_wr.wr.ex.invalidate_rkey = sge->lkey;
 		local->live = false;
 		offset += sge->length;
 	}
@@ -378,6 +384,37 @@ static __always_inline void commit(struct kverbs_ep *ep, struct sq_slot *slot)
 		ring_doorbell(ep);
 }
 
+/* A descriptor without the right says that no read fills its region. */
+static bool may_be_a_sink(const struct kfi_buf *buf)
+{
+	const struct kfi_mr *mr = buf->count == 1 && buf->desc ? buf->desc[0] : NULL;
+
+	return !mr || (mr->access & (KFI_READ | KFI_REMOTE_WRITE));
+}
+
+/*
+ * Behind a fence, a buffer may be sent that an earlier read is still to fill. But mapping
+ * it copies it to a bounce buffer now, so such a post has to wait until the read has ended.
+ */
+static noinline int check_bounced_fence(struct kverbs_sq *sq, const struct kfi_xfer *xfer)
+{
+	/* Pairs with kfi_ring_pop(), before which a read's bytes were copied back. */
+	u32 tail = smp_load_acquire(&sq->ring.tail);
+	u32 pending = sq->ring.head - tail;
+	u64 flags = xfer->op.flags;
+
+	sq->has_read &= sq->last_read - tail < pending;
+	sq->has_fenced_read &= sq->fenced_read - tail < pending;
+	if ((flags & KFI_FENCE) && sq->has_read) {
+		sq->fenced_read = sq->last_read;
+		sq->has_fenced_read = true;
+	}
+	if (!sq->has_fenced_read || (flags & (KFI_READ | KFI_INJECT)) || !xfer->buf.len ||
+	    xfer->buf.dma_mapped)
+		return 0;
+	return may_be_a_sink(&xfer->buf) ? -EAGAIN : 0;
+}
+
 int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
@@ -387,9 +424,17 @@ int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 
 	spin_lock_irqsave(&ep->sq.lock, irq_flags);
 	slot = next_slot(&ep->sq);
-	ret = PTR_ERR_OR_ZERO(slot) ?: build(ep, slot, xfer);
+	ret = PTR_ERR_OR_ZERO(slot);
+	if (unlikely(ep->sq.bounces) && !ret)
+		ret = check_bounced_fence(&ep->sq, xfer);
+	if (likely(!ret))
+		ret = build(ep, slot, xfer);
 	if (likely(!ret)) {
 		slot->op = xfer->op;
+		if (unlikely(ep->sq.bounces) && (xfer->op.flags & KFI_READ)) {
+			ep->sq.last_read = ep->sq.ring.head;
+			ep->sq.has_read = true;
+		}
 		commit(ep, slot);
 	}
 	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
@@ -467,7 +512,6 @@ void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
 	struct sq_slot *slot = kfi_ring_slot(&sq->ring, position);
 	u32 reached = position + 1;
 
-	kverbs_send_reaped(sq->ledger, wc);
 	if (unlikely(wc->status))
 		kverbs_ep_fail_wc(ep, wc->status, false);
 	if (unlikely(!kfi_ring_holds(&sq->ring, position)))

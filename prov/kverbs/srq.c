@@ -10,7 +10,6 @@
  */
 #include <linux/hashtable.h>
 #include "endpoint.h"
-#include "hw.h"
 
 #define AUDIT_DELAY (HZ / 10)
 #define RETRY_DELAY (HZ / 100)
@@ -87,7 +86,7 @@ static void ring_doorbell(struct kverbs_srq *srq)
 
 	lockdep_assert_held(&srq->lock);
 	if (srq->first && !srq->closed &&
-	    kverbs_try(kverbs_post_srq_recv(srq->srq, srq->first, &bad))) {
+	    kverbs_try(ib_post_srq_recv(srq->srq, srq->first, &bad))) {
 		srq->first = (struct ib_recv_wr *)bad;
 		queue_delayed_work(kverbs_wq, &srq->retry, RETRY_DELAY);
 		return;
@@ -300,13 +299,23 @@ static void release_verbs(struct kverbs_srq *srq)
 	kverbs_poller_close(&srq->poller);
 }
 
-void kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr)
+/* The first endpoint's @cpu decides where the interrupts for all of them go. */
+int kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, int cpu)
 {
+	int ret;
+
 	lockdep_assert_held(&srq->domain->lock);
+	if (!srq->poller.cq) {
+		ret = kverbs_poller_open(&srq->poller, srq->domain->device, srq->ring.size, cpu);
+		if (ret)
+			return ret;
+		kverbs_poller_start(&srq->poller);
+	}
 	attr->srq = srq->srq;
 	attr->recv_cq = srq->poller.cq;
 	attr->cap.max_recv_wr = 0;
 	attr->cap.max_recv_sge = 0;
+	return 0;
 }
 
 /* For an endpoint whose QP was just created. */
@@ -397,9 +406,7 @@ static int enable(struct kfi_ep *srx)
 	srq->pd = srq->domain->pd;
 	srq->max_sge = kverbs_max_sge(srx->rx.iov_limit, device_sge);
 	ret = kfi_ring_init(&srq->ring, srx->rx.size,
-			    struct_size(slot, sge, srq->max_sge)) ?:
-	      kverbs_poller_open(&srq->poller, srq->domain->device,
-				 srx->rx.size, -1);
+			    struct_size(slot, sge, srq->max_sge));
 	if (ret)
 		return ret;
 	hw = create_srq(srq);
@@ -413,7 +420,6 @@ static int enable(struct kfi_ep *srx)
 		slot->wr.sg_list = slot->sge;
 		list_add_tail(&slot->link, &srq->free);
 	}
-	kverbs_poller_start(&srq->poller);
 	return 0;
 }
 

@@ -3,15 +3,10 @@
  * A scatterlist is taken by its pages, which the base provider maps for itself.
  * The CPU may then copy any buffer, and none depends on a device that may go.
  */
-#include <linux/dma-mapping.h>
 #include "buf.h"
 
-/*
- * Returns the segments that kfi_buf_keep() will make. An IOMMU may have merged
- * the entries of a scatterlist, so those are counted by length.
- */
-ssize_t rdm_buf_segments(const struct kfi_buf *buf, struct device *device,
-			 bool written)
+/* Returns the segments that kfi_buf_keep() will make. */
+ssize_t rdm_buf_segments(const struct kfi_buf *buf)
 {
 	size_t count = 0, left = buf->len;
 	struct scatterlist *sg;
@@ -21,10 +16,6 @@ ssize_t rdm_buf_segments(const struct kfi_buf *buf, struct device *device,
 	for (sg = buf->sgl; left; sg = sg_next(sg), count++) {
 		if (!sg)
 			return -EINVAL;
-		/* The consumer's unmapping would discard what arrived. */
-		if (written && buf->dma_mapped && count < buf->count &&
-		    dma_need_sync(device, sg_dma_address(sg)))
-			return -EOPNOTSUPP;
 		left -= min_t(size_t, left, sg->length);
 	}
 	return count;
@@ -145,13 +136,13 @@ static int keep_segments(struct rdm_vector *vector, mempool_t *pool,
 
 /* Keeps an operation's buffer. Returns as rdm_buf_runs(), or another errno. */
 int rdm_vector_keep(struct rdm_vector *vector, mempool_t *pool,
-		    const struct kfi_xfer *xfer, struct device *device)
+		    const struct kfi_xfer *xfer)
 {
 	u64 flags = xfer->op.flags;
 	ssize_t ret;
 
 	vector->large = NULL;
-	ret = rdm_buf_segments(&xfer->buf, device, flags & (KFI_RECV | KFI_READ));
+	ret = rdm_buf_segments(&xfer->buf);
 	if (ret < 0 || ret > RDM_IOV_MAX)
 		return ret < 0 ? ret : -EINVAL;
 	ret = flags & KFI_INJECT ? keep_bytes(vector, pool, &xfer->buf) :

@@ -91,6 +91,7 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn,
 		.serve_depth = RDM_MOVES,
 		/* On iWARP a read may need one for each of its segments. */
 		.local_regions = transport->keyed_reads ? transport->iov_limit : 1,
+		.local_region_pages = transport->part_pages,
 		.connect_timeout_ms = min(half_timeout_ms, LONGEST_CONNECT_MS),
 		.keepalive_ms = half_timeout_ms,
 		.reserved_port = true,

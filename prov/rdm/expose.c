@@ -99,6 +99,8 @@ int rdm_expose(struct rdm_conn *conn, struct rdm_out *out)
 	if (!exposure)
 		return -EAGAIN;
 	ret = map(conn->port, exposure, out);
+	if (ret == -ENOMEM)
+		return kfi_channel_back_off(conn->chan);
 	if (ret) {
 		rdm_conn_fail(conn, -ret);
 		return ret;

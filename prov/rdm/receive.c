@@ -314,8 +314,7 @@ static int post(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	recv = list_first_entry_or_null(&rx->free, struct rdm_recv, link);
 	if (!recv)
 		return -EAGAIN;
-	ret = rdm_vector_keep(&recv->local, &ep->port->vector_pool, xfer,
-			      base->domain->device->dma_device);
+	ret = rdm_vector_keep(&recv->local, &ep->port->vector_pool, xfer);
 	if (ret < 0)
 		return ret;
 
@@ -344,7 +343,7 @@ static int check_receive(const struct kfi_ep *ep, const struct kfi_xfer *xfer)
 	if (xfer->op.flags & KFI_MSG & ~ep->caps)
 		return -EOPNOTSUPP;
 	if ((xfer->op.flags & KFI_MULTI_RECV) &&
-	    rdm_buf_segments(&xfer->buf, NULL, false) > 1)
+	    rdm_buf_segments(&xfer->buf) > 1)
 		return -EINVAL;
 	return 0;
 }

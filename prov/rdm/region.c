@@ -35,11 +35,9 @@ void rdm_domain_free(struct kfi_domain *domain)
 	kfree(to_rdm_domain(domain));
 }
 
-static int keep_buffer(struct rdm_region *region, struct kfi_domain *domain,
-		       const struct kfi_mr_plan *plan)
+static int keep_buffer(struct rdm_region *region, const struct kfi_mr_plan *plan)
 {
-	ssize_t count = rdm_buf_segments(plan->buf, domain->device->dma_device,
-					 plan->access & KFI_REMOTE_WRITE);
+	ssize_t count = rdm_buf_segments(plan->buf);
 	void *room;
 
 	if (count < 0)
@@ -63,7 +61,7 @@ static struct kfi_mr *reg(struct kfi_domain *domain, const struct kfi_mr_plan *p
 	region = kzalloc(sizeof(*region), GFP_KERNEL);
 	if (!region)
 		return ERR_PTR(-ENOMEM);
-	ret = remote ? keep_buffer(region, domain, plan) : 0;
+	ret = remote ? keep_buffer(region, plan) : 0;
 	if (ret) {
 		kfree(region);
 		return ERR_PTR(ret);

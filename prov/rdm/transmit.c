@@ -119,8 +119,7 @@ static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	out = list_first_entry_or_null(&ep->tx.free, struct rdm_out, link);
 	if (!out)
 		return -EAGAIN;
-	runs = rdm_vector_keep(&out->local, &port->vector_pool, xfer,
-			       base->domain->device->dma_device);
+	runs = rdm_vector_keep(&out->local, &port->vector_pool, xfer);
 	if (runs < 0)
 		return runs;
 	ret = keep_ranges(out, xfer);

@@ -96,6 +96,8 @@ static int open_region(struct kblk_queue *queue, struct kfid_mr *mr,
 		queue->bvecs[attr.iov_count++] = bvec;
 	}
 	ret = kfi_mr_map(mr, &attr);
+	if (unlikely(ret == -ENOMEM))
+		return kfi_channel_back_off(queue->chan);
 	if (ret < 0)
 		return ret == -EMSGSIZE ? -EINVAL : ret;
 	command->flags |= KBLK_KEYED;

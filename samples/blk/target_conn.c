@@ -316,6 +316,7 @@ static int open_channel(struct kblk_conn *conn, struct kfi_channel_request *req)
 		.tx_depth = TX_DEPTH,
 		.iov_limit = min_t(size_t, limits->tx_iov_limit, KBLK_MAX_SEGMENTS),
 		.read_depth = READ_DEPTH,
+		.local_region_pages = KBLK_MAX_SEGMENTS * KBLK_BUFFER_SIZE / PAGE_SIZE,
 		.keepalive_ms = settings->keepalive_ms,
 		.data = &kblk_versions,
 		.data_len = sizeof(kblk_versions),

@@ -54,9 +54,11 @@ static int move_data(struct kblk_io *io)
 		remote.addr = le64_to_cpu(io->command.addr) + io->moved * KBLK_BUFFER_SIZE;
 		remote.len = 0;
 		for (i = 0; i < msg.iov_count; i++) {
-			iov[i].iov_base = io->buffers[io->moved + i]->data;
+			struct kblk_buffer *buffer = io->buffers[io->moved + i];
+
+			iov[i].iov_base = buffer->data;
 			iov[i].iov_len = kblk_bytes_in_buffer(io, io->moved + i);
-			desc[i] = kfi_mr_desc(io->buffers[io->moved + i]->mr);
+			desc[i] = buffer->mr ? kfi_mr_desc(buffer->mr) : NULL;
 			remote.len += iov[i].iov_len;
 		}
 		if (io->command.op == KBLK_OP_READ) {

@@ -24,7 +24,8 @@ static void close_lane(struct kblk_export *export, struct kblk_lane *lane)
 
 	kfi_pool_close(lane->pool);
 	list_for_each_entry(buffer, &lane->free, link)
-		kfi_close(&buffer->mr->fid);
+		if (buffer->mr)
+			kfi_close(&buffer->mr->fid);
 	if (lane->stock)
 		kblk_stock_put(export, lane->stock);
 	memset(lane, 0, sizeof(*lane));
@@ -32,9 +33,14 @@ static void close_lane(struct kblk_export *export, struct kblk_lane *lane)
 
 static int add_buffer(struct kblk_lane *lane, struct kblk_buffer *buffer)
 {
-	int ret = kfi_mr_reg(lane->realm->domain, buffer->data, KBLK_BUFFER_SIZE,
-			     KFI_READ | KFI_WRITE, 0, 0, 0, &buffer->mr, NULL);
+	struct kfid_domain *domain = lane->realm->domain;
+	int ret = 0;
 
+	/* A few lanes would pin all the machine's bounce buffers. */
+	buffer->mr = NULL;
+	if (!kfi_domain_limits(domain)->bounces)
+		ret = kfi_mr_reg(domain, buffer->data, KBLK_BUFFER_SIZE, KFI_READ | KFI_WRITE, 0,
+				 0, 0, &buffer->mr, NULL);
 	if (ret)
 		return ret;
 	list_add_tail(&buffer->link, &lane->free);

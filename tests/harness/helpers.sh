@@ -94,6 +94,7 @@ use_device() {
 	case $1 in
 	rxe0) v4=192.0.2. v6=2001:db8:1:: ;;
 	siw0) v4=198.51.100. v6=2001:db8:2:: ;;
+	model0) v4=203.0.113. v6=2001:db8:3:: ;;
 	esac
 	export DEV=$1 NETDEV=net-${1%0} NET=${v4}0/24 NET6=$v6/64
 	export ADDR=$v4$KFI_GUEST ADDR6=$v6$KFI_GUEST PEER=$v4$peer PEER6=$v6$peer

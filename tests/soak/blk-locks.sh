@@ -42,9 +42,6 @@ busy_locks() {
 }
 
 device_test_queues_share_no_lock() {
-	# Strict mode keeps one table of all mappings.
-	unload-modules
-	modprobe kfi_kverbs strict=0
 	make_null_disk size=16
 	export_disk disk
 	attach_disk disk "$ADDR" --queues 2

@@ -17,8 +17,6 @@ test_numbers_out_of_range_are_refused() {
 		done
 		expect_eq "$most" "$(<"$file")"
 	done <<-EOF
-		kfi_kverbs max_segments 1 32
-		kfi_kverbs max_region_pages 1 4096
 		kfi_tcp max_half_open 1 65536
 		kfi_tcp hello_timeout_ms 100 3600000
 		kfi_tcp peer_timeout_ms 1000 3600000

@@ -105,26 +105,3 @@ test_sixteen_clients_are_served_and_the_next_is_refused() {
 	wait_for "$PATIENCE" logged 'pings echoed'
 	ping_from_rping "$ADDR" 7117 3 64
 }
-
-# reload_provider PARAMETER...: for this case only.
-reload_provider() {
-	unload-modules
-	modprobe kfi_kverbs "$@"
-	defer unload-modules
-}
-
-test_pings_pass_with_strict_mode_off() {
-	reload_provider strict=0
-	expect_eq N "$(</sys/module/kfi_kverbs/parameters/strict)"
-	start_rping_server "$ADDR" 7118 -S 9000
-	ping_from_kfi "$ADDR" 7118 40 9000
-	await_rping server 40 9000
-	start_kfi_server "$ADDR" 7119
-	ping_from_rping "$ADDR" 7119 40 9000
-}
-
-test_ping_that_no_region_holds_is_refused() {
-	reload_provider max_region_pages=2
-	expect_refusal 'failed after 0 pings: Too large for the device' \
-		listen="$ADDR:7120" connect="$ADDR:7120" size=8193
-}

@@ -64,16 +64,24 @@ add_arm64() {
 	cmdline+=(console=ttyAMA0)
 }
 
-# machine GUEST GUESTS KERNEL MEMORY COUNTING THREADS: sets the array $machine to QEMU's command.
+# add_adapter DMA: PCI functions for the model adapter, and for a spare one.
+add_adapter() {
+	case $1 in
+	iommu) machine+=(-device intel-iommu) cmdline+=(intel_iommu=on iommu.strict=1) ;;&
+	bounce) cmdline+=(swiotlb=force) ;;&
+	*) machine+=(-device 'pci-testdev,addr=10.0' -device 'pci-testdev,addr=11.0') ;;
+	esac
+}
+
+# machine GUEST GUESTS KERNEL MEMORY COUNTING THREADS DMA: sets the array $machine to QEMU's
+# command. DMA is empty without the model adapter.
 machine() {
-	local guest=$1 guests=$2 kernel=$3 memory=$4 counting=$5 threads=$6 net mac
+	local guest=$1 guests=$2 kernel=$3 memory=$4 counting=$5 threads=$6 dma=$7 net mac
 	local cmdline=(
 		loglevel=5 panic=-1 oops=panic hung_task_panic=1
 		mitigations=off nokaslr kmemleak=on net.ifnames=0 "KFI_GUEST=$guest"
 		# A busy host stops guests for seconds at a time.
 		nowatchdog rcupdate.rcu_cpu_stall_timeout=120
-		# As in a confidential guest, whatever is mapped for DMA bounces; 4 MiB can at once.
-		'swiotlb=2048,,force'
 	)
 
 	# A sheaf keeps pointers to the objects that it gave out, which would hide every leak.
@@ -87,6 +95,12 @@ machine() {
 		add_arm64 "$threads"
 	else
 		add_x86 "$guest" "$counting" "$threads"
+	fi
+	if [[ $dma ]]; then
+		add_adapter "$dma"
+	else
+		# As in a confidential guest, whatever is mapped for DMA bounces; 4 MiB can at once.
+		cmdline+=('swiotlb=2048,,force' dma_debug=off)
 	fi
 	# shellcheck disable=SC2054
 	machine+=(

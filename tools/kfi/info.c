@@ -76,6 +76,13 @@ static struct json_object *describe_device(struct json_object *record,
 		if (record_is(record, "state", device_remedies[i].state))
 			json_object_object_add(device, "remedy",
 					       json_text(device_remedies[i].remedy));
+	if (record_get(record, "reason")) {
+		char *remedy = format_text("%s; the tcp provider can use its interface",
+					   record_text(record, "reason", ""));
+
+		json_object_object_add(device, "remedy", json_text(remedy));
+		free(remedy);
+	}
 	list_for_each(address, all_addresses)
 		if (record_same_device(address, record))
 			json_object_array_add(addresses,

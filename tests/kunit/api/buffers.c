@@ -71,6 +71,8 @@ static void *move(struct fx *fx, post_fn post, enum transfer how, const struct k
 	struct kfid_mr *mr = fx_region(fx, server, far, len,
 				       how >= DO_WRITE ? FX_REMOTE : KFI_SEND);
 
+	if (how == DO_RECV)
+		fx_let_server_send(fx);
 	if (how == DO_SEND)
 		FX_OK(fx->test, kfi_recv(server->ep, far, len, NULL, 0, NULL));
 	KUNIT_ASSERT_EQ_MSG(fx->test, post(client->ep, how, msg, mr), 0, "transfer %d of type %d",
@@ -95,6 +97,8 @@ static void check_vector(struct fx *fx, post_fn post, enum transfer how, enum kf
 	struct kfi_msg msg = fx_vector_msg(vector, type, NULL);
 	void *far = move(fx, post, how, &msg, vector->len);
 
+	if (type == KFI_SGL)
+		fx_sync_vector(vector);
 	KUNIT_EXPECT_EQ_MSG(fx->test, memcmp(far, fx_flatten(fx, vector), vector->len), 0,
 			    "transfer %d of type %d", how, type);
 }
@@ -105,10 +109,21 @@ static void check_flat(struct fx *fx, void *buf, size_t len, void *desc)
 
 	msg->desc = &desc;
 	for (enum transfer how = 0; how < TRANSFERS; how++) {
-		void *far = move(fx, post_vector, how, msg, len);
+		void *far;
 
+		/* See iwarp_refuses_to_register_a_receive(). */
+		if (how == DO_RECV && fx_has(fx, FX_OFFLOADED_TCP) && is_vmalloc_addr(buf) &&
+		    len > PAGE_SIZE)
+			continue;
+		far = move(fx, post_vector, how, msg, len);
 		KUNIT_EXPECT_EQ_MSG(fx->test, memcmp(far, buf, len), 0, "transfer %d", how);
 	}
+}
+
+/* Three, but erdma receives into one. */
+static size_t some_segments(struct fx *fx, enum transfer how)
+{
+	return how == DO_RECV ? min_t(size_t, 3, fx->limits->rx_iov_limit) : 3;
 }
 
 static void check_forms(struct fx *fx, post_fn post, size_t offset, size_t len)
@@ -116,7 +131,8 @@ static void check_forms(struct fx *fx, post_fn post, size_t offset, size_t len)
 	for (enum transfer how = 0; how < TRANSFERS; how++)
 		fx_for_each_type(type)
 			check_vector(fx, post, how, type,
-				     fx_vector(fx, fx->client.domain, 3, offset, len));
+				     fx_vector(fx, fx->client.domain, some_segments(fx, how),
+					       offset, len));
 }
 
 static void vector_calls_take_segments_with_gaps(struct kunit *test)
@@ -133,7 +149,8 @@ static void message_calls_take_whole_pages(struct kunit *test)
 static void unmapping_a_scatterlist_keeps_what_arrived(struct kunit *test)
 {
 	struct fx *fx = fx_pair(test);
-	struct fx_vector *vector = fx_vector(fx, fx->client.domain, 3, 0, PAGE_SIZE);
+	struct fx_vector *vector = fx_vector(fx, fx->client.domain, some_segments(fx, DO_RECV), 0,
+					     PAGE_SIZE);
 	struct kfi_msg msg = fx_vector_msg(vector, KFI_SGL, NULL);
 	void *far = move(fx, post_vector, DO_RECV, &msg, vector->len);
 
@@ -151,7 +168,8 @@ static void empty_segments_are_passed_over(struct kunit *test)
 	vector->kvec[2].iov_len = 0;
 	vector->len = 100;
 	for (enum transfer how = 0; how < TRANSFERS; how++)
-		check_vector(fx, post_vector, how, KFI_KVEC, vector);
+		if (some_segments(fx, how) == vector->count)
+			check_vector(fx, post_vector, how, KFI_KVEC, vector);
 }
 
 static void segment_limit_is_reached_and_not_passed(struct kunit *test)
@@ -184,9 +202,18 @@ static void vmalloc_buffer_may_fill_a_region(struct kunit *test)
 	size_t len = fx->limits->mr_pages * PAGE_SIZE;
 	void *out = fx_random_vmalloc(fx, len), *in = fx_random_vmalloc(fx, len);
 
-	FX_OK(test, kfi_recv(fx->server.ep, in, len, NULL, 0, in));
-	FX_OK(test, kfi_send(fx->client.ep, out, len, NULL, 0, out));
-	fx_expect(fx, fx->server.rx_cq, in, FX_RECEIVED, len);
+	if (fx_has(fx, FX_OFFLOADED_TCP)) {
+		/* See iwarp_refuses_to_register_a_receive(). */
+		struct kfid_mr *mr = fx_region(fx, &fx->server, in, len, KFI_REMOTE_WRITE);
+
+		FX_OK(test, kfi_writemsg(fx->client.ep, fx_rma_msg(fx, out, len, mr, out), 0));
+		fx_expect(fx, fx->client.tx_cq, out, FX_WRITTEN, 0);
+		fx_exchange(fx, &fx->client, &fx->server);
+	} else {
+		FX_OK(test, kfi_recv(fx->server.ep, in, len, NULL, 0, in));
+		FX_OK(test, kfi_send(fx->client.ep, out, len, NULL, 0, out));
+		fx_expect(fx, fx->server.rx_cq, in, FX_RECEIVED, len);
+	}
 	KUNIT_EXPECT_EQ(test, memcmp(in, out, len), 0);
 }
 
@@ -231,13 +258,15 @@ static void registering_a_receive_needs_a_connection(struct kunit *test)
 /* A message could come before the registration has taken effect. */
 static void iwarp_refuses_to_register_a_receive(struct kunit *test)
 {
-	struct fx *fx = pair_with_segments(test, 1, 2);
+	const struct fx_row *row = test->param_value;
+	size_t count = min_t(size_t, 2, row->rx_iov_limit);
+	struct fx *fx = pair_with_segments(test, 1, count);
 	const struct kvec iov[] = {
 		{ fx_random_vmalloc(fx, MANY_BYTES), MANY_BYTES },
 		{ fx_random_vmalloc(fx, MANY_BYTES), MANY_BYTES },
 	};
 
-	KUNIT_EXPECT_EQ(test, kfi_recvv(fx->server.ep, iov, NULL, 2, 0, NULL), -EMSGSIZE);
+	KUNIT_EXPECT_EQ(test, kfi_recvv(fx->server.ep, iov, NULL, count, 0, NULL), -EMSGSIZE);
 	fx_exchange(fx, &fx->client, &fx->server);
 }
 
@@ -327,7 +356,7 @@ static struct kunit_case cases[] = {
 	FX_CASE_WITH(local_regions_run_out_and_come_back, rdma),
 	FX_CASE(vector_may_go_once_it_is_posted),
 	FX_CASE(descriptor_of_a_local_region_works),
-	FX_CASE(descriptor_of_a_remote_region_works),
+	FX_CASE_WITHOUT(descriptor_of_a_remote_region_works, bounces),
 	FX_CASE(descriptor_that_does_not_fit_is_ignored),
 	{}
 };

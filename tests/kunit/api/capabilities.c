@@ -86,10 +86,10 @@ static void software_device_has_a_dma_device(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	FX_CASE(capabilities_are_those_of_the_table),
-	FX_CASE(limits_are_those_of_the_table),
+	FX_CASE_WITHOUT(limits_are_those_of_the_table, adapter),
 	FX_CASE(endpoint_works_at_every_limit),
 	FX_CASE_WITH(shared_context_opens_at_its_limit, srx),
-	FX_CASE(software_device_has_a_dma_device),
+	FX_CASE_WITHOUT(software_device_has_a_dma_device, adapter),
 	{}
 };
 

@@ -323,7 +323,7 @@ static void resolving_is_reported_on_request(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	FX_CASE(connects_over_ipv4),
-	FX_CASE(connects_over_ipv6),
+	FX_CASE_WITH(connects_over_ipv6, lab),
 	FX_CASE(request_describes_the_connection),
 	FX_CASE(peer_may_come_from_the_info),
 	FX_CASE(local_address_can_be_chosen),
@@ -334,9 +334,9 @@ static struct kunit_case cases[] = {
 	FX_CASE(data_size_option_holds_for_every_call),
 	FX_CASE(closed_port_refuses),
 	FX_CASE(unanswered_request_times_out),
-	FX_CASE(silent_host_times_out),
+	FX_CASE_WITH(silent_host_times_out, lab),
 	FX_CASE(late_accept_does_not_connect),
-	FX_CASE_WITHOUT(listener_outlives_attempts_that_are_closed, low_limits),
+	FX_CASE(listener_outlives_attempts_that_are_closed),
 	FX_CASE(bad_peers_are_refused_at_the_call),
 	FX_CASE(calls_out_of_order_are_refused),
 	FX_CASE(resolving_is_reported_on_request),

@@ -36,7 +36,8 @@ static void removal_ends_everything_unaided(struct kunit *test)
 	if (fx_has(fx, FX_SRX))
 		fx->server.srx = fx_srx(fx, fx->server.domain, 4);
 	fx_connect(fx, &fx->client, &fx->server);
-	fx_region(fx, &fx->server, fx_zeroed(fx, 8), 8, FX_REMOTE);
+	fx_region(fx, &fx->server, fx_zeroed(fx, 8), 8,
+		  fx_has(fx, FX_BOUNCES) ? KFI_RECV : FX_REMOTE);
 	FX_OK(test, kfi_recv(fx->client.ep, fx_zeroed(fx, 8), 8, NULL, 0, FX_CTX(1)));
 	FX_OK(test, kfi_recv(fx->server.srx ?: fx->server.ep, fx_zeroed(fx, 8), 8, NULL, 0,
 			     FX_CTX(2)));
@@ -75,8 +76,8 @@ static void expect_nothing_opens(struct fx *fx)
 static void handles_outlast_their_device(struct kunit *test)
 {
 	struct fx *fx = spare_pair(test);
-	struct fx_vector *page = fx_vector(fx, fx->client.domain, 1, 0, 8);
-	struct kfi_mr_attr attr = fx_vector_attr(page, KFI_SGL, FX_REMOTE);
+	struct fx_vector *page = &(struct fx_vector){ 1, 8, &(struct kvec){ fx_zeroed(fx, 8), 8 } };
+	struct kfi_mr_attr attr = fx_vector_attr(page, KFI_KVEC, FX_REMOTE);
 	struct kfid_mr *io = fx_io_region(fx, fx->client.domain, 1);
 	struct kfid_mr *local = fx_region(fx, &fx->client, page->kvec->iov_base, 8, KFI_SEND);
 	struct kfid_ep *ep = fx->client.ep;
@@ -280,15 +281,15 @@ static void renamed_device_keeps_its_consumers(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	FX_CASE_WITHOUT(removal_ends_everything_unaided, low_limits),
-	FX_CASE_WITHOUT(handles_outlast_their_device, low_limits),
-	FX_CASE_WITHOUT(wildcard_listener_hears_a_device_that_returns, low_limits),
-	FX_CASE_WITHOUT(listener_learns_of_removal_through_a_full_queue, low_limits),
-	FX_CASE_WITHOUT(port_that_goes_down_is_reported, low_limits),
-	FX_CASE_WITH(moved_address_ends_connections_but_not_listeners, full_rdma),
-	FX_CASE_WITH(listener_outlasts_a_gap_in_its_address, full_roce),
-	FX_CASE_WITH(listener_is_lost_with_its_address, full_roce),
-	FX_CASE_WITH(renamed_device_keeps_its_consumers, full_rdma),
+	FX_CASE_WITH(removal_ends_everything_unaided, lab),
+	FX_CASE_WITH(handles_outlast_their_device, lab),
+	FX_CASE_WITH(wildcard_listener_hears_a_device_that_returns, lab),
+	FX_CASE_WITH(listener_learns_of_removal_through_a_full_queue, lab),
+	FX_CASE_WITH(port_that_goes_down_is_reported, lab),
+	FX_CASE_WITH(moved_address_ends_connections_but_not_listeners, lab_rdma),
+	FX_CASE_WITH(listener_outlasts_a_gap_in_its_address, lab_roce),
+	FX_CASE_WITH(listener_is_lost_with_its_address, lab_roce),
+	FX_CASE_WITH(renamed_device_keeps_its_consumers, lab_rdma),
 	{}
 };
 

@@ -125,9 +125,10 @@ static void options_keep_their_values(struct kunit *test)
 	struct kfid_ep *ep = fx_endpoint(fx, &fx->client, fx->info);
 
 	KUNIT_EXPECT_EQ(test, fx_getopt(fx, &ep->fid, KFI_OPT_CONNECT_TIMEOUT), 8000);
-	KUNIT_EXPECT_EQ(test, fx_getopt(fx, &ep->fid, KFI_OPT_READ_DEPTH_OUT), 16);
+	KUNIT_EXPECT_EQ(test, fx_getopt(fx, &ep->fid, KFI_OPT_READ_DEPTH_OUT),
+			min_t(size_t, 16, fx->limits->read_depth_out));
 	KUNIT_EXPECT_EQ(test, fx_getopt(fx, &ep->fid, KFI_OPT_RNR_RETRY), 7);
-	for (int name = KFI_OPT_CONNECT_TIMEOUT; name <= KFI_OPT_LOCAL_REGIONS; name++) {
+	for (int name = KFI_OPT_CONNECT_TIMEOUT; name <= KFI_OPT_LOCAL_REGION_PAGES; name++) {
 		KUNIT_EXPECT_EQ_MSG(test, set(ep, name, 1), 0, "option %#x", name);
 		KUNIT_EXPECT_EQ_MSG(test, set(ep, name, SIZE_MAX), -EINVAL, "option %#x", name);
 		KUNIT_EXPECT_EQ_MSG(test, fx_getopt(fx, &ep->fid, name), 1, "option %#x", name);

@@ -66,11 +66,15 @@ static void completion_handler_is_armed_by_emptying(struct kunit *test)
 	struct kfi_cq_entry entries[2];
 
 	fx->server.rx_cq = cq;
+	fx->server.cntr = fx_cntr(fx, fx->server.domain, NULL, NULL);
+	fx->server.cntr_flags = KFI_RECV;
 	fx_connect(fx, &fx->client, &fx->server);
 	deliver(fx);
 	expect_calls(test, watch, 1);
 	deliver(fx);
 	deliver(fx);
+	/* Two are queued once the third is counted, so the first read leaves one. */
+	FX_OK(test, kfi_cntr_wait(fx->server.cntr, 3, FX_TIMEOUT_MS));
 	KUNIT_ASSERT_EQ(test, kfi_cq_sread(cq, entries, 1, NULL, FX_TIMEOUT_MS), 1);
 	KUNIT_ASSERT_EQ(test, kfi_cq_sread(cq, entries, 2, (void *)2, FX_TIMEOUT_MS), 2);
 	deliver(fx);

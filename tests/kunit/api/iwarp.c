@@ -88,11 +88,11 @@ static void early_message_arrives_at_a_link_local_address(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	FX_CASE_WITH(early_message_arrives_over_ipv4, iwarp),
-	FX_CASE_WITH(early_message_arrives_over_ipv6, iwarp),
-	FX_CASE_WITH(early_message_arrives_through_an_ipv4_wildcard, iwarp),
-	FX_CASE_WITH(early_message_arrives_through_an_ipv6_wildcard, iwarp),
-	FX_CASE_WITH(early_message_arrives_at_a_link_local_address, iwarp),
+	FX_CASE_WITH(early_message_arrives_over_ipv4, siw),
+	FX_CASE_WITH(early_message_arrives_over_ipv6, siw),
+	FX_CASE_WITH(early_message_arrives_through_an_ipv4_wildcard, siw),
+	FX_CASE_WITH(early_message_arrives_through_an_ipv6_wildcard, siw),
+	FX_CASE_WITH(early_message_arrives_at_a_link_local_address, siw),
 	{}
 };
 

@@ -230,7 +230,7 @@ static void crowd_gets_one_outcome_each(struct kunit *test)
 static struct kunit_case cases[] = {
 	FX_CASE(listening_needs_one_event_queue),
 	FX_CASE(service_has_one_listener_at_a_time),
-	FX_CASE(foreign_address_is_not_available),
+	FX_CASE_WITH(foreign_address_is_not_available, lab),
 	FX_CASE(wildcard_listener_hears_the_device),
 	FX_CASE(request_closed_then_rejected_is_refused_once),
 	FX_CASE(request_rejected_then_closed_is_refused_once),
@@ -238,7 +238,7 @@ static struct kunit_case cases[] = {
 	FX_CASE(closing_refuses_unread_requests),
 	FX_CASE(endpoint_outlasts_its_listener),
 	FX_CASE(request_beyond_the_backlog_is_refused),
-	FX_CASE_WITHOUT(crowd_gets_one_outcome_each, low_limits),
+	FX_CASE(crowd_gets_one_outcome_each),
 	{}
 };
 

@@ -187,6 +187,8 @@ static void enabling_waits_for_the_connection(struct kunit *test)
 	fx_later(fx, accept_now);
 	mr = fx_region(fx, &fx->client, buf, 8, FX_REMOTE);
 	fx_expect_event(fx, fx->server.eq, &fx->server.ep->fid, KFI_CONNECTED);
+	fx_expect_event(fx, fx->client.eq, &fx->client.ep->fid, KFI_CONNECTED);
+	fx_let_server_send(fx);
 	swap(fx->client, fx->server);
 	fx_expect_readable(fx, mr, buf, 8);
 }
@@ -212,19 +214,19 @@ static void enabling_gives_an_event_on_request(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	FX_CASE(region_takes_every_vector),
-	FX_CASE(offset_leaves_bytes_out),
-	FX_CASE(region_holds_the_stated_pages),
+	FX_CASE_WITHOUT(region_takes_every_vector, bounces),
+	FX_CASE_WITHOUT(offset_leaves_bytes_out, bounces),
+	FX_CASE_WITHOUT(region_holds_the_stated_pages, bounces),
 	FX_CASE(gaps_are_for_local_regions_only),
 	FX_CASE(bad_regions_are_refused),
-	FX_CASE(provider_picks_keys_and_hides_addresses),
-	FX_CASE(region_is_unreachable_until_enabled),
+	FX_CASE_WITHOUT(provider_picks_keys_and_hides_addresses, bounces),
+	FX_CASE_WITHOUT(region_is_unreachable_until_enabled, bounces),
 	FX_CASE(closed_region_is_unreachable),
 	FX_CASE(region_serves_every_endpoint_of_its_domain),
 	FX_CASE(region_serves_no_other_domain),
-	FX_CASE(enabling_needs_a_connected_endpoint_of_the_domain),
+	FX_CASE_WITHOUT(enabling_needs_a_connected_endpoint_of_the_domain, bounces),
 	FX_CASE(enabling_waits_for_the_connection),
-	FX_CASE(enabling_gives_an_event_on_request),
+	FX_CASE_WITHOUT(enabling_gives_an_event_on_request, bounces),
 	{}
 };
 

@@ -14,8 +14,10 @@ static void *post_receive(struct fx *fx, size_t len)
 
 static void message_arrives_with_its_length(struct kunit *test)
 {
-	static const size_t sizes[] = { 1, 100, PAGE_SIZE, 9001, SZ_256K };
 	struct fx *fx = fx_pair(test);
+	/* Where DMA bounces, each of a receive's segments holds 128 KiB. */
+	bool short_receives = fx_has(fx, FX_BOUNCES) && fx->limits->rx_iov_limit < 3;
+	const size_t sizes[] = { 1, 100, PAGE_SIZE, 9001, short_receives ? SZ_128K - 1 : SZ_256K };
 	void *out = fx_random(fx, SZ_256K), *in;
 
 	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
@@ -182,19 +184,22 @@ static void completion_levels_are_honoured_or_refused(struct kunit *test)
 {
 	struct fx *fx = fx_pair(test);
 	struct kfi_msg *msg = fx_msg(fx, fx_random(fx, 8), 8, FX_CTX(1));
-	void *in;
+	void *in[3];
 
-	post_receive(fx, 8);
-	post_receive(fx, 8);
-	in = post_receive(fx, 8);
+	for (int i = 0; i < ARRAY_SIZE(in); i++)
+		in[i] = post_receive(fx, 8);
 	FX_OK(test, kfi_sendmsg(fx->client.ep, msg, KFI_INJECT_COMPLETE));
 	FX_OK(test, kfi_sendmsg(fx->client.ep, msg, KFI_TRANSMIT_COMPLETE));
 	KUNIT_ASSERT_EQ(test, kfi_sendmsg(fx->client.ep, msg, KFI_DELIVERY_COMPLETE),
 			fx_has(fx, FX_ACKS) ? 0 : -EOPNOTSUPP);
 	for (int i = 0; i < 2 + fx_has(fx, FX_ACKS); i++)
 		fx_expect(fx, fx->client.tx_cq, FX_CTX(1), FX_SENT, 0);
-	if (fx_has(fx, FX_ACKS))
-		KUNIT_EXPECT_MEMEQ(test, in, msg->msg_iov->iov_base, 8);
+	if (!fx_has(fx, FX_ACKS))
+		return;
+	/* Where DMA bounces, the CPU sees the bytes only once the receive has completed. */
+	for (int i = 0; fx_has(fx, FX_BOUNCES) && i < ARRAY_SIZE(in); i++)
+		fx_expect(fx, fx->server.rx_cq, in[i], FX_RECEIVED, 8);
+	KUNIT_EXPECT_MEMEQ(test, in[2], msg->msg_iov->iov_base, 8);
 }
 
 /* Posts @count receives, and as many sends with KFI_MORE. */

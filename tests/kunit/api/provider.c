@@ -91,7 +91,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(provider_without_a_device_matches_nothing),
 	KUNIT_CASE(name_is_registered_once),
 	KUNIT_CASE(missing_operation_is_not_implemented),
-	FX_CASE(open_fabric_pins_the_module),
+	FX_CASE_WITH(open_fabric_pins_the_module, lab),
 	KUNIT_CASE(provider_is_loaded_on_demand),
 	{}
 };

@@ -10,6 +10,8 @@
 #define NR_PORTS	(MAX_PORT - MIN_PORT + 1)
 #define SOME_PORT	700
 
+FX_ROWS(sharing_ports, 0, FX_FOREIGN | FX_OFFLOADED_TCP)
+
 static u16 port_of(const void *addr)
 {
 	return ntohs(((const struct sockaddr_in *)addr)->sin_port);
@@ -17,7 +19,7 @@ static u16 port_of(const void *addr)
 
 static bool runs_on_tcp(const struct fx *fx)
 {
-	return fx_has(fx, FX_IWARP) || !fx_has(fx, FX_RDMA);
+	return (fx_has(fx, FX_IWARP) && !fx_has(fx, FX_OFFLOADED_TCP)) || !fx_has(fx, FX_RDMA);
 }
 
 static struct fx_end *new_client(struct fx *fx)
@@ -217,7 +219,7 @@ static void no_free_port_is_eaddrinuse(struct kunit *test)
 	for (port = MIN_PORT; port <= MAX_PORT; port++)
 		take_by_other_program(fx, port);
 	ret = kfi_connect(client->ep, &fx->pep_addr, NULL, 0);
-	if (fx_has(fx, FX_IWARP)) {
+	if (fx_has(fx, FX_IWARP) && runs_on_tcp(fx)) {
 		FX_OK(test, ret);
 		fx_expect_error_event(fx, client->eq, &client->ep->fid, EADDRINUSE);
 	} else {
@@ -238,15 +240,15 @@ static void foreign_address_is_no_taken_port(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	FX_CASE_WITHOUT(option_reserves_over_ipv4, low_limits),
-	FX_CASE_WITHOUT(option_reserves_over_ipv6, low_limits),
-	FX_CASE_WITHOUT(calling_task_needs_no_privilege, low_limits),
+	FX_CASE(option_reserves_over_ipv4),
+	FX_CASE_WITH(option_reserves_over_ipv6, lab),
+	FX_CASE(calling_task_needs_no_privilege),
 	FX_CASE_WITHOUT(search_tries_each_port_once, rdma),
-	FX_CASE_WITHOUT(taken_ports_are_passed_over, low_limits),
-	FX_CASE_WITHOUT(connections_share_a_port, low_limits),
-	FX_CASE_WITHOUT(time_wait_keeps_no_port, low_limits),
-	FX_CASE_WITHOUT(no_free_port_is_eaddrinuse, low_limits),
-	FX_CASE_WITHOUT(foreign_address_is_no_taken_port, low_limits),
+	FX_CASE_WITH(taken_ports_are_passed_over, lab),
+	KUNIT_CASE_PARAM(connections_share_a_port, fx_sharing_ports),
+	FX_CASE_WITH(time_wait_keeps_no_port, lab),
+	FX_CASE_WITH(no_free_port_is_eaddrinuse, lab),
+	FX_CASE_WITH(foreign_address_is_no_taken_port, lab),
 	{}
 };
 

@@ -132,12 +132,21 @@ static void fence_waits_for_an_earlier_read(struct kunit *test)
 	struct fx *fx = fx_pair(test);
 	struct target from = add_target(fx, KFI_REMOTE_READ), to = add_target(fx, FX_REMOTE);
 	void *via = fx_zeroed(fx, LEN), *back = fx_zeroed(fx, LEN);
+	struct kfi_msg_rma *write = fx_rma_msg(fx, via, LEN, to.mr, FX_CTX(2));
+	ssize_t ret;
 
 	FX_OK(test, kfi_readmsg(from.ep, fx_rma_msg(fx, via, LEN, from.mr, FX_CTX(1)), KFI_MORE));
-	FX_OK(test, kfi_writemsg(to.ep, fx_rma_msg(fx, via, LEN, to.mr, FX_CTX(2)),
-				 KFI_FENCE | KFI_MORE));
+	ret = kfi_writemsg(to.ep, write, KFI_FENCE | KFI_MORE);
+	if (fx_has(fx, FX_BOUNCES)) {
+		/* The write's bytes would be copied now. */
+		KUNIT_ASSERT_EQ(test, ret, -EAGAIN);
+		fx_expect(fx, fx->client.tx_cq, FX_CTX(1), FX_READ, 0);
+		ret = kfi_writemsg(to.ep, write, KFI_FENCE | KFI_MORE);
+	}
+	FX_OK(test, ret);
 	FX_OK(test, kfi_readmsg(to.ep, fx_rma_msg(fx, back, LEN, to.mr, FX_CTX(3)), KFI_FENCE));
-	fx_expect(fx, fx->client.tx_cq, FX_CTX(1), FX_READ, 0);
+	if (!fx_has(fx, FX_BOUNCES))
+		fx_expect(fx, fx->client.tx_cq, FX_CTX(1), FX_READ, 0);
 	fx_expect(fx, fx->client.tx_cq, FX_CTX(2), FX_WRITTEN, 0);
 	fx_expect(fx, fx->client.tx_cq, FX_CTX(3), FX_READ, 0);
 	KUNIT_EXPECT_EQ(test, memcmp(back, from.buf, LEN), 0);
@@ -148,10 +157,13 @@ static void reads_beyond_the_depth_wait_their_turn(struct kunit *test)
 	struct fx *fx = fx_open(test);
 	u8 *in = fx_zeroed(fx, 6 * 100);
 	struct target target;
+	size_t depth;
 
 	fx_setopt(fx, fx_endpoint(fx, &fx->client, fx->info), KFI_OPT_READ_DEPTH_OUT, 1);
 	fx_connect(fx, &fx->client, &fx->server);
-	KUNIT_EXPECT_EQ(test, fx_getopt(fx, &fx->server.ep->fid, KFI_OPT_READ_DEPTH_IN), 1);
+	depth = fx_getopt(fx, &fx->server.ep->fid, KFI_OPT_READ_DEPTH_IN);
+	/* irdma leaves the client's depth out of the request, so the default stays. */
+	KUNIT_EXPECT_TRUE(test, depth == 1 || (fx_has(fx, FX_OFFLOADED_TCP) && depth == 16));
 	target = add_target(fx, KFI_REMOTE_READ);
 	for (int i = 0; i < 6; i++)
 		FX_OK(test, read_at(&target, in + 100 * i, 100, 100 * i));

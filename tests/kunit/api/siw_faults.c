@@ -132,9 +132,9 @@ static void empty_read_behind_a_long_one_succeeds(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	FX_CASE_WITH(socket_is_watched_before_the_reply, iwarp),
-	FX_CASE_WITH(rejection_keeps_its_data_beside_a_fin, iwarp),
-	FX_CASE_WITH(empty_read_behind_a_long_one_succeeds, iwarp),
+	FX_CASE_WITH(socket_is_watched_before_the_reply, siw),
+	FX_CASE_WITH(rejection_keeps_its_data_beside_a_fin, siw),
+	FX_CASE_WITH(empty_read_behind_a_long_one_succeeds, siw),
 	{}
 };
 

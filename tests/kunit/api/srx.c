@@ -53,6 +53,8 @@ static void shared_receive_takes_every_vector(struct kunit *test)
 		kfi_submit(fx->server.srx);
 		FX_OK(test, kfi_send(fx->client.ep, out, in->len, NULL, 0, NULL));
 		fx_expect(fx, fx->server.rx_cq, in, FX_RECEIVED, in->len);
+		if (type == KFI_SGL)
+			fx_sync_vector(in);
 		KUNIT_EXPECT_EQ(test, memcmp(fx_flatten(fx, in), out, in->len), 0);
 	}
 }
@@ -108,8 +110,8 @@ static void receives_stay_posted_when_a_connection_ends(struct kunit *test)
 
 static void receive_that_was_being_filled_is_not_lost(struct kunit *test)
 {
-	const size_t len = SZ_1M;
 	struct fx *fx = open_shared(test);
+	const size_t len = fx_has(fx, FX_BOUNCES) ? SZ_256K : SZ_1M;
 	u8 *in = fx_zeroed(fx, len), *out = memset(fx_zeroed(fx, len), 1, len);
 	unsigned long end = jiffies + msecs_to_jiffies(FX_TIMEOUT_MS);
 

@@ -26,6 +26,7 @@ static ssize_t map_flat(struct kfid_mr *mr, void *buf, size_t len, u64 access)
 /* The message stands for the one that carries the key. */
 static void advertise(struct fx *fx, struct kfid_mr *mr)
 {
+	fx_let_server_send(fx);
 	FX_OK(fx->test, kfi_mr_post_reg(fx->server.ep, mr, KFI_MORE, NULL));
 	fx_exchange(fx, &fx->server, &fx->client);
 }
@@ -55,13 +56,16 @@ static void region_goes_round_with_every_vector(struct kunit *test)
 		size_t len = pages->len;
 		void *out = fx_random(fx, len);
 
-		KUNIT_ASSERT_EQ(test, map_vector(mr, pages, type), PAGES);
+		KUNIT_ASSERT_EQ(test, map_vector(mr, pages, type),
+				fx_vector_msg(pages, type, NULL).iov_count);
 		advertise(fx, mr);
 		FX_OK(test, kfi_writemsg(fx->client.ep, fx_rma_msg(fx, out, len, mr, out), 0));
 		fx_expect(fx, fx->client.tx_cq, out, FX_WRITTEN, 0);
 		fx_expect_readable(fx, mr, out, len);
 		revoke(fx, mr);
 		FX_OK(test, kfi_mr_unmap(mr));
+		if (type == KFI_SGL)
+			fx_sync_vector(pages);
 		KUNIT_EXPECT_EQ(test, memcmp(fx_flatten(fx, pages), out, len), 0);
 	}
 }
@@ -196,8 +200,12 @@ static void mapping_stops_when_the_region_is_full(struct kunit *test)
 	void *buf = fx_random_vmalloc(fx, (PAGES + 1) * PAGE_SIZE);
 
 	fx_for_each_type(type) {
-		KUNIT_ASSERT_EQ(test, map_vector(mr, pages, type), PAGES);
-		FX_OK(test, kfi_mr_unmap(mr));
+		/* An IOMMU makes one segment of the pages, and segments are taken whole. */
+		bool merged = type == KFI_SGL && pages->sgl_count == 1;
+
+		KUNIT_ASSERT_EQ(test, map_vector(mr, pages, type), merged ? -EMSGSIZE : PAGES);
+		if (!merged)
+			FX_OK(test, kfi_mr_unmap(mr));
 	}
 	KUNIT_EXPECT_EQ(test, map_flat(mr, buf + 1, PAGES * PAGE_SIZE, FX_REMOTE), -EMSGSIZE);
 	KUNIT_EXPECT_EQ(test, map_flat(mr, buf, PAGES * PAGE_SIZE, FX_REMOTE), 1);

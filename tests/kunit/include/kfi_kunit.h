@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* KUnit as the newest kernels have it, on older ones too. */
+/* KUnit as the newest kernels have it, on older ones too, and on those that lack it. */
 #ifndef _KFI_KUNIT_H
 #define _KFI_KUNIT_H
 
-#include <kunit/resource.h>
-#include <kunit/test.h>
 #include <linux/device.h>
 #include <kfi_probes.h>
+
+#ifdef KFI_STANDALONE
+#include <kfi_standalone.h>
+#else
+#include <kunit/resource.h>
+#include <kunit/test.h>
+#endif
 
 /* The parameters of a generator for KUNIT_CASE_PARAM(), and a call of another from within it. */
 #ifdef KFI_HAVE_KUNIT_GENERATOR_TEST
@@ -43,7 +48,7 @@
 	}
 #endif
 
-#ifndef KFI_HAVE_KUNIT_ACTIONS
+#if !defined(KFI_STANDALONE) && !defined(KFI_HAVE_KUNIT_ACTIONS)
 struct deferred_action {
 	struct kunit_resource resource;
 	void (*function)(void *context);

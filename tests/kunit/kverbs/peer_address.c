@@ -6,7 +6,7 @@
 #include "fixture.h"
 #include "peer_check.h"
 
-FX_ROWS(with_roce, FX_RDMA, FX_IWARP | FX_LOW_LIMITS)
+FX_ROWS(with_roce, FX_RDMA, FX_IWARP | FX_ADAPTER)
 
 /* A client on bare rdma_cm. */
 struct mock_peer {

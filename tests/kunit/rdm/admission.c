@@ -71,8 +71,8 @@ static void parameter_admits_older_peers_while_set(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(impostor_displaces_nobody),
-	RIG_CASE(parameter_admits_older_peers_while_set),
+	FX_CASE(impostor_displaces_nobody),
+	FX_CASE(parameter_admits_older_peers_while_set),
 	{}
 };
 

@@ -91,7 +91,7 @@ static void message_that_ends_during_the_close_fails(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(nothing_is_buffered_after_a_cancel),
+	FX_CASE(nothing_is_buffered_after_a_cancel),
 	FX_CASE_WITHOUT(nothing_is_buffered_for_kfilnd, rdma),
 	FX_CASE_WITHOUT(dropped_messages_are_counted, rdma),
 	FX_CASE_WITHOUT(message_that_ends_during_the_close_fails, rdma),

@@ -197,11 +197,11 @@ static void choosing_tcp_is_logged(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(connected_consumers_see_no_change),
+	FX_CASE(connected_consumers_see_no_change),
 	KUNIT_CASE(hints_select_datagrams),
-	RIG_CASE(limits_are_exact),
-	RIG_CASE(interface_gives_compact_address),
-	RIG_CASE(open_domain_selects_its_device),
+	FX_CASE(limits_are_exact),
+	FX_CASE(interface_gives_compact_address),
+	FX_CASE(open_domain_selects_its_device),
 	FX_CASE_WITHOUT(choosing_tcp_is_logged, rdma),
 	{}
 };

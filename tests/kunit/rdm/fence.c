@@ -123,8 +123,8 @@ static void failures_give_their_slots_back(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(failure_cancels_waiting_fences),
-	RIG_CASE(unread_failure_cancels_later_fences),
+	FX_CASE(failure_cancels_waiting_fences),
+	FX_CASE(unread_failure_cancels_later_fences),
 	FX_CASE_WITHOUT(failure_spares_fences_to_other_peers, rdma),
 	FX_CASE_WITHOUT(fence_does_not_pass_to_the_next_connection, rdma),
 	FX_CASE_WITHOUT(failures_give_their_slots_back, rdma),

@@ -324,7 +324,7 @@ static void runs_as_kfilnd_does(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(runs_as_kfilnd_does),
+	FX_CASE(runs_as_kfilnd_does),
 	{}
 };
 

@@ -379,14 +379,14 @@ static void unread_entries_hold_messages_back(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(oldest_match_wins),
-	RIG_CASE(early_messages_block_no_others),
-	RIG_CASE(idle_receiver_holds_sender_back),
-	RIG_CASE(multi_receive_packs_messages),
-	RIG_CASE(message_that_does_not_fit_takes_the_next_buffer),
+	FX_CASE(oldest_match_wins),
+	FX_CASE(early_messages_block_no_others),
+	FX_CASE(idle_receiver_holds_sender_back),
+	FX_CASE(multi_receive_packs_messages),
+	FX_CASE(message_that_does_not_fit_takes_the_next_buffer),
 	FX_CASE_WITHOUT(kfilnd_gets_no_entry_without_a_message, rdma),
-	RIG_CASE(release_waits_for_long_messages),
-	RIG_CASE(unread_entries_hold_messages_back),
+	FX_CASE(release_waits_for_long_messages),
+	FX_CASE(unread_entries_hold_messages_back),
 	{}
 };
 

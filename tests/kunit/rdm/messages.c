@@ -406,20 +406,20 @@ static void handler_posts_but_never_runs_in_a_post(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	FX_CASE(every_size_arrives),
-	RIG_CASE(tagged_calls_take_each_vector),
+	FX_CASE(tagged_calls_take_each_vector),
 	FX_CASE(most_segments_need_no_copy),
 	FX_CASE(gaps_work_and_copies_are_counted),
-	RIG_CASE(long_runs_between_gaps_need_no_copy),
-	RIG_CASE(short_receive_fails_alone),
-	RIG_CASE(truncated_delivery_fails_at_the_sender),
-	RIG_CASE(cq_data_has_64_bits),
-	RIG_CASE(inject_frees_its_buffer),
-	RIG_CASE(selective_completion_shows_errors),
-	RIG_CASE(source_follows_the_vector),
-	RIG_CASE(endpoint_reaches_itself),
-	RIG_CASE(ipv6_works),
-	RIG_CASE(delivery_and_fence_wait),
-	RIG_CASE(handler_posts_but_never_runs_in_a_post),
+	FX_CASE(long_runs_between_gaps_need_no_copy),
+	FX_CASE(short_receive_fails_alone),
+	FX_CASE(truncated_delivery_fails_at_the_sender),
+	FX_CASE(cq_data_has_64_bits),
+	FX_CASE(inject_frees_its_buffer),
+	FX_CASE(selective_completion_shows_errors),
+	FX_CASE(source_follows_the_vector),
+	FX_CASE(endpoint_reaches_itself),
+	FX_CASE(ipv6_works),
+	FX_CASE(delivery_and_fence_wait),
+	FX_CASE(handler_posts_but_never_runs_in_a_post),
 	{}
 };
 

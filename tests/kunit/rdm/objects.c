@@ -223,12 +223,12 @@ static void close_leaves_no_handler_due(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(vector_takes_nodes_as_typed),
-	RIG_CASE(vector_inserts_and_removes_arrays),
-	RIG_CASE(vector_reports_by_event),
-	RIG_CASE(endpoint_names_what_it_lacks),
-	RIG_CASE(contexts_are_named),
-	RIG_CASE(close_leaves_no_handler_due),
+	FX_CASE(vector_takes_nodes_as_typed),
+	FX_CASE(vector_inserts_and_removes_arrays),
+	FX_CASE(vector_reports_by_event),
+	FX_CASE(endpoint_names_what_it_lacks),
+	FX_CASE(contexts_are_named),
+	FX_CASE(close_leaves_no_handler_due),
 	{}
 };
 

@@ -388,13 +388,13 @@ static void close_does_not_wait_for_a_stalling_peer(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(broken_frames_cut_the_peer_off),
-	RIG_CASE(mutated_frames_harm_nobody_else),
-	RIG_CASE(bad_hellos_are_refused),
-	RIG_CASE(newer_request_replaces_a_connection),
+	FX_CASE(broken_frames_cut_the_peer_off),
+	FX_CASE(mutated_frames_harm_nobody_else),
+	FX_CASE(bad_hellos_are_refused),
+	FX_CASE(newer_request_replaces_a_connection),
 	FX_CASE_WITHOUT(stalling_peer_is_cut_off, rdma),
 	FX_CASE_WITHOUT(backlog_outlasts_the_deadline, rdma),
-	RIG_CASE(close_does_not_wait_for_a_stalling_peer),
+	FX_CASE(close_does_not_wait_for_a_stalling_peer),
 	{}
 };
 

@@ -288,16 +288,16 @@ static void close_stops_transfers(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	RIG_CASE(crossed_connects_leave_one),
-	RIG_CASE(restarted_peer_is_accepted),
-	RIG_CASE(absent_peer_fails_by_the_deadline),
-	RIG_CASE(untaken_message_is_withdrawn),
-	RIG_CASE(other_auth_key_is_refused),
-	RIG_CASE(peer_beyond_the_limit_waits),
+	FX_CASE(crossed_connects_leave_one),
+	FX_CASE(restarted_peer_is_accepted),
+	FX_CASE(absent_peer_fails_by_the_deadline),
+	FX_CASE(untaken_message_is_withdrawn),
+	FX_CASE(other_auth_key_is_refused),
+	FX_CASE(peer_beyond_the_limit_waits),
 	FX_CASE_WITHOUT(peer_beyond_the_limit_learns_why, rdma),
-	RIG_CASE(endpoint_outlives_its_device),
-	RIG_CASE(closing_receiver_still_answers),
-	RIG_CASE(close_stops_transfers),
+	FX_CASE(endpoint_outlives_its_device),
+	FX_CASE(closing_receiver_still_answers),
+	FX_CASE(close_stops_transfers),
 	{}
 };
 

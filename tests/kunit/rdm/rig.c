@@ -2,16 +2,6 @@
 #include <linux/module.h>
 #include "rig.h"
 
-const void *rig_rows(GENERATOR_PARAMS(prev, desc))
-{
-	const struct fx_row *row = prev;
-
-	do {
-		row = NEXT_PARAM(fx_all_rows, row, desc);
-	} while (row && (row->features & FX_LOW_LIMITS));
-	return row;
-}
-
 struct kfi_info *rig_hints(struct kunit *test)
 {
 	struct kfi_info *hints = fx_hints(test);

@@ -45,10 +45,6 @@ struct rig {
 	struct site b;
 };
 
-/* The rows but for the modest one, which matters only to long transfers. */
-const void *rig_rows(GENERATOR_PARAMS(prev, desc));
-#define RIG_CASE(fn) KUNIT_CASE_PARAM(fn, rig_rows)
-
 struct kfi_info *rig_hints(struct kunit *test);
 /* Opens the fabric, and a domain for each of the two sites. */
 struct rig *rig_open(struct kunit *test);

@@ -232,11 +232,11 @@ static void receives_are_private_without_the_capability(struct kunit *test)
 static struct kunit_case cases[] = {
 	FX_CASE(region_is_read_and_written),
 	FX_CASE(gaps_work_at_both_ends),
-	RIG_CASE(bad_access_fails_alone),
-	RIG_CASE(key_in_use_is_refused),
-	RIG_CASE(several_ranges_end_as_one),
-	RIG_CASE(tagged_access_consumes_the_receive),
-	RIG_CASE(receives_are_private_without_the_capability),
+	FX_CASE(bad_access_fails_alone),
+	FX_CASE(key_in_use_is_refused),
+	FX_CASE(several_ranges_end_as_one),
+	FX_CASE(tagged_access_consumes_the_receive),
+	FX_CASE(receives_are_private_without_the_capability),
 	{}
 };
 

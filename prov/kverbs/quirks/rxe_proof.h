@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Proof that a read or an atomic which rxe calls a success has its data. */
-#ifndef _KVERBS_PROOF_H
-#define _KVERBS_PROOF_H
+#ifndef _KVERBS_RXE_PROOF_H
+#define _KVERBS_RXE_PROOF_H
 
-#include "kverbs.h"
+#include "../kverbs.h"
 
 /* The read that follows a chain's last. A send queue needs one: rxe copies it. */
 struct kverbs_proof {
@@ -32,4 +32,4 @@ struct kverbs_canary {
 void kverbs_canary_set(struct kverbs_canary *canary, void *result);
 bool kverbs_canary_survived(const struct kverbs_canary *canary);
 
-#endif /* _KVERBS_PROOF_H */
+#endif /* _KVERBS_RXE_PROOF_H */

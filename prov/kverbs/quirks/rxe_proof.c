@@ -18,8 +18,8 @@
  * and the QP lives on, so only the untouched result buffer shows the fault.
  */
 #include <linux/random.h>
-#include "hw.h"
-#include "proof.h"
+#include "../hw.h"
+#include "rxe_proof.h"
 
 struct kverbs_proof *kverbs_proof_alloc(struct ib_pd *pd)
 {
@@ -45,7 +45,7 @@ void kverbs_proof_free(struct kverbs_proof *proof, struct ib_pd *pd)
 {
 	if (!proof)
 		return;
-	kverbs_unmap_page(pd, proof->sge.addr, proof->sge.length, DMA_FROM_DEVICE, 0);
+	ib_dma_unmap_page(pd->device, proof->sge.addr, proof->sge.length, DMA_FROM_DEVICE);
 	kfree(proof);
 }
 

@@ -1,12 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * siw sends its acceptance before it watches the connection's socket. A message
- * that comes in between would lie there until more bytes follow, which for most
- * protocols is never. No verb makes siw look, so this goes through TCP.
- */
+/* Workarounds for what siw does with its TCP sockets. */
 #include <rdma/iw_cm.h>
 #include <kfi_compat/tcp_lookup.h>
-#include "endpoint.h"
+#include "quirks.h"
+
+/* The part of each second of a TCP connect that is well clear of its SYNs. */
+#define QUIET_FROM (HZ / 2)
+#define QUIET_UNTIL (HZ * 9 / 10)
+
+/*
+ * A hang-up just after the TCP handshake destroys a siw peer's listener. SYNs are
+ * repeated at whole seconds, which is also when time-outs tend to strike.
+ */
+unsigned long kverbs_siw_time_until_quiet(unsigned long connecting_since)
+{
+	unsigned long phase = (jiffies - connecting_since) % HZ;
+
+	if (phase >= QUIET_FROM && phase < QUIET_UNTIL)
+		return 0;
+	return (HZ + QUIET_FROM - phase) % HZ;
+}
 
 /* The mapped addresses are the socket's own, whatever iwpmd makes of them. */
 static struct sock *find_socket(const struct iw_cm_id *id, const struct rdma_dev_addr *link)
@@ -33,7 +46,13 @@ static struct sock *find_socket(const struct iw_cm_id *id, const struct rdma_dev
 	return NULL;
 }
 
-/* For an @id that has just been accepted. */
+/*
+ * siw sends its acceptance before it watches the connection's socket. A message
+ * that comes in between would lie there until more bytes follow, which for most
+ * protocols is never. No verb makes siw look, so this goes through TCP.
+ *
+ * For an @id that has just been accepted.
+ */
 void kverbs_siw_read_socket(struct rdma_cm_id *id)
 {
 	struct sock *sk;
