@@ -20,7 +20,7 @@ depmod = $(if $(DESTDIR),,PATH=$$PATH:/usr/sbin:/sbin depmod $(release))
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools clean install install-modules install-tools uninstall deb
-.PHONY: demo check test test-kernels test-latest test-install soak bench coverage lint docs
+.PHONY: demo selftest check test test-kernels test-latest test-install soak bench coverage lint docs
 
 all: modules tools
 
@@ -65,6 +65,9 @@ deb:
 
 demo:
 	@tests/vm/run --kernel stock-6.12 --numa -- scripts/demo
+
+selftest:
+	@scripts/selftest "$(ADDRESS)"
 
 check:
 	@scripts/check
