@@ -85,6 +85,7 @@ static void each_kind_has_its_counter_even_unreported(struct kunit *test)
 	/* One of the first kind, two of the second, and so on. */
 	FX_OK(test, kfi_recv(fx->server.ep, NULL, 0, NULL, 0, NULL));
 	FX_OK(test, kfi_inject(ep, NULL, 0, 0));
+	fx_expect(fx, fx->server.rx_cq, NULL, FX_RECEIVED, 0);
 	for (i = 0; i < 2; i++) {
 		FX_OK(test, kfi_recv(ep, NULL, 0, NULL, 0, NULL));
 		FX_OK(test, kfi_inject(fx->server.ep, NULL, 0, 0));
