@@ -79,7 +79,8 @@ static void region_is_mapped_with_one_call(struct kunit *test)
 		calls = min(calls, fx_counter(fx, fx->server.domain, "dma_map_calls") - before);
 		FX_OK(test, kfi_mr_unmap(mr));
 	}
-	KUNIT_EXPECT_EQ(test, calls, 1);
+	/* hfi1 takes CPU addresses, so nothing is mapped for it. */
+	KUNIT_EXPECT_EQ(test, calls, strcmp(fx->row->profile, "hfi1") ? 1 : 0);
 }
 
 static void inject_takes_a_scatterlist_that_an_iommu_merges(struct kunit *test)
