@@ -75,7 +75,7 @@ void perf_conn_close(struct perf_conn *conn)
 		free_pages_exact(conn->buf, conn->buf_size);
 }
 
-int perf_post_receive(struct perf_conn *conn, size_t len, u64 flags)
+static int post_buffer(struct perf_conn *conn, bool send, size_t len, u64 flags)
 {
 	const struct kvec iov = { conn->buf, len };
 	const struct kfi_msg msg = {
@@ -85,20 +85,17 @@ int perf_post_receive(struct perf_conn *conn, size_t len, u64 flags)
 		.iov_count = 1,
 	};
 
-	return kfi_recvmsg(conn->ep, &msg, flags);
+	return send ? kfi_sendmsg(conn->ep, &msg, flags) : kfi_recvmsg(conn->ep, &msg, flags);
+}
+
+int perf_post_receive(struct perf_conn *conn, size_t len, u64 flags)
+{
+	return post_buffer(conn, false, len, flags);
 }
 
 int perf_send(struct perf_conn *conn, size_t len, u64 flags)
 {
-	const struct kvec iov = { conn->buf, len };
-	const struct kfi_msg msg = {
-		.type = KFI_KVEC,
-		.msg_iov = &iov,
-		.desc = &conn->desc,
-		.iov_count = 1,
-	};
-
-	return kfi_sendmsg(conn->ep, &msg, flags);
+	return post_buffer(conn, true, len, flags);
 }
 
 /* Takes the error entry that a read has announced. */
