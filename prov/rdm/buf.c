@@ -8,17 +8,9 @@
 /* Returns the segments that kfi_buf_keep() will make. */
 ssize_t rdm_buf_segments(const struct kfi_buf *buf)
 {
-	size_t count = 0, left = buf->len;
-	struct scatterlist *sg;
-
-	if (buf->type != KFI_SGL)
-		return left ? buf->count : 0;
-	for (sg = buf->sgl; left; sg = sg_next(sg), count++) {
-		if (!sg)
-			return -EINVAL;
-		left -= min_t(size_t, left, sg->length);
-	}
-	return count;
+	if (buf->type == KFI_SGL)
+		return sg_nents_for_len(buf->sgl, buf->len);
+	return buf->len ? buf->count : 0;
 }
 
 static phys_addr_t start_of(const struct kfi_piece *piece)
