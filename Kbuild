@@ -42,6 +42,9 @@ ifneq ($(KFI_STANDALONE_SUITES),)
 obj-m += $(patsubst %,tests/kunit/%/,standalone fixture $(KFI_STANDALONE_SUITES))
 endif
 
+# The example provider is meant to be built elsewhere. This is for the lint.
+obj-$(KFI_EXAMPLE_PROVIDER) += samples/loop/
+
 ifdef KFI_TEST_MODULES
 obj-$(if $(CONFIG_KUNIT),m) += $(call kfi-folders,tests/kunit/*)
 obj-m += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/bench/*)

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Extension: connection settings, further events, and addresses as text. */
+/* Extension: connection settings, further events, and addresses and prefixes as text. */
 #ifndef _KFI_CM_EXT_H
 #define _KFI_CM_EXT_H
 
+#include <linux/in6.h>
+#include <linux/inet.h>
 #include <linux/socket.h>
 #include <kfi_cm.h>
 
@@ -91,5 +93,40 @@ int kfi_shutdown_cause(struct kfid_ep *ep);
  */
 int kfi_parse_addr(const char *text, u16 default_port,
 		   struct sockaddr_storage *addr);
+
+/**
+ * struct kfi_prefix - an IPv4 or IPv6 subnet
+ * @addr: its first address. IPv4 is kept IPv6-mapped, so that both spellings agree.
+ * @bits: the length of the prefix, in that form
+ */
+struct kfi_prefix {
+	struct in6_addr addr;
+	u8 bits;
+};
+
+/* The longest prefix as text, with its terminator. */
+#define KFI_PREFIX_TEXT_MAX (INET6_ADDRSTRLEN + sizeof("[]/128"))
+
+/**
+ * kfi_prefix_parse() - read a subnet as people type it
+ * @text: ``192.0.2.0/24``, ``2001:db8::/64`` or one address, with any white space around it
+ * @prefix: the result
+ *
+ * Context: Any context.
+ * Return: 0 or -EINVAL.
+ */
+int kfi_prefix_parse(const char *text, struct kfi_prefix *prefix);
+
+/**
+ * kfi_prefixes_contain() - test an address against a list of subnets
+ * @prefixes: the list
+ * @count: its length
+ * @addr: the address, whose port and scope are ignored
+ *
+ * Context: Any context.
+ * Return: whether one of them holds it. No IPv6 subnet holds an IPv4 address.
+ */
+bool kfi_prefixes_contain(const struct kfi_prefix *prefixes, size_t count,
+			  const struct sockaddr_storage *addr);
 
 #endif /* _KFI_CM_EXT_H */

@@ -110,30 +110,68 @@ static inline struct kfi_buf kfi_buf_by_pages(const struct kfi_buf *buf)
  */
 int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece);
 
-/* The room that kfi_buf_keep() needs for each segment. */
+/**
+ * struct kfi_buf_layout - how a buffer lies in memory
+ * @pieces: what kfi_buf_next() gives of it
+ * @pages: the pages that those touch
+ * @runs: its stretches that have no gap
+ */
+struct kfi_buf_layout {
+	size_t pieces;
+	size_t pages;
+	size_t runs;
+};
+
+/**
+ * kfi_buf_inspect() - check that a buffer is memory, and see how it lies
+ * @buf: the buffer
+ * @skip: bytes to leave out at its start
+ * @layout: the result, or NULL
+ *
+ * Context: Any context.
+ * Return: 0, or -EFAULT where no memory is.
+ */
+int kfi_buf_inspect(const struct kfi_buf *buf, size_t skip, struct kfi_buf_layout *layout);
+
+/**
+ * kfi_buf_slice() - describe a part of a buffer as bio_vecs
+ * @buf: a buffer that has passed kfi_buf_inspect(), and is not dma_mapped
+ * @offset: where the part begins
+ * @len: the most bytes to take
+ * @max_pages: the most pages to take
+ * @bvec: the result
+ * @count: the entries that @bvec has; set to those that are filled
+ *
+ * Context: Any context.
+ * Return: the bytes taken.
+ */
+size_t kfi_buf_slice(const struct kfi_buf *buf, size_t offset, size_t len, u32 max_pages,
+		     struct bio_vec *bvec, size_t *count);
+
+/* The bytes that kfi_buf_keep() needs for each segment. */
 #define KFI_SEGMENT_SIZE sizeof(union { struct kvec kvec; struct bio_vec bvec; })
 
 /**
  * kfi_buf_keep() - copy a buffer's vector, for use after the post has returned
  * @kept: the result, of kvecs or of bio_vecs. The bytes stay where they are.
- * @room: %KFI_SEGMENT_SIZE for each segment, or for each entry of a scatterlist
+ * @storage: %KFI_SEGMENT_SIZE for each segment, or for each entry of a scatterlist
  *	that it takes to cover the buffer's length
  * @buf: the buffer. A scatterlist is taken by its pages, even if it is mapped.
  *
  * Context: Any context.
  */
-void kfi_buf_keep(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
+void kfi_buf_keep(struct kfi_buf *kept, void *storage, const struct kfi_buf *buf);
 
 /**
  * kfi_buf_keep_bytes() - copy a buffer's bytes, as an inject needs
  * @kept: the result, of one kvec
- * @room: for that kvec, and the bytes after it
+ * @storage: for that kvec, and the bytes after it
  * @buf: the buffer. A scatterlist is taken by its pages, even if it is mapped.
  *
  * Context: Any context.
  * Return: 0, or -EFAULT where no memory is.
  */
-int kfi_buf_keep_bytes(struct kfi_buf *kept, void *room, const struct kfi_buf *buf);
+int kfi_buf_keep_bytes(struct kfi_buf *kept, void *storage, const struct kfi_buf *buf);
 
 /**
  * kfi_buf_to_iov_iter() - describe a kept buffer to the kernel's copying functions
@@ -168,7 +206,7 @@ enum kfi_run_end {
  * struct kfi_run - whole segments of a buffer that one region can express
  * @max_pages: the most pages that they may touch
  * @put: stores an entry in @table; called again for an entry that has changed
- * @table: room for @max_pages entries, or for as many as the buffer has pieces
+ * @table: holds @max_pages entries, or as many as the buffer has pieces
  * @entries: set to how many entries hold
  * @len: set to their bytes
  */

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The queue in which a provider keeps operations. Part of the provider API. */
+/* A queue whose operations complete in order. Part of the provider API. */
 #ifndef _KFI_PROV_RING_H
 #define _KFI_PROV_RING_H
 
 #include <linux/log2.h>
 #include <linux/slab.h>
-#include <kfi_prov.h>
+#include <kfi_prov_ep.h>
 
 /**
- * struct kfi_ring - a slot for each operation, from its post to its end
+ * struct kfi_ring - a slot for each operation, from its post to its completion
  * @slots: the memory, for kvfree()
  * @stride: the size of a slot
  * @mask: turns a position into an index
@@ -97,27 +97,27 @@ static inline void kfi_ring_push(struct kfi_ring *ring,
 }
 
 /**
- * kfi_ring_may_hold() - ask whether the operation just pushed may be held back
+ * kfi_ring_may_defer() - ask whether the doorbell may wait for the next post
  * @ring: the ring
- * @op_flags: that operation's flags
+ * @op_flags: the flags of the operation just pushed
  *
  * Context: Any context, under the lock of posts.
  * Return: true if %KFI_MORE lets it wait, and another post would fit.
  */
-static inline bool kfi_ring_may_hold(const struct kfi_ring *ring, u64 op_flags)
+static inline bool kfi_ring_may_defer(const struct kfi_ring *ring, u64 op_flags)
 {
 	return (op_flags & (KFI_MORE | KFI_INJECT)) == KFI_MORE &&
 	       kfi_ring_next(ring);
 }
 
 /**
- * kfi_ring_quiet_limit() - bound a run of operations that nobody awaits
+ * kfi_ring_max_unsignaled() - bound a run of unsignalled operations
  * @ring: the ring
  *
  * Context: Any context.
- * Return: how many may gather before they must be ended, to free their slots.
+ * Return: how many may gather before one must be signalled, to free their slots.
  */
-static inline u32 kfi_ring_quiet_limit(const struct kfi_ring *ring)
+static inline u32 kfi_ring_max_unsignaled(const struct kfi_ring *ring)
 {
 	return min(ring->size / 2, 64U);
 }
@@ -153,7 +153,7 @@ static inline void kfi_ring_pop(struct kfi_ring *ring)
  * @position: any position
  *
  * Context: Any context, under the lock of completions.
- * Return: whether it names an operation that has not ended.
+ * Return: whether it names an operation that has not completed.
  */
 static inline bool kfi_ring_holds(const struct kfi_ring *ring, u32 position)
 {

@@ -99,6 +99,7 @@ enum kfi_nl_command {
  * @KFI_A_POOL: set, for a channel: waits, wait_ns
  * @KFI_A_ALLOWED: string, repeated: an address, or ADDRESS/LENGTH
  * @KFI_A_REASON: string: why a NIC is unsupported
+ * @KFI_A_REMEDY: string: what to do if a provider has no device
  * @__KFI_A_COUNT: the number of attributes
  */
 enum kfi_nl_attr {
@@ -148,6 +149,7 @@ enum kfi_nl_attr {
 	KFI_A_POOL,
 	KFI_A_ALLOWED,
 	KFI_A_REASON,
+	KFI_A_REMEDY,
 	__KFI_A_COUNT
 };
 

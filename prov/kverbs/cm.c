@@ -59,7 +59,7 @@ static int bind_and_resolve(struct kfi_ep *base)
 	struct rdma_cm_id *id;
 	int ret;
 
-	id = kverbs_try_ptr(rdma_create_id(base->domain->fabric->net, kverbs_cm_event,
+	id = kverbs_try_ptr(rdma_create_id(base->domain->net, kverbs_cm_event,
 					   ep, RDMA_PS_TCP, IB_QPT_RC));
 	if (IS_ERR(id))
 		return PTR_ERR(id);
@@ -321,11 +321,11 @@ int kverbs_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		failure.err = EADDRNOTAVAIL;
-		failure.announce = true;
+		failure.error_event = true;
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		failure.err = ENODEV;
-		failure.announce = true;
+		failure.error_event = true;
 		break;
 	default:
 		break;
@@ -351,7 +351,7 @@ void kverbs_qp_event(struct ib_event *event, void *context)
 {
 	struct kfi_failure failure = {
 		.prov_errno = kverbs_async_prov_errno(event->event),
-		.announce = true,
+		.error_event = true,
 	};
 	struct kverbs_ep *ep = context;
 

@@ -30,7 +30,7 @@ static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 }
 
 /* Only rdma_cm knows the device behind IPoIB, a VLAN or a bond. */
-struct kfi_device *kverbs_device_of(struct net *net,
+struct kfi_device *kverbs_device_of(struct kfi_provider *provider, struct net *net,
 				    const struct sockaddr_storage *addr)
 {
 	struct sockaddr_storage local = *addr;
@@ -69,10 +69,7 @@ bool kverbs_link_up(struct kfi_device *base)
 	return up;
 }
 
-static int emit_counters(struct ib_device *ib,
-			 int (*emit)(void *arg, u32 port, const char *name,
-				     u64 value),
-			 void *arg)
+static int emit_counters(struct ib_device *ib, kfi_counter_fn emit, void *arg)
 {
 	struct rdma_hw_stats *stats;
 	int i, count, ret = 0;
@@ -94,10 +91,7 @@ static int emit_counters(struct ib_device *ib,
 	return ret;
 }
 
-int kverbs_hw_counters(struct kfi_device *base,
-		       int (*emit)(void *arg, u32 port, const char *name,
-				   u64 value),
-		       void *arg)
+int kverbs_hw_counters(struct kfi_device *base, kfi_counter_fn emit, void *arg)
 {
 	struct kverbs_device *device = to_kverbs_device(base);
 	unsigned int noio = memalloc_noio_save();
@@ -126,22 +120,23 @@ static void device_event(struct ib_event_handler *handler,
 				  kverbs_async_prov_errno(event->event));
 }
 
-static void free_device(struct kfi_device *device)
-{
-	kfree(to_kverbs_device(device));
-}
-
 static int add_device(struct ib_device *ib)
 {
+	static const struct kfi_device template = {
+		.provider = &kverbs_provider,
+		.ep_type = KFI_EP_MSG,
+		.flags = KFI_DEVICE_ERRORS_ARE_FATAL | KFI_DEVICE_RX_CQ_DATA,
+		.comp_order = KFI_ORDER_STRICT,
+	};
 	struct kverbs_device *device;
+	int ret;
 
-	device = kzalloc(struct_size(device, vector_cpu, kverbs_vectors(ib)), GFP_KERNEL);
+	device = (void *)kfi_device_alloc(&template,
+					  struct_size(device, vector_cpu, kverbs_vectors(ib)));
 	if (!device)
 		return -ENOMEM;
 	memset(device->vector_cpu, -1, kverbs_vectors(ib) * sizeof(*device->vector_cpu));
 	device->ib = ib;
-	device->base.provider = &kverbs_provider;
-	device->base.release = free_device;
 	mutex_init(&device->lock);
 	INIT_LIST_HEAD(&device->domains);
 	device->base.unsupported = kverbs_describe(device);
@@ -149,8 +144,12 @@ static int add_device(struct ib_device *ib)
 		pr_info("kfi_kverbs: %s is not used: %s\n", dev_name(&ib->dev),
 			device->base.unsupported);
 
+	ret = kfi_device_register(&device->base);
+	if (ret) {
+		kfi_device_put(&device->base);
+		return ret;
+	}
 	ib_set_client_data(ib, &client, device);
-	kfi_device_register(&device->base);
 	spin_lock(&devices_lock);
 	list_add_tail(&device->link, &devices);
 	spin_unlock(&devices_lock);

@@ -16,36 +16,28 @@ void kverbs_domain_unlock(struct kverbs_domain *domain, unsigned int noio)
 	mutex_unlock(&domain->lock);
 }
 
-struct kfi_domain *kverbs_domain_alloc(struct kfi_device *base)
+static int kverbs_domain_init(struct kfi_domain *base, const struct kfi_info *info)
 {
-	struct kverbs_device *device = to_kverbs_device(base);
-	struct kverbs_domain *domain = kzalloc(sizeof(*domain), GFP_KERNEL);
+	struct kverbs_device *device = to_kverbs_device(base->device);
+	struct kverbs_domain *domain = to_kverbs_domain(base);
 	unsigned int noio;
 	struct ib_pd *pd;
 
-	if (!domain)
-		return ERR_PTR(-ENOMEM);
 	domain->device = device;
-	refcount_set(&domain->holds, 1);
 	mutex_init(&domain->lock);
 	INIT_LIST_HEAD(&domain->mrs);
 
 	mutex_lock(&device->lock);
 	noio = memalloc_noio_save();
-	pd = READ_ONCE(base->gone) ? ERR_PTR(-ENODEV) :
-				     kverbs_try_ptr(ib_alloc_pd(device->ib, 0));
+	pd = READ_ONCE(device->base.gone) ? ERR_PTR(-ENODEV) :
+					    kverbs_try_ptr(ib_alloc_pd(device->ib, 0));
 	memalloc_noio_restore(noio);
 	if (!IS_ERR(pd)) {
 		domain->pd = pd;
 		list_add_tail(&domain->link, &device->domains);
 	}
 	mutex_unlock(&device->lock);
-	if (IS_ERR(pd)) {
-		kfree(domain);
-		return ERR_CAST(pd);
-	}
-	kfi_device_get(base);
-	return &domain->base;
+	return PTR_ERR_OR_ZERO(pd);
 }
 
 /* For a domain that has no QP or SRQ left. */
@@ -75,28 +67,17 @@ void kverbs_release_domains(struct kverbs_device *device)
 	mutex_unlock(&device->lock);
 }
 
-struct kverbs_domain *kverbs_domain_hold(struct kfi_domain *base)
+static void kverbs_domain_release(struct kfi_domain *base)
 {
 	struct kverbs_domain *domain = to_kverbs_domain(base);
 
-	refcount_inc(&domain->holds);
-	return domain;
-}
-
-void kverbs_domain_put(struct kverbs_domain *domain)
-{
-	struct kverbs_device *device = domain->device;
-
-	if (!refcount_dec_and_test(&domain->holds))
-		return;
-	mutex_lock(&device->lock);
+	mutex_lock(&domain->device->lock);
 	release_verbs(domain);
-	mutex_unlock(&device->lock);
-	kfree(domain);
-	kfi_device_put(&device->base);
+	mutex_unlock(&domain->device->lock);
 }
 
-void kverbs_domain_free(struct kfi_domain *domain)
-{
-	kverbs_domain_put(to_kverbs_domain(domain));
-}
+const struct kfi_domain_ops kverbs_domain_ops = {
+	.size = sizeof(struct kverbs_domain),
+	.init = kverbs_domain_init,
+	.release = kverbs_domain_release,
+};

@@ -48,18 +48,18 @@ static const struct kverbs_poller_ops poller_ops = {
 	.end_batch = end_batch,
 };
 
-static int enable(struct kfi_ep *base)
+static int kverbs_ep_enable(struct kfi_ep *base)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
 	int ret;
 
 	/* The device cannot leave before this endpoint has stopped. */
 	ep->pd = ep->domain->pd;
-	if (base->srx && !ep->srq)
-		ep->srq = kverbs_srq_hold(base->srx);
+	if (base->srx)
+		ep->srq = to_kverbs_srq(base->srx);
 	ret = kverbs_sq_init(ep) ?: kverbs_rq_init(ep) ?:
-	      kverbs_locals_init(&ep->locals, ep->pd, base->options.local_regions,
-				 base->options.local_region_pages,
+	      kverbs_locals_init(&ep->locals, ep->pd, base->options.internal_mrs,
+				 base->options.internal_mr_pages,
 				 base->domain->device->limits.bounces);
 	if (!ret && ep->domain->device->buffers_injects)
 		ret = kverbs_injects_init(&ep->sq.injects, ep->pd,
@@ -122,6 +122,7 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 		ret = kverbs_try(rdma_create_qp(ep->id, ep->pd, &attr));
 	if (!ret) {
 		ep->qp = ep->id->qp;
+		WRITE_ONCE(ep->qp_num, ep->qp->qp_num);
 		if (ep->srq)
 			kverbs_srq_join(ep);
 	}
@@ -142,7 +143,7 @@ void kverbs_ep_established(struct kverbs_ep *ep, const void *data, size_t len)
 		kverbs_srq_established(ep);
 }
 
-static void submit(struct kfi_ep *base)
+static void kverbs_submit(struct kfi_ep *base)
 {
 	/* Receives first: a send may tell the peer of them. */
 	kverbs_rq_submit(to_kverbs_ep(base));
@@ -201,18 +202,14 @@ static void release_verbs(struct kverbs_ep *ep)
 	kverbs_poller_close(&ep->poller);
 }
 
-static void put_ep(struct kverbs_ep *ep)
+static void kverbs_ep_release(struct kfi_ep *base)
 {
-	if (!refcount_dec_and_test(&ep->holds))
-		return;
-	if (ep->srq)
-		kverbs_srq_put(ep->srq);
-	kverbs_domain_put(ep->domain);
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+
 	kvfree(ep->sq.ring.slots);
 	kvfree(ep->rq.ring.slots);
 	kfree(ep->sq.scratch);
 	kfree(ep->connect_data);
-	kfree(ep);
 }
 
 static void reap_work(struct work_struct *work)
@@ -220,7 +217,7 @@ static void reap_work(struct work_struct *work)
 	struct kverbs_ep *ep = container_of(work, struct kverbs_ep, reap_work);
 
 	release_verbs(ep);
-	put_ep(ep);
+	kfi_ep_put(&ep->base);
 }
 
 /*
@@ -232,11 +229,11 @@ static void leave_to_reaper(struct kverbs_ep *ep)
 	kverbs_poller_stop(&ep->poller);
 	if (ep->srq)
 		kverbs_srq_leave(ep);
-	refcount_inc(&ep->holds);
+	kfi_ep_get(&ep->base);
 	queue_work(kverbs_reap_wq, &ep->reap_work);
 }
 
-static void stop(struct kfi_ep *base)
+static void kverbs_ep_stop(struct kfi_ep *base)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
 	bool awaits_peer;
@@ -260,47 +257,39 @@ static void stop(struct kfi_ep *base)
 	ep->sq.proof = NULL;
 }
 
-static void status(struct kfi_ep *base, struct kfi_ep_status *status)
+static void kverbs_ep_status(struct kfi_ep *base, struct kfi_ep_status *status)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
 
 	if (READ_ONCE(base->state) == KFI_EP_CONNECTED)
-		status->qp_num = ep->qp->qp_num;
+		status->qp_num = READ_ONCE(ep->qp_num);
 	status->tx_used = kfi_ring_used(&ep->sq.ring);
 	status->rx_used = kfi_ring_used(&ep->rq.ring);
 }
 
-static void free_ep(struct kfi_ep *base)
+static void kverbs_ep_init(struct kfi_ep *base, const struct kfi_info *info)
 {
-	put_ep(to_kverbs_ep(base));
-}
+	struct kverbs_ep *ep = to_kverbs_ep(base);
 
-static const struct kfi_ep_ops ep_ops = {
-	.transmit = kverbs_transmit,
-	.receive = kverbs_receive,
-	.submit = submit,
-	.enable = enable,
-	.connect = kverbs_connect,
-	.accept = kverbs_accept,
-	.stop = stop,
-	.status = status,
-	.free = free_ep,
-};
-
-struct kfi_ep *kverbs_ep_alloc(struct kfi_domain *domain)
-{
-	struct kverbs_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL);
-
-	if (!ep)
-		return NULL;
-	ep->base.ops = &ep_ops;
-	ep->domain = kverbs_domain_hold(domain);
-	refcount_set(&ep->holds, 1);
+	ep->domain = to_kverbs_domain(base->domain);
 	spin_lock_init(&ep->sq.lock);
 	spin_lock_init(&ep->rq.lock);
 	init_completion(&ep->last_wqe);
 	INIT_WORK(&ep->reap_work, reap_work);
 	kverbs_poller_init(&ep->poller, &poller_ops);
 	kverbs_cm_init(ep);
-	return &ep->base;
 }
+
+const struct kfi_ep_ops kverbs_ep_ops = {
+	.size = sizeof(struct kverbs_ep),
+	.init = kverbs_ep_init,
+	.enable = kverbs_ep_enable,
+	.connect = kverbs_connect,
+	.accept = kverbs_accept,
+	.transmit = kverbs_transmit,
+	.receive = kverbs_receive,
+	.submit = kverbs_submit,
+	.stop = kverbs_ep_stop,
+	.release = kverbs_ep_release,
+	.status = kverbs_ep_status,
+};

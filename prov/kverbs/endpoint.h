@@ -88,6 +88,8 @@ struct kverbs_ep {
 	struct ib_pd *pd;
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
+	/* For statistics, which may be read while the QP is destroyed. */
+	u32 qp_num;
 	struct kverbs_sq sq;
 	struct kverbs_rq rq;
 	struct kverbs_locals locals;
@@ -108,8 +110,6 @@ struct kverbs_ep {
 	size_t connect_data_len;
 	struct work_struct connect_work;
 	struct work_struct reap_work;
-	/* The consumer's, and the reap work's. */
-	refcount_t holds;
 };
 
 static inline struct kverbs_ep *to_kverbs_ep(struct kfi_ep *ep)
@@ -162,8 +162,7 @@ void kverbs_rq_flush(struct kverbs_ep *ep);
 struct kfi_result kverbs_receive_result(const struct ib_wc *wc);
 
 /* srq.c */
-struct kverbs_srq *kverbs_srq_hold(struct kfi_ep *srx);
-void kverbs_srq_put(struct kverbs_srq *srq);
+struct kverbs_srq *to_kverbs_srq(struct kfi_ep *srx);
 int kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, int cpu);
 void kverbs_srq_join(struct kverbs_ep *ep);
 void kverbs_srq_established(struct kverbs_ep *ep);

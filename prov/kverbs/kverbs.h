@@ -2,7 +2,7 @@
 /*
  * The kverbs provider: devices and domains.
  *
- * Lock order, inside the core's (kfi/core.h):
+ * Lock order, inside the core's (Documentation/architecture.rst):
  *
  *   kverbs_device.lock
  *     kverbs_domain.lock
@@ -49,8 +49,6 @@ struct kverbs_domain {
 	struct kfi_domain base;
 	struct kverbs_device *device;
 	struct list_head link;
-	/* The consumer's, and one for each endpoint, which may outlast it. */
-	refcount_t holds;
 	struct mutex lock;		/* guards pd, mrs and the QPs of SRQs */
 	/* NULL once the device has gone. */
 	struct ib_pd *pd;
@@ -58,6 +56,9 @@ struct kverbs_domain {
 };
 
 extern struct kfi_provider kverbs_provider;
+extern const struct kfi_domain_ops kverbs_domain_ops;
+extern const struct kfi_ep_ops kverbs_ep_ops;
+extern const struct kfi_ep_ops kverbs_srq_ops;
 extern const struct kfi_mr_ops kverbs_mr_ops;
 extern const struct kfi_pep_ops kverbs_pep_ops;
 
@@ -85,22 +86,15 @@ static inline u32 kverbs_vectors(const struct ib_device *ib)
 int kverbs_devices_init(void);
 void kverbs_devices_exit(void);
 struct kverbs_device *kverbs_get_device(const struct ib_device *ib);
-struct kfi_device *kverbs_device_of(struct net *net,
+struct kfi_device *kverbs_device_of(struct kfi_provider *provider, struct net *net,
 				    const struct sockaddr_storage *addr);
 bool kverbs_link_up(struct kfi_device *device);
-int kverbs_hw_counters(struct kfi_device *device,
-		       int (*emit)(void *arg, u32 port, const char *name,
-				   u64 value),
-		       void *arg);
+int kverbs_hw_counters(struct kfi_device *device, kfi_counter_fn emit, void *arg);
 
 /* limits.c */
 const char *kverbs_describe(struct kverbs_device *device);
 
 /* domain.c */
-struct kfi_domain *kverbs_domain_alloc(struct kfi_device *device);
-void kverbs_domain_free(struct kfi_domain *domain);
-struct kverbs_domain *kverbs_domain_hold(struct kfi_domain *domain);
-void kverbs_domain_put(struct kverbs_domain *domain);
 unsigned int kverbs_domain_lock(struct kverbs_domain *domain);
 void kverbs_domain_unlock(struct kverbs_domain *domain, unsigned int noio);
 void kverbs_release_domains(struct kverbs_device *device);
@@ -110,8 +104,5 @@ int kverbs_wc_errno(enum ib_wc_status status, bool receive);
 int kverbs_cm_prov_errno(const struct rdma_cm_event *event);
 int kverbs_async_prov_errno(enum ib_event_type event);
 const char *kverbs_strerror(int prov_errno, bool event);
-
-struct kfi_ep *kverbs_ep_alloc(struct kfi_domain *domain);
-struct kfi_ep *kverbs_srq_alloc(struct kfi_domain *domain);
 
 #endif /* _KVERBS_H */

@@ -55,13 +55,13 @@ static void describe_transport(struct kverbs_device *device)
 			  KFI_ORDER_WAW | KFI_ORDER_WAS | KFI_ORDER_SAW |
 			  KFI_ORDER_SAS;
 	if (device->iwarp) {
-		base->local_regions = max_t(size_t, 8, limits->tx_iov_limit);
+		base->attr.internal_mrs = max_t(size_t, 8, limits->tx_iov_limit);
 		limits->connect_data_size = IWARP_CM_DATA_SIZE;
 		limits->accept_data_size = IWARP_CM_DATA_SIZE;
 		limits->reject_data_size = IWARP_CM_DATA_SIZE;
 		return;
 	}
-	base->local_regions = 4;
+	base->attr.internal_mrs = 4;
 	/* Here a completion means that the peer has acknowledged. */
 	base->tx_flags |= KFI_DELIVERY_COMPLETE;
 	limits->connect_data_size = IB_CM_REQ_PRIVATE_DATA_SIZE - CMA_HEADER_SIZE;
@@ -109,7 +109,7 @@ static bool qp_fits(struct ib_pd *pd, struct ib_cq *cq, u32 sends, u32 segments,
 /* Returns false if not even the smallest QP can be had, so that no other answer counts. */
 static bool fit_send_queue(struct kverbs_device *device, struct ib_pd *pd, struct ib_cq *cq)
 {
-	u32 spare = KVERBS_WRS_PER_LOCAL * device->base.local_regions;
+	u32 spare = KVERBS_WRS_PER_LOCAL * device->base.attr.internal_mrs;
 	struct kfi_limits *limits = &device->base.limits;
 	u32 size = MAX_INLINE;
 
@@ -170,6 +170,8 @@ const char *kverbs_describe(struct kverbs_device *device)
 	device->iwarp = rdma_protocol_iwarp(ib, port);
 	strscpy(base->name, dev_name(&ib->dev), sizeof(base->name));
 	base->protocol = device->iwarp ? KFI_PROTO_IWARP : KFI_PROTO_RDMA_CM_IB_RC;
+	strscpy(base->protocol_name, device->iwarp ? "iWARP" : "IB/RoCE",
+		sizeof(base->protocol_name));
 	base->dma_device = ib_uses_virt_dma(ib) ? NULL : ib->dma_device;
 	base->limits.software = ib_uses_virt_dma(ib);
 	if (lack)
@@ -177,8 +179,12 @@ const char *kverbs_describe(struct kverbs_device *device)
 	if (ib_query_port(ib, port, &port_attr))
 		return "its port could not be queried";
 
-	base->unsure_revocation = kverbs_revokes_unregistered_keys(ib);
+	if (kverbs_revokes_unregistered_keys(ib))
+		base->flags |= KFI_DEVICE_UNSURE_REMOTE_INV;
 	base->limits.max_msg_size = min_t(u32, port_attr.max_msg_sz, SZ_1G);
+	base->attr.max_order_raw_size = base->limits.max_msg_size;
+	/* With PCIe relaxed ordering, an adapter's writes may pass each other. */
+	base->attr.max_order_waw_size = base->limits.software ? base->limits.max_msg_size : 0;
 	base->caps = KFI_MSG | KFI_RMA | KFI_SEND | KFI_RECV | KFI_READ |
 		     KFI_WRITE | KFI_REMOTE_READ | KFI_REMOTE_WRITE |
 		     KFI_LOCAL_COMM | KFI_REMOTE_COMM;

@@ -1,26 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/inet.h>
 #include "endpoint.h"
 #include "peer_check.h"
 
 /* Requests that rdma_cm holds on their way to us; the core has the real limit. */
 #define CM_BACKLOG 256
-/*
- * A failover makes the RDMA core delete a RoCE port's GIDs and add them again, in the
- * background. Until it is done, the address cannot be bound.
- */
-#define REBIND_TRIES 100
-#define REBIND_DELAY (HZ / 20)
 
 struct kverbs_pep {
 	struct kfi_pep base;
-	struct mutex lock;		/* guards the next two */
 	struct rdma_cm_id *id;
-	/* Not 0 while it has lost its id, and may yet get another. */
-	unsigned int tries_left;
-	/* An id cannot be destroyed in its own handler. */
-	struct delayed_work rebind_work;
-	bool device_removed;
 };
 
 static struct kverbs_pep *to_kverbs_pep(struct kfi_pep *pep)
@@ -72,24 +59,24 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		return kverbs_check_peer_address(&id->route) ?:
 		       offer_request(pep, id, &event->param.conn);
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		WRITE_ONCE(pep->device_removed, true);
-		fallthrough;
+		kfi_pep_lost(&pep->base, ENODEV, kverbs_cm_prov_errno(event));
+		return 0;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		mod_delayed_work(kverbs_wq, &pep->rebind_work, 0);
+		kfi_pep_lost(&pep->base, EADDRNOTAVAIL, kverbs_cm_prov_errno(event));
 		return 0;
 	default:
 		return 0;
 	}
 }
 
-static int bind_and_listen(struct kverbs_pep *pep)
+static int kverbs_listen(struct kfi_pep *base)
 {
+	struct kverbs_pep *pep = to_kverbs_pep(base);
 	struct sockaddr_storage local = pep->base.local;
 	struct rdma_cm_id *id;
 	int ret;
 
-	lockdep_assert_held(&pep->lock);
-	id = kverbs_try_ptr(rdma_create_id(pep->base.fabric->net, listener_event,
+	id = kverbs_try_ptr(rdma_create_id(pep->base.net, listener_event,
 					   pep, RDMA_PS_TCP, IB_QPT_RC));
 	if (IS_ERR(id))
 		return PTR_ERR(id);
@@ -99,7 +86,7 @@ static int bind_and_listen(struct kverbs_pep *pep)
 	      kverbs_try(rdma_bind_addr(id, (struct sockaddr *)&local));
 	/* rdma_cm would take a loopback address for the wildcard. */
 	if (ret == -ENODEV ||
-	    (!ret && !id->device && !inet_addr_is_any((void *)&local)))
+	    (!ret && !id->device && !kfi_addr_is_any(&local)))
 		ret = -EADDRNOTAVAIL;
 	ret = ret ?: kverbs_try(rdma_listen(id, CM_BACKLOG));
 	if (ret) {
@@ -111,91 +98,14 @@ static int bind_and_listen(struct kverbs_pep *pep)
 	return 0;
 }
 
-static bool unbind(struct kverbs_pep *pep)
+static void kverbs_pep_stop(struct kfi_pep *pep)
 {
-	struct rdma_cm_id *id = pep->id;
-
-	lockdep_assert_held(&pep->lock);
-	pep->id = NULL;
-	if (id)
-		rdma_destroy_id(id);
-	return id;
-}
-
-static void report_change(struct kverbs_pep *pep, int err, enum rdma_cm_event_type type)
-{
-	const struct rdma_cm_event cause = { .event = type };
-
-	pep->tries_left = 0;
-	kfi_pep_error(&pep->base, err, kverbs_cm_prov_errno(&cause));
-}
-
-static void try_rebind(struct kverbs_pep *pep)
-{
-	if (READ_ONCE(pep->device_removed))
-		report_change(pep, ENODEV, RDMA_CM_EVENT_DEVICE_REMOVAL);
-	else if (!bind_and_listen(pep))
-		report_change(pep, EADDRNOTAVAIL, RDMA_CM_EVENT_ADDR_CHANGE);
-	else if (--pep->tries_left)
-		queue_delayed_work(kverbs_wq, &pep->rebind_work, REBIND_DELAY);
-	else
-		report_change(pep, ENODEV, RDMA_CM_EVENT_ADDR_CHANGE);
-}
-
-static void rebind_work(struct work_struct *work)
-{
-	struct kverbs_pep *pep = container_of(work, struct kverbs_pep, rebind_work.work);
-
-	mutex_lock(&pep->lock);
-	if (unbind(pep))
-		pep->tries_left = REBIND_TRIES;
-	if (pep->tries_left)
-		try_rebind(pep);
-	mutex_unlock(&pep->lock);
-}
-
-static int listen(struct kfi_pep *base)
-{
-	struct kverbs_pep *pep = to_kverbs_pep(base);
-	int ret;
-
-	mutex_lock(&pep->lock);
-	ret = bind_and_listen(pep);
-	mutex_unlock(&pep->lock);
-	return ret;
-}
-
-static void stop(struct kfi_pep *base)
-{
-	struct kverbs_pep *pep = to_kverbs_pep(base);
-
-	mutex_lock(&pep->lock);
-	unbind(pep);
-	pep->tries_left = 0;
-	mutex_unlock(&pep->lock);
-	cancel_delayed_work_sync(&pep->rebind_work);
-}
-
-static struct kfi_pep *alloc_pep(void)
-{
-	struct kverbs_pep *pep = kzalloc(sizeof(*pep), GFP_KERNEL);
-
-	if (!pep)
-		return NULL;
-	mutex_init(&pep->lock);
-	INIT_DELAYED_WORK(&pep->rebind_work, rebind_work);
-	return &pep->base;
-}
-
-static void free_pep(struct kfi_pep *pep)
-{
-	kfree(to_kverbs_pep(pep));
+	rdma_destroy_id(to_kverbs_pep(pep)->id);
 }
 
 const struct kfi_pep_ops kverbs_pep_ops = {
-	.alloc = alloc_pep,
-	.listen = listen,
+	.size = sizeof(struct kverbs_pep),
+	.listen = kverbs_listen,
+	.stop = kverbs_pep_stop,
 	.reject = kverbs_reject,
-	.stop = stop,
-	.free = free_pep,
 };

@@ -8,13 +8,12 @@ static const struct kfi_provider_ops kverbs_ops = {
 	.device_of = kverbs_device_of,
 	.link_up = kverbs_link_up,
 	.hw_counters = kverbs_hw_counters,
-	.domain_alloc = kverbs_domain_alloc,
-	.domain_free = kverbs_domain_free,
-	.ep_alloc = kverbs_ep_alloc,
-	.srx_alloc = kverbs_srq_alloc,
 	.strerror = kverbs_strerror,
-	.mr = &kverbs_mr_ops,
+	.domain = &kverbs_domain_ops,
+	.ep = &kverbs_ep_ops,
+	.srx = &kverbs_srq_ops,
 	.pep = &kverbs_pep_ops,
+	.mr = &kverbs_mr_ops,
 };
 
 struct kfi_provider kverbs_provider = {
@@ -24,6 +23,8 @@ struct kfi_provider kverbs_provider = {
 	.mr_mode = KFI_MR_PROV_KEY | KFI_MR_ENDPOINT | KFI_MR_VIRT_ADDR,
 	.owner = THIS_MODULE,
 	.ops = &kverbs_ops,
+	.no_device_remedy =
+		"load the adapter's driver, or run 'rdma link add rxe0 type rxe netdev INTERFACE'",
 };
 
 static int __init kverbs_init(void)

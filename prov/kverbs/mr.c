@@ -215,7 +215,7 @@ static int reset(struct kfi_mr *base)
 	unsigned int noio = kverbs_domain_lock(mr->domain);
 	int ret = mr->dying ? -ENODEV : 0;
 
-	if (base->state == KFI_MR_OPEN || base->state == KFI_MR_REVOKING)
+	if (base->state == KFI_MR_VALID || base->state == KFI_MR_INVALIDATING)
 		kverbs_region_free_key(&mr->region);
 	unmap(base);
 	if (!ret && !mr->region.mr)

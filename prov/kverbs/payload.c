@@ -68,7 +68,7 @@ static bool use_key(struct kverbs_payload *payload, struct ib_sge *sge,
 		    const struct kverbs_mr *mr, const struct kfi_buf *buf)
 {
 	if (!mr->region.mr || mr->needs_sync ||
-	    READ_ONCE(mr->base.state) != KFI_MR_OPEN ||
+	    READ_ONCE(mr->base.state) != KFI_MR_VALID ||
 	    atomic_read(&mr->base.queued))
 		return false;
 	sge->addr = mr->region.local_iova + (buf->kvec->iov_base - mr->virt);

@@ -90,7 +90,7 @@ void kverbs_rq_registered(struct kverbs_ep *ep, u32 position)
 static bool load_cpu_address(struct kverbs_ep *ep, struct rq_slot *slot,
 			     const struct kfi_buf *buf)
 {
-	size_t max_pages = ep->base.options.local_region_pages;
+	size_t max_pages = ep->base.options.internal_mr_pages;
 
 	if (!kverbs_receives_by_cpu_address(ep->pd->device) ||
 	    buf->type != KFI_KVEC || buf->count != 1 || !ep->locals.count ||

@@ -178,7 +178,7 @@ static int build_send_or_write(struct kverbs_ep *ep, struct sq_slot *slot,
 	bool with_data = flags & KFI_REMOTE_CQ_DATA;
 	int ret;
 
-	if (unlikely((flags & KFI_OP_REVOKE) && (flags & KFI_INJECT) &&
+	if (unlikely((flags & KFI_OP_SEND_WITH_INV) && (flags & KFI_INJECT) &&
 		     kverbs_cannot_inline_revoke(ep->pd->device)))
 		return -EOPNOTSUPP;
 	ret = load_buffer(ep, slot, &xfer->buf, flags, DMA_TO_DEVICE);
@@ -191,7 +191,7 @@ static int build_send_or_write(struct kverbs_ep *ep, struct sq_slot *slot,
 					 IB_WR_RDMA_WRITE;
 		slot->wr.rdma.remote_addr = xfer->addr;
 		slot->wr.rdma.rkey = xfer->key;
-	} else if (flags & KFI_OP_REVOKE) {
+	} else if (flags & KFI_OP_SEND_WITH_INV) {
 		wr->opcode = IB_WR_SEND_WITH_INV;
 		wr->ex.invalidate_rkey = xfer->key;
 	} else {
@@ -369,18 +369,18 @@ static __always_inline void commit(struct kverbs_ep *ep, struct sq_slot *slot)
 	kfi_ring_push(&sq->ring, &ep->base.tx);
 
 	/* Local regions are few, and come back only when the operation ends. */
-	if ((flags & KFI_OP_PROMPT) || slot->payload.locals)
+	if ((flags & KFI_OP_SIGNALED) || slot->payload.locals)
 		sq->prompt = true;
 	if (ends_in_unproven_read(sq)) {
 		/* The chain's last completion speaks for it. */
 		slot->signalled = false;
 		sq->prompt = true;
 	} else if (slot->signalled ||
-		   ++sq->unsignalled >= kfi_ring_quiet_limit(&sq->ring)) {
+		   ++sq->unsignalled >= kfi_ring_max_unsignaled(&sq->ring)) {
 		signal_last(sq);
 	}
 	/* The driver copies inline data at the doorbell, and not before. */
-	if (!kfi_ring_may_hold(&sq->ring, flags))
+	if (!kfi_ring_may_defer(&sq->ring, flags))
 		ring_doorbell(ep);
 }
 

@@ -9,6 +9,7 @@
  * live connection, and has not completed, is being filled by nobody.
  */
 #include <linux/hashtable.h>
+#include <kfi_prov_slots.h>
 #include "endpoint.h"
 
 #define AUDIT_DELAY (HZ / 10)
@@ -30,11 +31,7 @@ struct kverbs_srq {
 	struct kfi_ep base;
 	struct kverbs_domain *domain;
 	struct ib_pd *pd;
-	/* Only its slots are used; they end in any order. */
-	struct kfi_ring ring;
 	u32 max_sge;
-	/* The consumer's, and one for each endpoint, which may outlast it. */
-	refcount_t holds;
 	/* Under the domain's lock. */
 	unsigned int qps;
 	bool stopped;
@@ -42,9 +39,8 @@ struct kverbs_srq {
 	spinlock_t lock;		/* guards what follows, up to the poller */
 	struct ib_srq *srq;
 	bool closed;
-	struct list_head free;
+	struct kfi_slots slots;
 	struct list_head posted;
-	u32 used;
 	u64 last_posted;
 	/* Requests that await the doorbell. */
 	struct ib_recv_wr *first;
@@ -61,16 +57,17 @@ struct kverbs_srq {
 	struct delayed_work audit;
 };
 
-static struct kverbs_srq *to_srq(struct kfi_ep *srx)
+struct kverbs_srq *to_kverbs_srq(struct kfi_ep *srx)
 {
 	return container_of(srx, struct kverbs_srq, base);
 }
 
+/* For a slot that is on no list. */
 static void chain(struct kverbs_srq *srq, struct srq_slot *slot)
 {
 	lockdep_assert_held(&srq->lock);
 	slot->seq = ++srq->last_posted;
-	list_move_tail(&slot->link, &srq->posted);
+	list_add_tail(&slot->link, &srq->posted);
 	slot->wr.next = NULL;
 	if (srq->last)
 		srq->last->next = &slot->wr;
@@ -95,9 +92,9 @@ static void ring_doorbell(struct kverbs_srq *srq)
 	srq->last = NULL;
 }
 
-static void submit(struct kfi_ep *srx)
+static void kverbs_srq_submit(struct kfi_ep *srx)
 {
-	struct kverbs_srq *srq = to_srq(srx);
+	struct kverbs_srq *srq = to_kverbs_srq(srx);
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&srq->lock, irq_flags);
@@ -107,7 +104,7 @@ static void submit(struct kfi_ep *srx)
 
 static void retry_work(struct work_struct *work)
 {
-	submit(&container_of(work, struct kverbs_srq, retry.work)->base);
+	kverbs_srq_submit(&container_of(work, struct kverbs_srq, retry.work)->base);
 }
 
 static int add_receive(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
@@ -117,7 +114,7 @@ static int add_receive(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
 
 	if (unlikely(srq->closed))
 		return -ENOTCONN;
-	slot = list_first_entry_or_null(&srq->free, struct srq_slot, link);
+	slot = kfi_slots_next(&srq->slots);
 	if (unlikely(!slot))
 		return -EAGAIN;
 	ret = kverbs_payload_map(&slot->payload, srq->pd, slot->sge,
@@ -127,17 +124,16 @@ static int add_receive(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
 
 	slot->op = xfer->op;
 	slot->wr.num_sge = slot->payload.count;
+	kfi_slots_take(&srq->slots, &srq->base.rx);
 	chain(srq, slot);
-	if (++srq->used > srq->base.rx.high_water)
-		WRITE_ONCE(srq->base.rx.high_water, srq->used);
-	if (!(xfer->op.flags & KFI_MORE) || list_empty(&srq->free))
+	if (!(xfer->op.flags & KFI_MORE) || !kfi_slots_next(&srq->slots))
 		ring_doorbell(srq);
 	return 0;
 }
 
-static int receive(struct kfi_ep *srx, const struct kfi_xfer *xfer)
+static int kverbs_srq_receive(struct kfi_ep *srx, const struct kfi_xfer *xfer)
 {
-	struct kverbs_srq *srq = to_srq(srx);
+	struct kverbs_srq *srq = to_kverbs_srq(srx);
 	unsigned long irq_flags;
 	int ret;
 
@@ -150,6 +146,7 @@ static int receive(struct kfi_ep *srx, const struct kfi_xfer *xfer)
 static void repost(struct kverbs_srq *srq, struct srq_slot *slot)
 {
 	spin_lock_irq(&srq->lock);
+	list_del(&slot->link);
 	chain(srq, slot);
 	ring_doorbell(srq);
 	spin_unlock_irq(&srq->lock);
@@ -164,8 +161,8 @@ static void end_receive(struct kverbs_srq *srq, struct srq_slot *slot,
 	kverbs_payload_unmap(&slot->payload, srq->pd, slot->sge,
 			     kverbs_bytes_received(&result));
 	spin_lock_irq(&srq->lock);
-	list_move(&slot->link, &srq->free);
-	srq->used--;
+	list_del(&slot->link);
+	kfi_slots_put(&srq->slots, &slot->link);
 	spin_unlock_irq(&srq->lock);
 	kfi_ep_complete(ep, &op, &result);
 }
@@ -183,7 +180,7 @@ static struct kverbs_ep *find_member(struct kverbs_srq *srq,
 
 static void reap_one(struct kverbs_srq *srq, const struct ib_wc *wc)
 {
-	struct srq_slot *slot = kfi_ring_slot(&srq->ring, wc->wr_id);
+	struct srq_slot *slot = kfi_slots_at(&srq->slots, wc->wr_id);
 	struct kverbs_ep *ep = find_member(srq, wc->qp);
 
 	srq->last_completed = max(srq->last_completed, slot->seq);
@@ -237,8 +234,10 @@ static void repost_until(struct kverbs_srq *srq, u64 seq)
 	struct srq_slot *slot;
 
 	while ((slot = list_first_entry_or_null(&srq->posted, struct srq_slot,
-						link)) && slot->seq <= seq)
+						link)) && slot->seq <= seq) {
+		list_del(&slot->link);
 		chain(srq, slot);
+	}
 	ring_doorbell(srq);
 }
 
@@ -265,7 +264,7 @@ static void audit_work(struct work_struct *work)
 static struct ib_srq *create_srq(struct kverbs_srq *srq)
 {
 	struct ib_srq_init_attr attr = {
-		.attr = { .max_wr = srq->ring.size, .max_sge = srq->max_sge },
+		.attr = { .max_wr = srq->base.rx.size, .max_sge = srq->max_sge },
 		.srq_type = IB_SRQT_BASIC,
 	};
 
@@ -306,7 +305,7 @@ int kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, in
 
 	lockdep_assert_held(&srq->domain->lock);
 	if (!srq->poller.cq) {
-		ret = kverbs_poller_open(&srq->poller, srq->domain->device, srq->ring.size, cpu);
+		ret = kverbs_poller_open(&srq->poller, srq->domain->device, srq->base.rx.size, cpu);
 		if (ret)
 			return ret;
 		kverbs_poller_start(&srq->poller);
@@ -394,10 +393,10 @@ void kverbs_srq_qp_destroyed(struct kverbs_ep *ep)
 		rebuild(srq);
 }
 
-static int enable(struct kfi_ep *srx)
+static int kverbs_srq_enable(struct kfi_ep *srx)
 {
 	size_t device_sge = srx->domain->device->limits.rx_iov_limit;
-	struct kverbs_srq *srq = to_srq(srx);
+	struct kverbs_srq *srq = to_kverbs_srq(srx);
 	struct srq_slot *slot;
 	struct ib_srq *hw;
 	int ret;
@@ -405,8 +404,7 @@ static int enable(struct kfi_ep *srx)
 
 	srq->pd = srq->domain->pd;
 	srq->max_sge = kverbs_max_sge(srx->rx.iov_limit, device_sge);
-	ret = kfi_ring_init(&srq->ring, srx->rx.size,
-			    struct_size(slot, sge, srq->max_sge));
+	ret = kfi_slots_init(&srq->slots, &srx->rx, struct_size(slot, sge, srq->max_sge));
 	if (ret)
 		return ret;
 	hw = create_srq(srq);
@@ -414,19 +412,18 @@ static int enable(struct kfi_ep *srx)
 		return PTR_ERR(hw);
 	srq->srq = hw;
 
-	for (i = 0; i < srq->ring.size; i++) {
-		slot = kfi_ring_slot(&srq->ring, i);
+	for (i = 0; i < srq->base.rx.size; i++) {
+		slot = kfi_slots_at(&srq->slots, i);
 		slot->wr.wr_id = i;
 		slot->wr.sg_list = slot->sge;
-		list_add_tail(&slot->link, &srq->free);
 	}
 	return 0;
 }
 
 /* Its endpoints have stopped, though the QP of one may be left to the reaper. */
-static void stop(struct kfi_ep *srx)
+static void kverbs_srq_stop(struct kfi_ep *srx)
 {
-	struct kverbs_srq *srq = to_srq(srx);
+	struct kverbs_srq *srq = to_kverbs_srq(srx);
 	struct srq_slot *slot, *next;
 	unsigned int noio;
 
@@ -449,55 +446,36 @@ static void stop(struct kfi_ep *srx)
 	}
 }
 
-static void status(struct kfi_ep *srx, struct kfi_ep_status *status)
+static void kverbs_srq_status(struct kfi_ep *srx, struct kfi_ep_status *status)
 {
-	status->rx_used = READ_ONCE(to_srq(srx)->used);
+	status->rx_used = READ_ONCE(to_kverbs_srq(srx)->slots.used);
 }
 
-struct kverbs_srq *kverbs_srq_hold(struct kfi_ep *srx)
+static void kverbs_srq_release(struct kfi_ep *srx)
 {
-	refcount_inc(&to_srq(srx)->holds);
-	return to_srq(srx);
+	kvfree(to_kverbs_srq(srx)->slots.memory);
 }
 
-void kverbs_srq_put(struct kverbs_srq *srq)
+static void kverbs_srq_init(struct kfi_ep *srx, const struct kfi_info *info)
 {
-	if (!refcount_dec_and_test(&srq->holds))
-		return;
-	kverbs_domain_put(srq->domain);
-	kvfree(srq->ring.slots);
-	kfree(srq);
-}
+	struct kverbs_srq *srq = to_kverbs_srq(srx);
 
-static void free_srx(struct kfi_ep *srx)
-{
-	kverbs_srq_put(to_srq(srx));
-}
-
-static const struct kfi_ep_ops srq_ops = {
-	.receive = receive,
-	.submit = submit,
-	.enable = enable,
-	.stop = stop,
-	.status = status,
-	.free = free_srx,
-};
-
-struct kfi_ep *kverbs_srq_alloc(struct kfi_domain *domain)
-{
-	struct kverbs_srq *srq = kzalloc(sizeof(*srq), GFP_KERNEL);
-
-	if (!srq)
-		return NULL;
-	srq->base.ops = &srq_ops;
-	srq->domain = kverbs_domain_hold(domain);
-	refcount_set(&srq->holds, 1);
+	srq->domain = to_kverbs_domain(srx->domain);
 	spin_lock_init(&srq->lock);
-	INIT_LIST_HEAD(&srq->free);
 	INIT_LIST_HEAD(&srq->posted);
 	INIT_LIST_HEAD(&srq->batch);
 	INIT_DELAYED_WORK(&srq->audit, audit_work);
 	INIT_DELAYED_WORK(&srq->retry, retry_work);
 	kverbs_poller_init(&srq->poller, &poller_ops);
-	return &srq->base;
 }
+
+const struct kfi_ep_ops kverbs_srq_ops = {
+	.size = sizeof(struct kverbs_srq),
+	.init = kverbs_srq_init,
+	.enable = kverbs_srq_enable,
+	.receive = kverbs_srq_receive,
+	.submit = kverbs_srq_submit,
+	.stop = kverbs_srq_stop,
+	.release = kverbs_srq_release,
+	.status = kverbs_srq_status,
+};

@@ -13,27 +13,6 @@ ssize_t rdm_buf_segments(const struct kfi_buf *buf)
 	return buf->len ? buf->count : 0;
 }
 
-static phys_addr_t start_of(const struct kfi_piece *piece)
-{
-	return PFN_PHYS(page_to_pfn(piece->page)) + piece->offset;
-}
-
-/* Returns how many stretches without a gap a buffer has, or -EFAULT. */
-int rdm_buf_runs(const struct kfi_buf *kept)
-{
-	struct kfi_buf_iter iter = kfi_buf_start(kept, 0);
-	struct kfi_piece piece;
-	phys_addr_t end = 0;
-	int ret, runs = 0;
-
-	while ((ret = kfi_buf_next(&iter, &piece)) > 0) {
-		runs += !runs || (start_of(&piece) != end &&
-				  (piece.offset || offset_in_page(end)));
-		end = start_of(&piece) + piece.len;
-	}
-	return ret ?: runs;
-}
-
 static bool is_flat(const struct kfi_buf *kept)
 {
 	return kept->type == KFI_KVEC && kept->count == 1;
@@ -71,31 +50,6 @@ void rdm_copy_to(const struct kfi_buf *kept, size_t offset, const void *from,
 	}
 }
 
-/*
- * Describes up to @len bytes from @offset, in at most @count segments on
- * @max_pages pages. Sets @count, and returns the bytes that it took.
- */
-size_t rdm_buf_slice(const struct kfi_buf *kept, size_t offset, size_t len,
-		     u32 max_pages, struct bio_vec *bvec, size_t *count)
-{
-	struct kfi_buf_iter iter = kfi_buf_start(kept, offset);
-	size_t taken = 0, room = *count;
-	struct kfi_piece piece;
-
-	for (*count = 0; *count < room && taken < len && max_pages &&
-	     kfi_buf_next(&iter, &piece) > 0; taken += piece.len) {
-		piece.len = min3((size_t)piece.len, len - taken,
-				 (size_t)max_pages * PAGE_SIZE - piece.offset);
-		max_pages -= PFN_UP(piece.offset + piece.len);
-		bvec[(*count)++] = (struct bio_vec){
-			.bv_page = piece.page,
-			.bv_len = piece.len,
-			.bv_offset = piece.offset,
-		};
-	}
-	return taken;
-}
-
 static void *room_for(struct rdm_vector *vector, mempool_t *pool, size_t size)
 {
 	if (size <= sizeof(vector->small))
@@ -119,14 +73,15 @@ static int keep_segments(struct rdm_vector *vector, mempool_t *pool,
 			 const struct kfi_buf *buf, size_t count)
 {
 	void *room = room_for(vector, pool, count * KFI_SEGMENT_SIZE);
+	struct kfi_buf_layout layout;
 
 	if (!room)
 		return -EAGAIN;
 	kfi_buf_keep(&vector->buf, room, buf);
-	return rdm_buf_runs(&vector->buf);
+	return kfi_buf_inspect(&vector->buf, 0, &layout) ?: layout.runs;
 }
 
-/* Keeps an operation's buffer. Returns as rdm_buf_runs(), or another errno. */
+/* Keeps an operation's buffer. Returns how many gap-free runs it has, or an errno. */
 int rdm_vector_keep(struct rdm_vector *vector, mempool_t *pool,
 		    const struct kfi_xfer *xfer)
 {

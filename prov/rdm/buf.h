@@ -18,12 +18,9 @@ struct rdm_vector {
 };
 
 ssize_t rdm_buf_segments(const struct kfi_buf *buf);
-int rdm_buf_runs(const struct kfi_buf *kept);
 void rdm_copy_from(const struct kfi_buf *kept, size_t offset, void *to, size_t len);
 void rdm_copy_to(const struct kfi_buf *kept, size_t offset, const void *from,
 		 size_t len);
-size_t rdm_buf_slice(const struct kfi_buf *kept, size_t offset, size_t len,
-		     u32 max_pages, struct bio_vec *bvec, size_t *count);
 
 int rdm_vector_keep(struct rdm_vector *vector, mempool_t *pool,
 		    const struct kfi_xfer *xfer);

@@ -31,7 +31,7 @@ static struct rdm_hello make_hello(const struct rdm_conn *conn)
 		.oldest_version = RDM_VERSION,
 		.port = cpu_to_le16(ntohs(port->addr.in.sin_port)),
 		.instance = cpu_to_le64(port->instance),
-		.auth = cpu_to_le64(port->owner->core.auth),
+		.auth = cpu_to_le64(port->owner->auth),
 		.serial = cpu_to_le32(conn->serial),
 		.window = cpu_to_le16(RDM_WINDOW),
 	};
@@ -46,7 +46,7 @@ static int check_hello(const struct rdm_port *port, const struct rdm_hello *hell
 		return -EPROTONOSUPPORT;
 	if (len < sizeof(*hello) || !hello->port || !hello->window)
 		return -EPROTO;
-	return le64_to_cpu(hello->auth) == port->owner->core.auth ? 0 : -EACCES;
+	return le64_to_cpu(hello->auth) == port->owner->auth ? 0 : -EACCES;
 }
 
 static void take_hello(struct rdm_conn *conn, const struct rdm_hello *hello)
@@ -77,7 +77,7 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn,
 					    const struct rdm_hello *hello)
 {
 	const struct rdm_transport *transport = &conn->port->transport;
-	u32 half_timeout_ms = conn->port->owner->core.timeout_ms / 2;
+	u32 half_timeout_ms = conn->port->owner->timeout_ms / 2;
 
 	return (struct kfi_channel_attr){
 		.ops = &rdm_channel_ops,
@@ -107,7 +107,7 @@ static bool is_self(const struct rdm_port *port, const struct rdm_peer *peer)
 
 static bool is_full(const struct rdm_port *port)
 {
-	return port->conn_count >= port->owner->core.max_peers;
+	return port->conn_count >= port->owner->max_peers;
 }
 
 /* Returns 0 if a request is to take the place of @old, or else -EBUSY. */
@@ -264,7 +264,7 @@ void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err)
 static int dial(struct rdm_conn *conn)
 {
 	struct rdm_port *port = conn->port;
-	const union rdm_addr *own = (void *)&port->owner->core.base.local;
+	const union rdm_addr *own = (void *)&port->owner->base.local;
 	const struct rdm_hello hello = make_hello(conn);
 	const struct kfi_channel_attr attr = channel_attr(conn, &hello);
 	union rdm_addr src = port->addr, dest = conn->peer->addr;

@@ -3,9 +3,11 @@
 #include <linux/slab.h>
 #include "port.h"
 
+#define DEFAULT_MIN_MULTI_RECV 64
+
 static bool is_class(const struct rdm_ep *ep, size_t fclass)
 {
-	return ep->core.base.pub.fid.fclass == fclass;
+	return ep->base.pub.fid.fclass == fclass;
 }
 
 static bool transmits(const struct rdm_ep *ep)
@@ -28,25 +30,25 @@ static void note_new_entry(struct rdm_ep *ep)
 void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op,
 		  const struct kfi_result *result)
 {
-	kfi_ep_complete(&ep->core.base, op, result);
+	kfi_ep_complete(&ep->base, op, result);
 	note_new_entry(ep);
 }
 
 void rdm_complete_release(struct rdm_ep *ep, const struct kfi_pending *op)
 {
-	kfi_rdm_release_buffer(&ep->core, op);
+	kfi_ep_release_buffer(&ep->base, op);
 	note_new_entry(ep);
 }
 
 /* Keeps its queues if it fails, for the next try or the close. */
-static int enable(struct kfi_ep *base)
+static int rdm_ep_enable(struct kfi_ep *base)
 {
 	struct rdm_ep *ep = rdm_ep_of(base);
 	int ret = 0;
 
-	if (transmits(ep) && !ep->tx.all)
+	if (transmits(ep))
 		ret = rdm_tx_init(ep);
-	if (!ret && receives(ep) && !ep->rx.all)
+	if (!ret && receives(ep))
 		ret = rdm_rx_init(ep);
 	if (!ret && base->parent)
 		ep->port = rdm_ep_of(base->parent)->port;
@@ -60,14 +62,14 @@ static int enable(struct kfi_ep *base)
 	if (transmits(ep))
 		list_add_tail(&ep->tx.port_link, &ep->port->transmitters);
 	if (receives(ep))
-		ep->port->receivers[ep->core.index] = ep;
+		ep->port->receivers[ep->base.index] = ep;
 	if (!base->parent)
 		rdm_port_start(ep->port);
 	spin_unlock_irq(&ep->port->lock);
 	return 0;
 }
 
-static void submit(struct kfi_ep *base)
+static void rdm_submit(struct kfi_ep *base)
 {
 	struct rdm_port *port = rdm_ep_of(base)->port;
 	unsigned long irq_flags;
@@ -87,22 +89,24 @@ static bool is_busy(struct rdm_ep *ep, bool drop_queued)
 	if (drop_queued)
 		rdm_tx_drop_queued(ep, ECONNABORTED);
 	rdm_port_flush(ep->port);
-	busy = ep->tx.used || ep->rx.serving;
+	busy = rdm_tx_active(&ep->tx) || ep->rx.serving;
 	spin_unlock_irq(&ep->port->lock);
 	return busy;
 }
 
-static void stop(struct kfi_ep *base)
+static void rdm_ep_stop(struct kfi_ep *base)
 {
 	struct rdm_ep *ep = rdm_ep_of(base);
 	unsigned long grace_end = rdm_grace_end();
 	struct rdm_port *port = ep->port;
 	bool late = false;
 
+	if (!port)
+		return;
 	spin_lock_irq(&port->lock);
 	ep->live = false;
 	if (receives(ep)) {
-		port->receivers[ep->core.index] = NULL;
+		port->receivers[ep->base.index] = NULL;
 		rdm_rx_empty(ep);
 	}
 	spin_unlock_irq(&port->lock);
@@ -126,55 +130,78 @@ static void stop(struct kfi_ep *base)
 		rdm_port_stop(port);
 }
 
-static void status(struct kfi_ep *base, struct kfi_ep_status *status)
+static void rdm_ep_status(struct kfi_ep *base, struct kfi_ep_status *status)
 {
-	status->tx_used = READ_ONCE(rdm_ep_of(base)->tx.used);
-	status->rx_used = READ_ONCE(rdm_ep_of(base)->rx.used);
+	/* Without the lock, the two counts that it is made of may be out of step. */
+	status->tx_used = max_t(s32, rdm_tx_active(&rdm_ep_of(base)->tx), 0);
+	status->rx_used = READ_ONCE(rdm_ep_of(base)->rx.slots.used);
 }
 
-static void free_ep(struct kfi_ep *base)
+static void rdm_ep_release(struct kfi_ep *base)
 {
 	struct rdm_ep *ep = rdm_ep_of(base);
 
 	if (ep->port && !base->parent)
 		rdm_port_free(ep->port);
-	kvfree(ep->tx.all);
-	kvfree(ep->rx.all);
+	kvfree(ep->tx.slots.memory);
+	kvfree(ep->rx.slots.memory);
 	kvfree(ep->rx.buckets);
-	kfree(ep);
 }
 
-static const struct kfi_ep_ops ep_ops = {
-	.transmit = rdm_transmit,
-	.receive = rdm_receive,
-	.submit = submit,
-	.enable = enable,
-	.stop = stop,
-	.status = status,
-	.free = free_ep,
-};
-
-struct kfi_rdm_ep *rdm_ep_alloc(void)
+static void rdm_ep_init(struct kfi_ep *base, const struct kfi_info *info)
 {
-	struct rdm_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL);
+	const struct kfi_domain_attr *domain_attr = info->domain_attr;
+	const struct kfi_ep_attr *attr = info->ep_attr;
+	struct rdm_ep *ep = rdm_ep_of(base);
 
-	if (!ep)
-		return NULL;
-	ep->core.base.ops = &ep_ops;
-	ep->core.timeout_ms = READ_ONCE(rdm_timeout_ms);
-	ep->core.max_peers = READ_ONCE(rdm_max_peers);
+	ep->rx_contexts = is_class(ep, KFI_CLASS_SEP) ? attr->rx_ctx_cnt : 1;
+	ep->auth = rdm_auth_digest(attr->auth_key, attr->auth_key_size) ?:
+		   rdm_auth_digest(domain_attr->auth_key, domain_attr->auth_key_size) ?:
+		   to_rdm_domain(base->domain)->auth;
+	ep->buffered_recv = info->rx_attr->total_buffered_recv;
+	ep->min_multi_recv = base->parent ? READ_ONCE(rdm_ep_of(base->parent)->min_multi_recv) :
+					    DEFAULT_MIN_MULTI_RECV;
+	ep->timeout_ms = READ_ONCE(rdm_timeout_ms);
+	ep->max_peers = READ_ONCE(rdm_max_peers);
 	INIT_LIST_HEAD(&ep->news_link);
 	INIT_LIST_HEAD(&ep->tx.port_link);
 	INIT_LIST_HEAD(&ep->tx.failed);
-	return &ep->core;
 }
 
-void rdm_query(struct kfi_rdm_ep *ep, struct kfi_rdm_status *status)
+static void rdm_query(struct kfi_ep *ep, struct kfi_rdm_status *status)
 {
-	struct rdm_port *port = rdm_ep_of(&ep->base)->port;
+	struct rdm_port *port = rdm_ep_of(ep)->port;
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&port->lock, irq_flags);
 	*status = port->status;
 	spin_unlock_irqrestore(&port->lock, irq_flags);
 }
+
+static struct kfi_option rdm_find_option(struct kfi_ep *base, int name)
+{
+	struct rdm_ep *ep = rdm_ep_of(base);
+
+	if (name == KFI_OPT_MIN_MULTI_RECV)
+		return (struct kfi_option){ &ep->min_multi_recv, 0, SIZE_MAX, KFI_EP_ENABLED };
+	if (name == KFI_OPT_RDM_TIMEOUT && !base->parent)
+		return (struct kfi_option){ &ep->timeout_ms, RDM_MIN_TIMEOUT_MS, INT_MAX, KFI_EP_NEW };
+	if (name == KFI_OPT_RDM_MAX_PEERS && !base->parent)
+		return (struct kfi_option){ &ep->max_peers, 1, RDM_MAX_PEERS, KFI_EP_NEW };
+	return (struct kfi_option){};
+}
+
+const struct kfi_ep_ops rdm_ep_ops = {
+	.size = sizeof(struct rdm_ep),
+	.init = rdm_ep_init,
+	.enable = rdm_ep_enable,
+	.transmit = rdm_transmit,
+	.receive = rdm_receive,
+	.submit = rdm_submit,
+	.cancel = rdm_cancel,
+	.stop = rdm_ep_stop,
+	.release = rdm_ep_release,
+	.status = rdm_ep_status,
+	.rdm_query = rdm_query,
+	.find_option = rdm_find_option,
+};

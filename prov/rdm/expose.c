@@ -79,7 +79,7 @@ static int map(struct rdm_port *port, struct rdm_exposure *exposure,
 	};
 	ssize_t taken;
 
-	rdm_buf_slice(&out->local.buf, out->base + out->offset,
+	kfi_buf_slice(&out->local.buf, out->base + out->offset,
 		      out->end - out->offset, port->transport.part_pages,
 		      port->scratch, &attr.iov_count);
 	taken = kfi_mr_map(exposure->mr, &attr);

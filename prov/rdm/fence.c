@@ -20,6 +20,7 @@ void rdm_fence_note_failure(struct rdm_out *out)
 {
 	out->state = RDM_OUT_FAILED;
 	list_move_tail(&out->link, &out->ep->tx.failed);
+	WRITE_ONCE(out->ep->tx.failed_count, out->ep->tx.failed_count + 1);
 	out->peer->refs++;
 	out->peer->unread_failures++;
 	break_posted_fences(out->peer);
@@ -32,13 +33,15 @@ static void release_oldest_failure(struct rdm_ep *ep)
 	out->peer->unread_failures--;
 	rdm_peer_put(ep->port, out->peer);
 	out->state = RDM_OUT_FREE;
-	list_move(&out->link, &ep->tx.free);
+	list_del(&out->link);
+	kfi_slots_put(&ep->tx.slots, &out->link);
+	WRITE_ONCE(ep->tx.failed_count, ep->tx.failed_count - 1);
 	ep->tx.failures_released++;
 }
 
 void rdm_failures_release_read(struct rdm_ep *ep)
 {
-	u32 errors_read = READ_ONCE(ep->core.base.tx.errors_read);
+	u32 errors_read = READ_ONCE(ep->base.tx.errors_read);
 
 	lockdep_assert_held(&ep->port->lock);
 	while (!list_empty(&ep->tx.failed) && ep->tx.failures_released != errors_read)

@@ -68,7 +68,7 @@ void rdm_peer_put(struct rdm_port *port, struct rdm_peer *peer)
 /* Takes no reference. Returns NULL for a handle that names nobody. */
 struct rdm_peer *rdm_peer_of(struct rdm_port *port, kfi_addr_t handle)
 {
-	u64 number = handle & (U64_MAX >> port->owner->core.rx_ctx_bits);
+	u64 number = handle & (U64_MAX >> port->rx_ctx_bits);
 	struct rdm_handle *found;
 
 	lockdep_assert_held(&port->lock);
@@ -76,7 +76,7 @@ struct rdm_peer *rdm_peer_of(struct rdm_port *port, kfi_addr_t handle)
 	return found ? found->peer : NULL;
 }
 
-/* As &kfi_arrival.source: of several handles, the oldest. */
+/* As &kfi_datagram.source: of several handles, the oldest. */
 u32 rdm_peer_source(const struct rdm_peer *peer)
 {
 	if (list_empty(&peer->handles))
@@ -107,11 +107,9 @@ static void free_handle(struct rdm_port *port, struct rdm_handle *handle)
 	kfree(handle);
 }
 
-int rdm_handle_add(struct kfi_rdm_ep *ep, u32 number,
-		   const struct sockaddr_storage *addr)
+int rdm_handle_add(struct rdm_port *port, u32 number, const struct sockaddr_storage *addr)
 {
 	struct rdm_handle *handle = kmalloc(sizeof(*handle), GFP_KERNEL);
-	struct rdm_port *port = rdm_ep_of(&ep->base)->port;
 	union rdm_addr name;
 	int ret;
 
@@ -135,9 +133,8 @@ int rdm_handle_add(struct kfi_rdm_ep *ep, u32 number,
 }
 
 /* The peer's connection and operations go on without it. */
-void rdm_handle_remove(struct kfi_rdm_ep *ep, u32 number)
+void rdm_handle_remove(struct rdm_port *port, u32 number)
 {
-	struct rdm_port *port = rdm_ep_of(&ep->base)->port;
 	struct rdm_handle *handle = xa_erase(&port->handles, number);
 
 	if (handle)
@@ -150,6 +147,6 @@ void rdm_handles_free(struct rdm_port *port)
 	unsigned long number;
 
 	xa_for_each(&port->handles, number, handle)
-		rdm_handle_remove(&port->owner->core, number);
+		rdm_handle_remove(port, number);
 	xa_destroy(&port->handles);
 }

@@ -24,7 +24,7 @@ void rdm_port_flush(struct rdm_port *port)
 	while (!list_empty(&port->news)) {
 		ep = list_first_entry(&port->news, struct rdm_ep, news_link);
 		list_del_init(&ep->news_link);
-		kfi_rdm_notify_later(&ep->core);
+		kfi_ep_notify_later(&ep->base);
 	}
 }
 
@@ -39,7 +39,7 @@ void rdm_port_end_batch(struct rdm_port *port)
 		ep = list_first_entry(&port->news, struct rdm_ep, news_link);
 		list_del_init(&ep->news_link);
 		spin_unlock_irq(&port->lock);
-		kfi_ep_notify(&ep->core.base);
+		kfi_ep_notify(&ep->base);
 		spin_lock_irq(&port->lock);
 	}
 	rdm_port_flush(port);
@@ -113,9 +113,10 @@ static void init_port(struct rdm_port *port, struct rdm_ep *owner)
 	spin_lock_init(&port->lock);
 	spin_lock_init(&port->notifying);
 	port->owner = owner;
-	rdm_addr_set(&port->addr, &owner->core.base.local);
+	rdm_addr_set(&port->addr, &owner->base.local);
+	port->rx_ctx_bits = owner->base.av->rx_ctx_bits;
 	port->instance = get_random_u64();
-	port->timeout = msecs_to_jiffies(owner->core.timeout_ms);
+	port->timeout = msecs_to_jiffies(owner->timeout_ms);
 	port->next_tick = jiffies;
 	xa_init(&port->handles);
 	INIT_LIST_HEAD(&port->transport.idle_exposures);
@@ -131,11 +132,11 @@ static void init_port(struct rdm_port *port, struct rdm_ep *owner)
 
 int rdm_port_open(struct rdm_ep *owner)
 {
-	struct rdm_domain *domain = to_rdm_domain(owner->core.base.domain);
+	struct rdm_domain *domain = to_rdm_domain(owner->base.domain);
 	struct rdm_port *port;
 	int ret;
 
-	port = kvzalloc(struct_size(port, receivers, owner->core.rx_contexts),
+	port = kvzalloc(struct_size(port, receivers, owner->rx_contexts),
 			GFP_KERNEL);
 	if (!port)
 		return -ENOMEM;
@@ -151,10 +152,17 @@ int rdm_port_open(struct rdm_ep *owner)
 		return ret;
 	}
 
-	owner->port = port;
 	mutex_lock(&domain->mutex);
 	list_add_tail(&port->domain_link, &domain->ports);
 	mutex_unlock(&domain->mutex);
+
+	ret = rdm_av_join(port);
+	if (ret) {
+		rdm_port_stop(port);
+		rdm_port_free(port);
+		return ret;
+	}
+	owner->port = port;
 	return 0;
 }
 
@@ -179,7 +187,7 @@ static bool has_parted(struct rdm_port *port)
 /* For a port none of whose endpoints has an operation left. */
 void rdm_port_stop(struct rdm_port *port)
 {
-	struct rdm_domain *domain = to_rdm_domain(port->owner->core.base.domain);
+	struct rdm_domain *domain = to_rdm_domain(port->owner->base.domain);
 	unsigned long grace_end = rdm_grace_end();
 
 	spin_lock_irq(&port->lock);
@@ -191,6 +199,7 @@ void rdm_port_stop(struct rdm_port *port)
 	while (!has_parted(port) && rdm_grace_step(grace_end))
 		;
 	rdm_transport_close(port, ESHUTDOWN);
+	rdm_av_leave(port);
 	rdm_handles_free(port);
 
 	mutex_lock(&domain->mutex);

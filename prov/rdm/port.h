@@ -11,7 +11,7 @@
  * rdm_port.lock guards all that is declared here, unless a comment says
  * otherwise. Lock order:
  *
- *   rdm_domain.mutex; a pool's callbacks
+ *   rdm_av.mutex; rdm_domain.mutex; a pool's callbacks
  *     rdm_port.notifying, and so the locks of consumers' handlers
  *       rdm_port.lock
  *         a channel's calls, a completion queue's lock
@@ -24,6 +24,7 @@
 #include <linux/rbtree.h>
 #include <linux/xarray.h>
 #include <kfi_channel.h>
+#include <kfi_prov_slots.h>
 #include "buf.h"
 #include "provider.h"
 #include "wire.h"
@@ -265,6 +266,7 @@ struct rdm_conn {
 
 /* What a port has of its base provider. Only its work and its stop change it. */
 struct rdm_transport {
+	struct kfi_device *device;
 	struct kfid_domain *domain;
 	struct kfi_pool *pool;
 	struct kfi_channel_listener *listener;
@@ -284,7 +286,10 @@ struct rdm_port {
 	spinlock_t lock;		/* see above */
 	struct rdm_ep *owner;
 	struct list_head domain_link;
+	struct list_head av_link;
 	union rdm_addr addr;
+	/* The top bits of a handle, which name a receive context. */
+	u32 rx_ctx_bits;
 	u64 instance;
 	/* That of its latest connection. */
 	u32 serial;
@@ -320,11 +325,11 @@ struct rdm_port {
 
 struct rdm_tx {
 	struct list_head port_link;
-	struct rdm_out *all;
-	struct list_head free;
-	u32 used;
-	/* In the order of their error entries, and how many have left this list. */
+	struct kfi_slots slots;
+	/* Those that keep their slots, in the order of their error entries. */
 	struct list_head failed;
+	u32 failed_count;
+	/* How many have left that list. */
 	u32 failures_released;
 };
 
@@ -334,9 +339,7 @@ struct rdm_bucket {
 };
 
 struct rdm_rx {
-	struct rdm_recv *all;
-	struct list_head free;
-	u32 used;
+	struct kfi_slots slots;
 	/* Requests that have matched and not yet ended. */
 	u32 serving;
 	u64 seq;
@@ -356,8 +359,18 @@ struct rdm_rx {
 };
 
 struct rdm_ep {
-	struct kfi_rdm_ep core;
-	/* Set when it is enabled, and valid until it is freed. */
+	struct kfi_ep base;
+	/* Of an endpoint, the receive contexts that it may have. */
+	u32 rx_contexts;
+	/* A digest of the auth_key, or 0 without one. */
+	u64 auth;
+	/* Bytes that may be kept for unexpected messages. */
+	size_t buffered_recv;
+	/* The options of the same names. */
+	size_t min_multi_recv;
+	size_t timeout_ms;
+	size_t max_peers;
+	/* Set when it is enabled, and valid until it is released. */
 	struct rdm_port *port;
 	bool live;
 	struct list_head news_link;
@@ -367,12 +380,12 @@ struct rdm_ep {
 
 static inline struct rdm_ep *rdm_ep_of(struct kfi_ep *ep)
 {
-	return container_of(ep, struct rdm_ep, core.base);
+	return container_of(ep, struct rdm_ep, base);
 }
 
 static inline void rdm_count(struct rdm_port *port, enum rdm_counter counter)
 {
-	rdm_device_count(port->owner->core.base.domain->device, counter, 1);
+	kfi_device_count(port->owner->base.domain->device, counter, 1);
 }
 
 /* Whether an operation may merely be waiting for its turn on @conn. */
@@ -385,7 +398,7 @@ static inline bool rdm_conn_is_moving(const struct rdm_conn *conn)
 /* The attributes that kfilnd asks for; it expects what Slingshot does with them. */
 static inline bool rdm_is_unmanaged(const struct rdm_ep *ep)
 {
-	return ep->core.base.domain->unmanaged && (ep->core.base.caps & KFI_TAGGED_RMA);
+	return to_rdm_domain(ep->base.domain)->unmanaged && (ep->base.caps & KFI_TAGGED_RMA);
 }
 
 static inline bool rdm_fence_is_broken(const struct rdm_out *out)
@@ -411,9 +424,17 @@ static inline bool rdm_grace_step(unsigned long end)
 	return time_before(jiffies, end);
 }
 
+/* Transmits that have not completed. */
+static inline u32 rdm_tx_active(const struct rdm_tx *tx)
+{
+	return READ_ONCE(tx->slots.used) - READ_ONCE(tx->failed_count);
+}
+
+/* av.c */
+int rdm_av_join(struct rdm_port *port);
+void rdm_av_leave(struct rdm_port *port);
+
 /* endpoint.c */
-struct kfi_rdm_ep *rdm_ep_alloc(void);
-void rdm_query(struct kfi_rdm_ep *ep, struct kfi_rdm_status *status);
 void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op,
 		  const struct kfi_result *result);
 void rdm_complete_release(struct rdm_ep *ep, const struct kfi_pending *op);
@@ -440,9 +461,8 @@ struct rdm_peer *rdm_peer_of(struct rdm_port *port, kfi_addr_t handle);
 void rdm_peer_put(struct rdm_port *port, struct rdm_peer *peer);
 u32 rdm_peer_source(const struct rdm_peer *peer);
 void rdm_peer_kick(struct rdm_port *port, struct rdm_peer *peer);
-int rdm_handle_add(struct kfi_rdm_ep *ep, u32 number,
-		   const struct sockaddr_storage *addr);
-void rdm_handle_remove(struct kfi_rdm_ep *ep, u32 number);
+int rdm_handle_add(struct rdm_port *port, u32 number, const struct sockaddr_storage *addr);
+void rdm_handle_remove(struct rdm_port *port, u32 number);
 void rdm_handles_free(struct rdm_port *port);
 
 /* connect.c */
@@ -512,7 +532,7 @@ struct rdm_in *rdm_early_find(struct rdm_rx *rx, const struct rdm_recv *recv);
 int rdm_rx_init(struct rdm_ep *ep);
 void rdm_rx_empty(struct rdm_ep *ep);
 int rdm_receive(struct kfi_ep *ep, const struct kfi_xfer *xfer);
-int rdm_cancel(struct kfi_rdm_ep *ep, void *context);
+int rdm_cancel(struct kfi_ep *ep, void *context);
 void rdm_arrive(struct rdm_in *in);
 void rdm_deliver(struct rdm_in *in);
 

@@ -4,13 +4,19 @@
 #define _RDM_PROVIDER_H
 
 #include <linux/rhashtable-types.h>
-#include <kfi_prov_rdm.h>
+#include <kfi_prov_layer.h>
+
+/* The bounds of the options. */
+#define RDM_MIN_TIMEOUT_MS	100
+#define RDM_MAX_PEERS		65536
+#define RDM_AUTH_KEY_MAX	64
 
 /* Runs each port's work, which closes channels and so waits for the core's. */
 extern struct workqueue_struct *rdm_wq;
 extern unsigned int rdm_timeout_ms;
 extern unsigned int rdm_max_peers;
 extern unsigned int rdm_eager_limit;
+extern unsigned int rdm_base_port;
 extern bool rdm_allow_unprivileged_ports;
 
 enum rdm_counter {
@@ -27,11 +33,17 @@ enum rdm_counter {
 	RDM_DEADLINES,
 	RDM_UNPRIVILEGED_PEERS,
 	RDM_DROPPED_MESSAGES,
-	RDM_COUNTERS
 };
 
 struct rdm_domain {
 	struct kfi_domain base;
+	/* Of the lower provider. Each port opens a domain on it, and again after a loss. */
+	struct kfid_fabric *lower_fabric;
+	struct kfi_affinity affinity;
+	/* It was opened with KFI_RM_DISABLED. */
+	bool unmanaged;
+	/* A digest of its endpoints' default auth_key, or 0. */
+	u64 auth;
 	struct rhashtable regions;
 	struct mutex mutex;		/* guards ports */
 	struct list_head ports;
@@ -55,21 +67,28 @@ static inline struct rdm_domain *to_rdm_domain(struct kfi_domain *domain)
 	return container_of(domain, struct rdm_domain, base);
 }
 
+extern const struct kfi_domain_ops rdm_domain_ops;
+extern const struct kfi_ep_ops rdm_ep_ops;
+extern const struct kfi_av_ops rdm_av_ops;
+extern const struct kfi_mr_ops rdm_mr_ops;
+
 /* device.c */
-struct kfi_device *rdm_twin_alloc(struct kfi_provider *provider,
-				  const struct kfi_device *base);
-bool rdm_link_up(struct kfi_device *device);
-void rdm_device_count(struct kfi_device *device, enum rdm_counter counter,
-		      u64 amount);
-int rdm_hw_counters(struct kfi_device *device,
-		    int (*emit)(void *arg, u32 port, const char *name, u64 value),
-		    void *arg);
+void rdm_devices_init(const char *only_provider);
+void rdm_devices_exit(void);
+const char *rdm_lower_name(const struct kfi_provider *provider);
+void rdm_device_use(struct kfi_device *device);
+void rdm_device_unuse(struct kfi_device *device);
+
+/* domain.c */
+u64 rdm_auth_digest(const u8 *key, size_t len);
+
+/* compact.c */
+extern const struct kfi_addr_format rdm_compact_format;
+int rdm_parse_node(const char *node, struct sockaddr_storage *addr);
+const void *rdm_open_ops(struct kfi_domain *domain, const char *name);
 
 /* region.c */
-extern const struct kfi_mr_ops rdm_mr_ops;
-struct kfi_domain *rdm_domain_alloc(struct kfi_device *device);
-void rdm_domain_free(struct kfi_domain *domain);
-int rdm_region_enable(struct kfi_mr *mr);
+int rdm_regions_init(struct rdm_domain *domain);
 struct rdm_region *rdm_region_get(struct kfi_domain *domain, u64 key, u64 right,
 				  u64 addr, u32 len);
 

@@ -20,8 +20,7 @@ static void settle(struct rdm_ep *ep, struct rdm_recv *recv)
 	if (recv->from)
 		rdm_peer_put(ep->port, recv->from);
 	rdm_vector_drop(&recv->local, &ep->port->vector_pool);
-	list_add(&recv->link, &ep->rx.free);
-	WRITE_ONCE(ep->rx.used, ep->rx.used - 1);
+	kfi_slots_put(&ep->rx.slots, &recv->link);
 	if (unlikely(recv->bare_release))
 		rdm_complete_release(ep, &recv->op);
 	else
@@ -32,7 +31,7 @@ static void cancel(struct rdm_ep *ep, struct rdm_recv *recv)
 {
 	rdm_posted_remove(recv);
 	recv->last = (struct kfi_result){ .err = ECANCELED };
-	recv->last.arrival.tag = recv->tag;
+	recv->last.datagram.tag = recv->tag;
 	recv->closed = true;
 	settle(ep, recv);
 }
@@ -60,7 +59,7 @@ static struct rdm_recv *find_recv(struct rdm_in *in)
 static int claim_recv(struct rdm_in *in, struct rdm_recv *recv)
 {
 	const struct kfi_buf *buf = &recv->local.buf;
-	struct kfi_rdm_ep *ep = &in->ep->core;
+	struct rdm_ep *ep = in->ep;
 	size_t left;
 
 	in->base = in->type == RDM_SEND ? recv->filled :
@@ -71,7 +70,7 @@ static int claim_recv(struct rdm_in *in, struct rdm_recv *recv)
 			  left < READ_ONCE(ep->min_multi_recv);
 	if (in->closes_recv)
 		rdm_posted_remove(recv);
-	else if (!kfi_rdm_reserve(ep))
+	else if (!kfi_ep_reserve_entry(&ep->base))
 		return -EAGAIN;
 	in->recv = recv;
 	in->buf = buf;
@@ -87,14 +86,14 @@ static u64 right_for(const struct rdm_in *in)
 
 static int claim_region(struct rdm_in *in)
 {
-	struct kfi_rdm_ep *ep = &in->ep->core;
+	struct rdm_ep *ep = in->ep;
 	struct rdm_region *region;
 
 	region = rdm_region_get(ep->base.domain, in->key, right_for(in), in->addr,
 				in->len);
 	if (!region)
 		return -EACCES;
-	if ((in->flags & RDM_DATA) && !kfi_rdm_reserve(ep)) {
+	if ((in->flags & RDM_DATA) && !kfi_ep_reserve_entry(&ep->base)) {
 		rdm_region_put(region);
 		return -EAGAIN;
 	}
@@ -107,14 +106,14 @@ static int claim_region(struct rdm_in *in)
 
 static bool is_allowed(const struct rdm_in *in)
 {
-	const struct kfi_ep *ep = &in->ep->core.base;
+	const struct kfi_ep *ep = &in->ep->base;
 	u64 needed;
 
 	if (in->type == RDM_SEND)
 		needed = KFI_RECV | (rdm_in_tagged(in) ? KFI_TAGGED : KFI_MSG);
 	else
 		needed = right_for(in) | (rdm_in_tagged(in) ? KFI_TAGGED_RMA : KFI_RMA);
-	return !(needed & ~ep->caps) && (ep->rx.cq || !(in->flags & RDM_DATA));
+	return !(needed & ~ep->caps) && (ep->rx.has_cq || !(in->flags & RDM_DATA));
 }
 
 /*
@@ -218,7 +217,7 @@ static void describe(const struct rdm_in *in, struct kfi_result *result)
 	*result = (struct kfi_result){
 		.err = in->err,
 		.prov_errno = in->prov_errno,
-		.arrival.source = rdm_peer_source(in->peer),
+		.datagram.source = rdm_peer_source(in->peer),
 	};
 	if (in->flags & RDM_DATA) {
 		result->flags = KFI_REMOTE_CQ_DATA;
@@ -227,21 +226,21 @@ static void describe(const struct rdm_in *in, struct kfi_result *result)
 	if (in->err)
 		return;
 	result->len = in->want;
-	result->arrival.olen = in->len - in->want;
-	if (result->arrival.olen)
+	result->datagram.olen = in->len - in->want;
+	if (result->datagram.olen)
 		result->err = EMSGSIZE;
 }
 
 static void deliver_access(struct rdm_in *in)
 {
-	const struct kfi_pending op = { .flags = KFI_RECV | KFI_OP_EXTRA };
+	const struct kfi_pending op = { .flags = KFI_RECV | KFI_OP_UNSOLICITED };
 	struct kfi_result result;
 
 	rdm_region_put(in->region);
 	if (!(in->flags & RDM_DATA))
 		return;
 	if (in->err) {
-		kfi_rdm_unreserve(&in->ep->core);
+		kfi_ep_unreserve_entry(&in->ep->base);
 		return;
 	}
 	describe(in, &result);
@@ -262,17 +261,17 @@ void rdm_deliver(struct rdm_in *in)
 	}
 	result = in->closes_recv ? &recv->last : &earlier;
 	describe(in, result);
-	result->arrival.tag = in->key;
+	result->datagram.tag = in->key;
 	if (in->type != RDM_SEND)
 		result->flags |= KFI_RMA | (in->type == RDM_READ ? KFI_READ : KFI_WRITE);
 	if (is_multi(recv))
-		result->arrival.buf = address_in(in->buf, in->base);
+		result->datagram.buf = address_in(in->buf, in->base);
 
 	if (in->closes_recv) {
 		recv->closed = true;
 	} else {
 		op = recv->op;
-		op.flags = (op.flags & ~KFI_OP_REPORT) | KFI_OP_EXTRA;
+		op.flags = (op.flags & ~KFI_OP_COMPLETION) | KFI_OP_UNSOLICITED;
 		rdm_complete(in->ep, &op, result);
 	}
 	recv->users--;
@@ -298,7 +297,7 @@ static void offer(struct rdm_rx *rx, struct rdm_recv *recv)
 
 static int post(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 {
-	struct kfi_ep *base = &ep->core.base;
+	struct kfi_ep *base = &ep->base;
 	struct rdm_peer *from = NULL;
 	struct rdm_rx *rx = &ep->rx;
 	struct rdm_recv *recv;
@@ -311,14 +310,16 @@ static int post(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 		if (!from)
 			return -EINVAL;
 	}
-	recv = list_first_entry_or_null(&rx->free, struct rdm_recv, link);
+	recv = kfi_slots_next(&rx->slots);
 	if (!recv)
 		return -EAGAIN;
 	ret = rdm_vector_keep(&recv->local, &ep->port->vector_pool, xfer);
 	if (ret < 0)
 		return ret;
 
-	list_del_init(&recv->link);
+	kfi_slots_take(&rx->slots, &base->rx);
+	INIT_LIST_HEAD(&recv->link);
+	INIT_LIST_HEAD(&recv->match_link);
 	recv->op = xfer->op;
 	recv->tag = xfer->tag;
 	recv->ignore = xfer->ignore;
@@ -330,9 +331,6 @@ static int post(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	recv->bare_release = false;
 	if (!(recv->op.flags & KFI_TAGGED))
 		rx->draining = false;
-	WRITE_ONCE(rx->used, rx->used + 1);
-	if (rx->used > base->rx.high_water)
-		WRITE_ONCE(base->rx.high_water, rx->used);
 	offer(rx, recv);
 	return 0;
 }
@@ -367,14 +365,14 @@ int rdm_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	return ret;
 }
 
-int rdm_cancel(struct kfi_rdm_ep *core, void *context)
+int rdm_cancel(struct kfi_ep *base, void *context)
 {
-	struct rdm_ep *ep = rdm_ep_of(&core->base);
+	struct rdm_ep *ep = rdm_ep_of(base);
 	unsigned long irq_flags;
 	struct rdm_recv *recv;
 	int ret = -ENOENT;
 
-	if (!ep->rx.all)
+	if (!ep->rx.slots.memory)
 		return ret;
 	spin_lock_irqsave(&ep->port->lock, irq_flags);
 	list_for_each_entry(recv, &ep->rx.posted, link)
@@ -391,21 +389,12 @@ int rdm_cancel(struct kfi_rdm_ep *core, void *context)
 
 int rdm_rx_init(struct rdm_ep *ep)
 {
-	u32 i, size = ep->core.base.rx.size;
 	struct rdm_rx *rx = &ep->rx;
 
-	if (!rx->buckets && rdm_match_init(rx, size))
-		return -ENOMEM;
-	rx->all = kvcalloc(size, sizeof(*rx->all), GFP_KERNEL | __GFP_NOWARN);
-	if (!rx->all)
+	if (!rx->buckets && rdm_match_init(rx, ep->base.rx.size))
 		return -ENOMEM;
 	INIT_DELAYED_WORK(&rx->retry, retry_work);
-	INIT_LIST_HEAD(&rx->free);
-	for (i = 0; i < size; i++) {
-		INIT_LIST_HEAD(&rx->all[i].match_link);
-		list_add_tail(&rx->all[i].link, &rx->free);
-	}
-	return 0;
+	return kfi_slots_init(&rx->slots, &ep->base.rx, sizeof(struct rdm_recv));
 }
 
 /* Ends all that has not matched, for an endpoint that closes. */
@@ -422,7 +411,7 @@ void rdm_rx_empty(struct rdm_ep *ep)
 			rdm_in_refuse(in, RDM_CLOSING);
 		}
 	if (dropped) {
-		rdm_device_count(ep->core.base.domain->device, RDM_DROPPED_MESSAGES,
+		kfi_device_count(ep->base.domain->device, RDM_DROPPED_MESSAGES,
 				 dropped);
 		pr_warn_ratelimited("%pISpc closes with %u unreceived messages whose sends succeeded\n",
 				    &ep->port->addr, dropped);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Domains, and their regions under keys that the consumer chooses. */
+/* Regions, under keys that the consumer chooses. */
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 #include "port.h"
@@ -16,23 +16,9 @@ static struct rdm_region *to_region(struct kfi_mr *mr)
 	return container_of(mr, struct rdm_region, base);
 }
 
-struct kfi_domain *rdm_domain_alloc(struct kfi_device *device)
+int rdm_regions_init(struct rdm_domain *domain)
 {
-	struct rdm_domain *domain = kzalloc(sizeof(*domain), GFP_KERNEL);
-
-	if (!domain || rhashtable_init(&domain->regions, &by_key)) {
-		kfree(domain);
-		return ERR_PTR(-ENOMEM);
-	}
-	mutex_init(&domain->mutex);
-	INIT_LIST_HEAD(&domain->ports);
-	return &domain->base;
-}
-
-void rdm_domain_free(struct kfi_domain *domain)
-{
-	rhashtable_destroy(&to_rdm_domain(domain)->regions);
-	kfree(to_rdm_domain(domain));
+	return rhashtable_init(&domain->regions, &by_key);
 }
 
 static int keep_buffer(struct rdm_region *region, const struct kfi_mr_plan *plan)
@@ -71,7 +57,7 @@ static struct kfi_mr *reg(struct kfi_domain *domain, const struct kfi_mr_plan *p
 	return &region->base;
 }
 
-int rdm_region_enable(struct kfi_mr *mr)
+static int rdm_region_enable(struct kfi_mr *mr)
 {
 	struct rdm_region *region = to_region(mr);
 	int ret;
@@ -127,5 +113,6 @@ static void free_region(struct kfi_mr *mr)
 
 const struct kfi_mr_ops rdm_mr_ops = {
 	.reg = reg,
+	.enable = rdm_region_enable,
 	.free = free_region,
 };

@@ -42,7 +42,7 @@ void rdm_serve(struct rdm_conn *conn, u32 context, const struct rdm_in *request)
 	struct rdm_ep *ep = NULL;
 	struct rdm_in *in;
 
-	if (context < port->owner->core.rx_contexts)
+	if (context < port->owner->rx_contexts)
 		ep = port->receivers[context];
 	if (unlikely(!port->owner->live)) {
 		rdm_answer(conn, request->id, RDM_DONE, RDM_CLOSING);
@@ -77,7 +77,7 @@ static bool may_buffer(const struct rdm_in *in)
 		return false;
 	return in->payload && in->type == RDM_SEND && !(in->flags & RDM_PATIENT) &&
 	       in->ep->rx.buffered + sizeof(*in) + in->len <=
-	       in->ep->core.buffered_recv;
+	       in->ep->buffered_recv;
 }
 
 /*
@@ -110,7 +110,7 @@ static void retire(struct rdm_in *in)
 static enum rdm_status final_status(const struct rdm_in *in)
 {
 	/* A closing endpoint reports nothing, so its consumer never gets the data. */
-	if (unlikely(READ_ONCE(in->ep->core.base.closing)) && in->type != RDM_READ &&
+	if (unlikely(READ_ONCE(in->ep->base.closing)) && in->type != RDM_READ &&
 	    (in->recv || (in->flags & RDM_DATA)))
 		return RDM_CLOSING;
 	if (likely(in->want == in->len))
@@ -242,7 +242,7 @@ static int post_move(struct rdm_conn *conn, struct rdm_in *in)
 	};
 	int ret;
 
-	remote.len = rdm_buf_slice(in->buf, in->base + in->done + in->part.posted,
+	remote.len = kfi_buf_slice(in->buf, in->base + in->done + in->part.posted,
 				   in->part.len - in->part.posted,
 				   port->transport.part_pages, port->scratch,
 				   &msg.iov_count);

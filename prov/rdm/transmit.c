@@ -8,18 +8,7 @@
 
 int rdm_tx_init(struct rdm_ep *ep)
 {
-	u32 i, size = ep->core.base.tx.size;
-	struct rdm_tx *tx = &ep->tx;
-
-	tx->all = kvcalloc(size, sizeof(*tx->all), GFP_KERNEL | __GFP_NOWARN);
-	if (!tx->all)
-		return -ENOMEM;
-	INIT_LIST_HEAD(&tx->free);
-	for (i = 0; i < size; i++) {
-		tx->all[i].ep = ep;
-		list_add_tail(&tx->all[i].link, &tx->free);
-	}
-	return 0;
+	return kfi_slots_init(&ep->tx.slots, &ep->base.tx, sizeof(struct rdm_out));
 }
 
 static void finish(struct rdm_out *out, int err, int prov_errno)
@@ -37,9 +26,9 @@ static void finish(struct rdm_out *out, int err, int prov_errno)
 		rdm_fence_note_failure(out);
 	} else {
 		out->state = RDM_OUT_FREE;
-		list_move(&out->link, &ep->tx.free);
+		__list_del_entry(&out->link);
+		kfi_slots_put(&ep->tx.slots, &out->link);
 	}
-	WRITE_ONCE(ep->tx.used, ep->tx.used - 1);
 	rdm_complete(ep, &out->op, &result);
 
 	/* It may have held up a fence, or had the last free id. */
@@ -79,7 +68,7 @@ static int keep_ranges(struct rdm_out *out, const struct kfi_xfer *xfer)
 
 static void choose_way(struct rdm_out *out, int runs)
 {
-	struct kfi_device *device = out->ep->core.base.domain->device;
+	struct kfi_device *device = out->ep->base.domain->device;
 	struct kfi_rdm_status *status = &out->ep->port->status;
 	size_t len = out->local.buf.len;
 
@@ -89,8 +78,8 @@ static void choose_way(struct rdm_out *out, int runs)
 	out->by_copy = true;
 	status->copies++;
 	status->copied_bytes += len;
-	rdm_device_count(device, RDM_COPIES, 1);
-	rdm_device_count(device, RDM_COPIED_BYTES, len);
+	kfi_device_count(device, RDM_COPIES, 1);
+	kfi_device_count(device, RDM_COPIED_BYTES, len);
 }
 
 static int check_peer(const struct rdm_port *port, const struct rdm_peer *peer)
@@ -104,19 +93,18 @@ static int check_peer(const struct rdm_port *port, const struct rdm_peer *peer)
 
 static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 {
-	struct kfi_ep *base = &ep->core.base;
 	struct rdm_port *port = ep->port;
 	struct rdm_peer *peer = rdm_peer_of(port, xfer->peer);
-	u32 bits = ep->core.rx_ctx_bits;
+	u32 bits = port->rx_ctx_bits;
 	struct rdm_out *out;
 	int ret, runs;
 
 	ret = likely(ep->live) ? check_peer(port, peer) : -ENOTCONN;
 	if (ret)
 		return ret;
-	if (unlikely(list_empty(&ep->tx.free)))
+	if (unlikely(!kfi_slots_next(&ep->tx.slots)))
 		rdm_failures_release_read(ep);
-	out = list_first_entry_or_null(&ep->tx.free, struct rdm_out, link);
+	out = kfi_slots_next(&ep->tx.slots);
 	if (!out)
 		return -EAGAIN;
 	runs = rdm_vector_keep(&out->local, &port->vector_pool, xfer);
@@ -128,6 +116,8 @@ static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 		return ret;
 	}
 
+	kfi_slots_take(&ep->tx.slots, &ep->base.tx);
+	out->ep = ep;
 	choose_way(out, runs);
 	out->op = xfer->op;
 	out->data = xfer->data;
@@ -140,12 +130,8 @@ static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 		rdm_fence_post(out);
 	set_deadline(out, jiffies);
 	out->state = RDM_OUT_QUEUED;
-	list_move_tail(&out->link, &peer->queue);
+	list_add_tail(&out->link, &peer->queue);
 	rdm_peer_kick(port, peer);
-
-	WRITE_ONCE(ep->tx.used, ep->tx.used + 1);
-	if (ep->tx.used > base->tx.high_water)
-		WRITE_ONCE(base->tx.high_water, ep->tx.used);
 	return 0;
 }
 
@@ -155,12 +141,12 @@ int rdm_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	unsigned long irq_flags;
 	int ret;
 
-	if (unlikely(xfer->op.flags & KFI_OP_REVOKE))
+	if (unlikely(xfer->op.flags & KFI_OP_SEND_WITH_INV))
 		return -EOPNOTSUPP;
 	spin_lock_irqsave(&ep->port->lock, irq_flags);
 	ret = enqueue(ep, xfer);
 	if ((xfer->op.flags & (KFI_MORE | KFI_INJECT)) != KFI_MORE ||
-	    list_empty(&ep->tx.free))
+	    !kfi_slots_next(&ep->tx.slots))
 		rdm_port_flush(ep->port);
 	spin_unlock_irqrestore(&ep->port->lock, irq_flags);
 	return ret;
@@ -285,11 +271,12 @@ void rdm_queue_fail(struct rdm_peer *peer, int err)
 
 void rdm_tx_drop_queued(struct rdm_ep *ep, int err)
 {
-	u32 i;
+	for (u32 i = 0; rdm_tx_active(&ep->tx) && i < ep->base.tx.size; i++) {
+		struct rdm_out *out = kfi_slots_at(&ep->tx.slots, i);
 
-	for (i = 0; ep->tx.used && i < ep->core.base.tx.size; i++)
-		if (ep->tx.all[i].state == RDM_OUT_QUEUED)
-			finish(&ep->tx.all[i], err, 0);
+		if (out->state == RDM_OUT_QUEUED)
+			finish(out, err, 0);
+	}
 }
 
 /* Not while a part is open: a peer with no receive declines that with RDM_HOLD. */
@@ -335,8 +322,8 @@ void rdm_tx_expire(struct rdm_ep *ep)
 	u32 i;
 
 	rdm_failures_release_read(ep);
-	for (i = 0; ep->tx.used && i < ep->core.base.tx.size; i++) {
-		out = &ep->tx.all[i];
+	for (i = 0; rdm_tx_active(&ep->tx) && i < ep->base.tx.size; i++) {
+		out = kfi_slots_at(&ep->tx.slots, i);
 		if (out->state != RDM_OUT_FREE && out->state != RDM_OUT_FAILED &&
 		    time_after(jiffies, out->deadline))
 			expire(out);

@@ -12,34 +12,28 @@
 
 static struct kfi_domain *own_domain(const struct rdm_port *port)
 {
-	return port->owner->core.base.domain;
-}
-
-static struct kfi_device *present_device(const struct rdm_transport *transport)
-{
-	return container_of(transport->domain, struct kfi_domain, pub)->device;
+	return port->owner->base.domain;
 }
 
 /* Returns a reference, or NULL. */
 static struct kfi_device *device_with_address(const struct rdm_port *port)
 {
-	struct kfi_fabric *fabric = own_domain(port)->fabric->base;
-	struct sockaddr_storage local = port->owner->core.base.local;
+	struct kfi_domain *domain = own_domain(port);
 
-	((struct sockaddr_in *)&local)->sin_port = 0;
-	return fabric->provider->ops->device_of(fabric->net, &local);
+	return kfi_device_of(rdm_lower_name(domain->device->provider), domain->net,
+			     &port->owner->base.local);
 }
 
 static int open_on(struct rdm_port *port, struct kfi_device *device)
 {
 	struct rdm_transport *transport = &port->transport;
-	struct kfi_rdm_ep *ep = &port->owner->core;
+	struct rdm_ep *ep = port->owner;
 	struct kfi_domain *domain = own_domain(port);
-	struct kfid_fabric *fabric = &domain->fabric->base->pub;
+	struct kfid_fabric *fabric = to_rdm_domain(domain)->lower_fabric;
 	struct kfi_domain_attr domain_attr = {
 		.name = device->name,
 		.tclass = ep->base.tos < 0 ? 0 : kfi_tc_dscp_set(ep->base.tos >> 2),
-		.affinity = domain->affinity,
+		.affinity = to_rdm_domain(domain)->affinity,
 	};
 	struct kfi_info info = {
 		.src_addr = &ep->base.local,
@@ -70,7 +64,7 @@ static int open_on(struct rdm_port *port, struct kfi_device *device)
 /* Notes an ephemeral port, which holds from then on, and lets peers in. */
 static int go_up(struct rdm_port *port)
 {
-	struct sockaddr_storage *local = &port->owner->core.base.local;
+	struct sockaddr_storage *local = &port->owner->base.local;
 	struct sockaddr_storage bound;
 	int ret = kfi_channel_listener_addr(port->transport.listener, &bound);
 
@@ -78,7 +72,7 @@ static int go_up(struct rdm_port *port)
 		return ret;
 	spin_lock_irq(&port->lock);
 	port->addr.in.sin_port = ((struct sockaddr_in *)&bound)->sin_port;
-	((struct sockaddr_in *)local)->sin_port = port->addr.in.sin_port;
+	kfi_addr_set_port(local, kfi_addr_port(&bound));
 	port->transport.up = true;
 	spin_unlock_irq(&port->lock);
 	return 0;
@@ -92,8 +86,10 @@ int rdm_transport_open(struct rdm_port *port)
 	if (!device)
 		return -EADDRNOTAVAIL;
 	port->transport.next_check = jiffies + CHECK_PERIOD;
-	ret = open_on(port, device) ?: go_up(port);
-	kfi_device_put(device);
+	port->transport.device = device;
+	ret = open_on(port, device);
+	if (!ret)
+		ret = go_up(port);
 	if (ret)
 		rdm_transport_close(port, -ret);
 	return ret;
@@ -129,6 +125,8 @@ void rdm_transport_close(struct rdm_port *port, int err)
 	if (transport->domain)
 		WARN_ON_ONCE(kfi_close(&transport->domain->fid));
 	transport->domain = NULL;
+	kfi_device_put(transport->device);
+	transport->device = NULL;
 }
 
 static bool address_has_moved(struct rdm_port *port)
@@ -143,7 +141,7 @@ static bool address_has_moved(struct rdm_port *port)
 	device = device_with_address(port);
 	if (!device)
 		return false;
-	moved = device != present_device(transport);
+	moved = device != transport->device;
 	kfi_device_put(device);
 	return moved;
 }
@@ -153,7 +151,7 @@ void rdm_transport_check(struct rdm_port *port)
 	struct rdm_transport *transport = &port->transport;
 
 	if (transport->listener &&
-	    (READ_ONCE(present_device(transport)->gone) || address_has_moved(port)))
+	    (READ_ONCE(transport->device->gone) || address_has_moved(port)))
 		rdm_transport_close(port, ENODEV);
 	if (!transport->listener)
 		rdm_transport_open(port);

@@ -11,16 +11,6 @@ static void prepare_hello(const struct ktcp_ep *ep, struct ktcp_hello *hello,
 	hello->read_depth_out = ep->base.options.read_depth_out;
 }
 
-static void agree_on_depths(struct ktcp_ep *ep, const struct ktcp_hello *peer)
-{
-	struct kfi_ep_options *options = &ep->base.options;
-
-	if (peer->read_depth_in < options->read_depth_out)
-		WRITE_ONCE(options->read_depth_out, peer->read_depth_in);
-	if (peer->read_depth_out < options->read_depth_in)
-		WRITE_ONCE(options->read_depth_in, peer->read_depth_out);
-}
-
 static void establish(struct ktcp_ep *ep, const void *data, size_t len)
 {
 	ktcp_socket_prepare(ep->sock);
@@ -34,24 +24,13 @@ static void start_worker(struct ktcp_ep *ep)
 	ktcp_worker_kick(&ep->worker);
 }
 
-static int check_source(const struct kfi_ep *ep)
-{
-	struct kfi_device *device;
-
-	device = ktcp_device_of(ep->domain->fabric->net, &ep->local);
-	if (!device)
-		return -EADDRNOTAVAIL;
-	kfi_device_put(device);
-	return device == ep->domain->device ? 0 : -ENETUNREACH;
-}
-
 static int bind_and_connect(struct kfi_ep *base)
 {
 	struct sockaddr_storage peer = base->peer;
 	struct socket *sock;
 	int ret;
 
-	sock = ktcp_socket_open(base->domain->fabric->net, &base->local,
+	sock = ktcp_socket_open(base->domain->net, &base->local,
 				base->tos);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
@@ -69,7 +48,7 @@ static int bind_and_connect(struct kfi_ep *base)
 int ktcp_connect(struct kfi_ep *base, const void *data, size_t len)
 {
 	struct ktcp_ep *ep = to_ktcp_ep(base);
-	int ret = check_source(base);
+	int ret = kfi_ep_check_source(base);
 
 	if (ret)
 		return ret;
@@ -117,7 +96,7 @@ static int take_answer(struct ktcp_ep *ep, const struct ktcp_hello *answer)
 	    answer->min_version != KTCP_VERSION ||
 	    answer->max_version != KTCP_VERSION)
 		return -EPROTO;
-	agree_on_depths(ep, answer);
+	kfi_ep_agree_read_depths(&ep->base, answer->read_depth_out, answer->read_depth_in);
 	establish(ep, answer->data, len);
 	return 0;
 }
@@ -147,7 +126,7 @@ int ktcp_accept(struct kfi_ep *base, void *handle, const void *data, size_t len)
 
 	ep->sock = request->sock;
 	ktcp_socket_serve_reclaim(ep->sock);
-	agree_on_depths(ep, hello);
+	kfi_ep_agree_read_depths(base, hello->read_depth_out, hello->read_depth_in);
 	prepare_hello(ep, hello, KTCP_ACCEPT, data, len);
 	if (READ_ONCE(ep->sock->sk->sk_state) == TCP_ESTABLISHED)
 		ret = ktcp_socket_set_tos(ep->sock, base->tos) ?:

@@ -29,13 +29,13 @@ void ktcp_ep_refuse(struct ktcp_ep *ep, u32 seq, enum ktcp_reason reason)
 	case KTCP_NO_ACCESS:
 		ktcp_count(device, KTCP_REFUSED_ACCESSES);
 		failure.err = EACCES;
-		failure.announce = true;
+		failure.error_event = true;
 		break;
 	default:
 		ktcp_count(device, KTCP_BAD_FRAMES);
-		this_cpu_inc(ep->base.counters->faults[KFI_FAULT_PROTOCOL]);
+		kfi_ep_count_protocol_error(&ep->base);
 		failure.err = EPROTO;
-		failure.announce = true;
+		failure.error_event = true;
 		break;
 	}
 	kfi_ep_fail(&ep->base, &failure);
@@ -63,7 +63,7 @@ static void move_frames(struct ktcp_ep *ep)
 	spin_lock_irq(&ep->sq.lock);
 	ep->sq.awake = false;
 	spin_unlock_irq(&ep->sq.lock);
-	if (!ktcp_ep_ending(ep))
+	if (!kfi_ep_is_stopping(&ep->base))
 		ktcp_tx_turn(ep);
 	notify(ep);
 }
@@ -73,7 +73,7 @@ static void endpoint_work(struct work_struct *work)
 	struct ktcp_ep *ep = container_of(work, struct ktcp_ep, worker.work);
 	unsigned int noio;
 
-	if (ktcp_ep_ending(ep))
+	if (kfi_ep_is_stopping(&ep->base))
 		return;
 	noio = memalloc_noio_save();
 	if (unlikely(!ep->established))
@@ -83,7 +83,7 @@ static void endpoint_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
-static int enable(struct kfi_ep *base)
+static int ktcp_ep_enable(struct kfi_ep *base)
 {
 	struct ktcp_ep *ep = to_ktcp_ep(base);
 	int ret = ktcp_sq_enable(ep);
@@ -91,16 +91,12 @@ static int enable(struct kfi_ep *base)
 	if (ret)
 		return ret;
 	ep->worker.cpu = kfi_ep_cpu(base);
-	if (base->srx)
-		ep->rq = ktcp_srx_queue(base->srx);
-	else if (base->caps & KFI_RECV)
-		ret = ktcp_rq_enable(ep->rq, &base->rx);
-	return ret;
+	return kfi_soft_rx_enable(&ep->rq);
 }
 
-static int receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
+static int ktcp_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
 {
-	return ktcp_rq_post(&to_ktcp_ep(base)->own_rq, &base->rx, xfer);
+	return kfi_soft_rx_receive(&to_ktcp_ep(base)->rq, xfer);
 }
 
 static void close_socket(struct ktcp_ep *ep)
@@ -122,7 +118,7 @@ static void close_socket(struct ktcp_ep *ep)
 		sock_release(ep->sock);
 }
 
-static void stop(struct kfi_ep *base)
+static void ktcp_ep_stop(struct kfi_ep *base)
 {
 	struct ktcp_ep *ep = to_ktcp_ep(base);
 
@@ -132,58 +128,55 @@ static void stop(struct kfi_ep *base)
 	/* From now on the worker returns at once, though it may still be kicked. */
 	cancel_work_sync(&ep->worker.work);
 
-	ktcp_rq_leave(ep->rq, &ep->rx.claim, ep->rx.receive);
+	kfi_soft_rx_leave(&ep->rq, ep->rx.receive);
 	if (ep->sock)
 		close_socket(ep);
 	ktcp_sq_flush(ep);
 	ktcp_lender_destroy(&ep->tx.lender);
 	ktcp_worker_cancel(&ep->worker);
-	ktcp_rq_flush(&ep->own_rq, base, ECANCELED);
+	kfi_soft_rx_flush(&ep->rq);
 }
 
-static void status(struct kfi_ep *base, struct kfi_ep_status *status)
+static void ktcp_ep_status(struct kfi_ep *base, struct kfi_ep_status *status)
 {
 	status->tx_used = kfi_ring_used(&to_ktcp_ep(base)->sq.ring);
-	status->rx_used = READ_ONCE(to_ktcp_ep(base)->own_rq.used);
+	kfi_soft_rx_status(&to_ktcp_ep(base)->rq, status);
 }
 
-static void free_ep(struct kfi_ep *base)
+static void ktcp_ep_release(struct kfi_ep *base)
 {
 	struct ktcp_ep *ep = to_ktcp_ep(base);
 
-	kvfree(ep->own_rq.ring.slots);
+	kfi_soft_rx_release(&ep->rq);
 	kvfree(ep->sq.ring.slots);
-	kfree(ep);
 }
 
-static const struct kfi_ep_ops ep_ops = {
-	.transmit = ktcp_transmit,
-	.receive = receive,
-	.submit = ktcp_submit,
-	.enable = enable,
-	.connect = ktcp_connect,
-	.accept = ktcp_accept,
-	.stop = stop,
-	.status = status,
-	.free = free_ep,
-};
-
-struct kfi_ep *ktcp_ep_alloc(struct kfi_domain *domain)
+static void receive_granted(struct kfi_soft_rx *rq)
 {
-	struct ktcp_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL);
-	static atomic64_t last_serial;
+	ktcp_worker_kick(&container_of(rq, struct ktcp_ep, rq)->worker);
+}
 
-	if (!ep)
-		return NULL;
-	ep->base.ops = &ep_ops;
-	ep->serial = atomic64_inc_return(&last_serial);
+static void ktcp_ep_init(struct kfi_ep *base, const struct kfi_info *info)
+{
+	struct ktcp_ep *ep = to_ktcp_ep(base);
+
 	ktcp_worker_init(&ep->worker, endpoint_work);
 	ktcp_lender_init(&ep->tx.lender, &ep->worker);
 	spin_lock_init(&ep->sq.lock);
-	ktcp_rq_init(&ep->own_rq);
-	ep->rq = &ep->own_rq;
+	kfi_soft_rx_init(&ep->rq, base, receive_granted);
 	INIT_KFIFO(ep->rx.answers);
-	INIT_LIST_HEAD(&ep->rx.claim.link);
-	ep->rx.claim.worker = &ep->worker;
-	return &ep->base;
 }
+
+const struct kfi_ep_ops ktcp_ep_ops = {
+	.size = sizeof(struct ktcp_ep),
+	.init = ktcp_ep_init,
+	.enable = ktcp_ep_enable,
+	.connect = ktcp_connect,
+	.accept = ktcp_accept,
+	.transmit = ktcp_transmit,
+	.receive = ktcp_receive,
+	.submit = ktcp_submit,
+	.stop = ktcp_ep_stop,
+	.release = ktcp_ep_release,
+	.status = ktcp_ep_status,
+};

@@ -8,10 +8,9 @@
 #define _KTCP_ENDPOINT_H
 
 #include <linux/kfifo.h>
+#include <kfi_prov_ring.h>
 #include "hello.h"
 #include "loan.h"
-#include "mr.h"
-#include "rq.h"
 
 /* Bytes that one direction moves before the other, and other work, get a turn. */
 #define KTCP_TURN SZ_256K
@@ -77,7 +76,7 @@ struct ktcp_tx {
 	struct iov_iter payload;
 	struct ktcp_lender lender;
 	/* The payload of a KTCP_DATA frame. */
-	struct ktcp_access source;
+	struct kfi_soft_access source;
 	/* Bytes of frames that the socket has taken. */
 	u64 written;
 	/* What @written was after the latest byte of a request. */
@@ -90,7 +89,7 @@ struct ktcp_tx {
 
 /* A read that the peer has asked for. */
 struct ktcp_answer {
-	struct ktcp_access source;
+	struct kfi_soft_access source;
 	u32 seq;
 };
 
@@ -112,15 +111,14 @@ struct ktcp_rx {
 	/* Where the payload of a send or of a read's answer goes. */
 	struct iov_iter payload;
 	/* Where that of a write goes. */
-	struct ktcp_access sink;
-	struct ktcp_receive *receive;
+	struct kfi_soft_access sink;
+	struct kfi_soft_recv *receive;
 	/* The number of the next request to carry out. */
 	u32 expected;
 	bool ack_due;
 	enum ktcp_rx_state state;
 	/* When a starved connection gives up, if it ever does. */
 	unsigned long patience;
-	struct ktcp_claim claim;
 
 	DECLARE_KFIFO(answers, struct ktcp_answer, KTCP_MAX_READ_DEPTH);
 };
@@ -133,8 +131,6 @@ struct ktcp_handshake {
 
 struct ktcp_ep {
 	struct kfi_ep base;
-	/* Never reused, unlike its address: per-I/O regions are bound to this. */
-	u64 serial;
 	struct socket *sock;
 	struct ktcp_worker worker;
 	struct ktcp_watch watch;
@@ -148,9 +144,7 @@ struct ktcp_ep {
 	struct ktcp_sq sq;
 	struct ktcp_tx tx;
 	struct ktcp_rx rx;
-	/* Its own, or that of its shared context. */
-	struct ktcp_rq *rq;
-	struct ktcp_rq own_rq;
+	struct kfi_soft_rx rq;
 	struct ktcp_handshake handshake;
 };
 
@@ -159,13 +153,7 @@ static inline struct ktcp_ep *to_ktcp_ep(struct kfi_ep *ep)
 	return container_of(ep, struct ktcp_ep, base);
 }
 
-static inline bool ktcp_ep_ending(const struct ktcp_ep *ep)
-{
-	return READ_ONCE(ep->base.state) >= KFI_EP_STOPPING;
-}
-
 /* endpoint.c */
-struct kfi_ep *ktcp_ep_alloc(struct kfi_domain *domain);
 void ktcp_ep_fail(struct ktcp_ep *ep, int err, enum ktcp_reason reason);
 void ktcp_ep_refuse(struct ktcp_ep *ep, u32 seq, enum ktcp_reason reason);
 

@@ -3,7 +3,6 @@
  * Listeners. A connection is half open from the end of TCP's handshake until
  * its hello is whole. Only then does the consumer hear of it.
  */
-#include <linux/inet.h>
 #include <linux/sched/mm.h>
 #include <kfi_prov_param.h>
 #include "hello.h"
@@ -23,9 +22,6 @@ MODULE_PARM_DESC(hello_timeout_ms, "Close a connection without a hello after thi
 
 struct ktcp_pep {
 	struct kfi_pep base;
-	/* In bound_listeners, unless it listens on the wildcard address. */
-	struct list_head link;
-	struct kfi_device *device;
 	struct ktcp_worker worker;
 
 	struct mutex lock;		/* guards what follows */
@@ -35,10 +31,6 @@ struct ktcp_pep {
 	struct list_head half_open;
 	unsigned int half_open_count;
 };
-
-/* Guards bound_listeners, and each listener's @link and @device. */
-static DEFINE_MUTEX(bound_lock);
-static LIST_HEAD(bound_listeners);
 
 static struct ktcp_pep *to_pep(struct kfi_pep *pep)
 {
@@ -57,7 +49,7 @@ static void refuse(struct ktcp_request *request, enum ktcp_reason reason,
 	kfree(request);
 }
 
-static void reject(void *request, const void *data, size_t len)
+static void ktcp_reject(void *request, const void *data, size_t len)
 {
 	refuse(request, KTCP_BY_CONSUMER, data, len);
 }
@@ -131,8 +123,8 @@ static void admit(struct ktcp_pep *pep, struct socket *sock)
 
 	if (request && kernel_getsockname(sock, (void *)&request->local) > 0 &&
 	    kernel_getpeername(sock, (void *)&request->peer) > 0)
-		request->device = ktcp_device_of(pep->base.fabric->net,
-						 &request->local);
+		request->device = kfi_netdev_device_of(&ktcp_provider, pep->base.net,
+						       &request->local);
 	if (!request || !request->device) {
 		ktcp_socket_reset(sock);
 		kfree(request);
@@ -185,13 +177,19 @@ static void listener_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
-static int open_socket(struct ktcp_pep *pep)
+static int ktcp_listen(struct kfi_pep *base)
 {
-	struct sockaddr_storage local = pep->base.local;
+	struct sockaddr_storage local = base->local;
+	struct ktcp_pep *pep = to_pep(base);
 	struct socket *sock;
 	int ret;
 
-	sock = ktcp_socket_open(pep->base.fabric->net, &local, pep->base.tos);
+	if (!kfi_addr_is_any(&local)) {
+		base->device = kfi_netdev_device_of(&ktcp_provider, base->net, &local);
+		if (!base->device)
+			return -EADDRNOTAVAIL;
+	}
+	sock = ktcp_socket_open(base->net, &local, base->tos);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
 	ret = kernel_listen(sock, TCP_BACKLOG);
@@ -199,8 +197,11 @@ static int open_socket(struct ktcp_pep *pep)
 		sock_release(sock);
 		return ret;
 	}
-	pep->base.local = local;
+	base->local = local;
 
+	INIT_LIST_HEAD(&pep->half_open);
+	mutex_init(&pep->lock);
+	ktcp_worker_init(&pep->worker, listener_work);
 	mutex_lock(&pep->lock);
 	pep->sock = sock;
 	ktcp_watch(&pep->watch, sock, &pep->worker);
@@ -209,87 +210,23 @@ static int open_socket(struct ktcp_pep *pep)
 	return 0;
 }
 
-static void close_socket(struct ktcp_pep *pep)
+static void ktcp_pep_stop(struct kfi_pep *base)
 {
-	lockdep_assert_held(&bound_lock);
-	list_del_init(&pep->link);
-	if (pep->device)
-		kfi_device_put(pep->device);
-	pep->device = NULL;
+	struct ktcp_pep *pep = to_pep(base);
 
 	mutex_lock(&pep->lock);
 	while (pep->half_open_count)
 		drop(pep, oldest(pep));
-	if (pep->sock) {
-		ktcp_unwatch(&pep->watch, pep->sock);
-		sock_release(pep->sock);
-		pep->sock = NULL;
-	}
+	ktcp_unwatch(&pep->watch, pep->sock);
+	sock_release(pep->sock);
+	pep->sock = NULL;
 	mutex_unlock(&pep->lock);
-}
-
-static int listen(struct kfi_pep *base)
-{
-	struct ktcp_pep *pep = to_pep(base);
-	int ret;
-
-	if (inet_addr_is_any((void *)&base->local))
-		return open_socket(pep);
-
-	mutex_lock(&bound_lock);
-	pep->device = ktcp_device_of(base->fabric->net, &base->local);
-	list_add_tail(&pep->link, &bound_listeners);
-	ret = pep->device ? open_socket(pep) : -EADDRNOTAVAIL;
-	if (ret)
-		close_socket(pep);
-	mutex_unlock(&bound_lock);
-	return ret;
-}
-
-/* Ends those that listen on an address of a device that has gone. */
-void ktcp_end_listeners(struct kfi_device *device)
-{
-	struct ktcp_pep *pep, *next;
-
-	mutex_lock(&bound_lock);
-	list_for_each_entry_safe(pep, next, &bound_listeners, link)
-		if (pep->device == device) {
-			close_socket(pep);
-			kfi_pep_error(&pep->base, ENODEV, 0);
-		}
-	mutex_unlock(&bound_lock);
-}
-
-static void stop(struct kfi_pep *pep)
-{
-	mutex_lock(&bound_lock);
-	close_socket(to_pep(pep));
-	mutex_unlock(&bound_lock);
-	ktcp_worker_cancel(&to_pep(pep)->worker);
-}
-
-static struct kfi_pep *alloc_pep(void)
-{
-	struct ktcp_pep *pep = kzalloc(sizeof(*pep), GFP_KERNEL);
-
-	if (!pep)
-		return NULL;
-	INIT_LIST_HEAD(&pep->link);
-	INIT_LIST_HEAD(&pep->half_open);
-	mutex_init(&pep->lock);
-	ktcp_worker_init(&pep->worker, listener_work);
-	return &pep->base;
-}
-
-static void free_pep(struct kfi_pep *pep)
-{
-	kfree(to_pep(pep));
+	ktcp_worker_cancel(&pep->worker);
 }
 
 const struct kfi_pep_ops ktcp_pep_ops = {
-	.alloc = alloc_pep,
-	.listen = listen,
-	.reject = reject,
-	.stop = stop,
-	.free = free_pep,
+	.size = sizeof(struct ktcp_pep),
+	.listen = ktcp_listen,
+	.stop = ktcp_pep_stop,
+	.reject = ktcp_reject,
 };

@@ -15,11 +15,12 @@
 #include <linux/wait_bit.h>
 #include <kfi_compat/socket.h>
 #include <kfi_prov_param.h>
-#include "buf.h"
 #include "loan.h"
 
 /* What fills a packet, beyond which joining a loan would only delay its return. */
 #define LOAN_BYTES	SZ_64K
+/* Below this a copy costs less than taking and dropping the pages. */
+#define LEND_MIN	SZ_4K
 #define PIECES_AT_ONCE	16
 #define PAUSE		(10 * HZ)
 
@@ -45,10 +46,23 @@ static bool stack_would_copy(const struct ktcp_lender *lender,
 	       time_is_after_jiffies64((u64)atomic64_read(&lender->paused_until));
 }
 
+/* The stack takes a reference on each page, which slab memory does not allow. */
+static bool pages_can_be_lent(const struct kfi_buf *buf)
+{
+	struct kfi_buf_iter iter = kfi_buf_start(buf, 0);
+	struct kfi_piece piece;
+
+	while (kfi_buf_next(&iter, &piece) > 0)
+		for (unsigned long i = 0; i < PFN_UP(piece.offset + piece.len); i++)
+			if (!sendpage_ok(pfn_to_page(page_to_pfn(piece.page) + i)))
+				return false;
+	return true;
+}
+
 bool ktcp_may_lend(const struct ktcp_lender *lender, const struct sock *sk,
 		   const struct kfi_buf *buf)
 {
-	if (lender->policy == LEND_NEVER)
+	if (buf->len < LEND_MIN || lender->policy == LEND_NEVER)
 		return false;
 	if (lender->policy == LEND_UNLESS_COPIED && stack_would_copy(lender, sk))
 		return false;
@@ -56,7 +70,7 @@ bool ktcp_may_lend(const struct ktcp_lender *lender, const struct sock *sk,
 	if (READ_ONCE(sock_net(sk)->ipv4.sysctl_tcp_mtu_probing) ||
 	    inet_csk(sk)->icsk_mtup.enabled)
 		return false;
-	return ktcp_buf_can_lend(buf);
+	return pages_can_be_lent(buf);
 }
 
 /* The stack drops a reference through this, in any context. */
@@ -114,6 +128,7 @@ int ktcp_lend(struct ktcp_lender *lender, struct ktcp_loan *loan,
 {
 	struct msghdr msg = { .msg_flags = KTCP_SEND_FLAGS | MSG_ZEROCOPY };
 	struct bio_vec pieces[PIECES_AT_ONCE];
+	size_t len, count = ARRAY_SIZE(pieces);
 	int ret;
 
 	if (lender->open != loan && lender->open_bytes >= LOAN_BYTES)
@@ -121,7 +136,8 @@ int ktcp_lend(struct ktcp_lender *lender, struct ktcp_loan *loan,
 	if (!lender->open)
 		open_loan(lender, loan);
 	msg.msg_ubuf = &lender->open->ubuf;
-	ktcp_buf_pages(buf, offset, pieces, ARRAY_SIZE(pieces), &msg.msg_iter);
+	len = kfi_buf_slice(buf, offset, SIZE_MAX, U32_MAX, pieces, &count);
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, pieces, count, len);
 	ret = tcp_sendmsg_locked(sk, &msg, msg_data_left(&msg));
 	if (ret > 0)
 		lender->open_bytes += ret;

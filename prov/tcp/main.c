@@ -3,6 +3,7 @@
 #include "endpoint.h"
 
 struct workqueue_struct *ktcp_wq;
+static struct kfi_netdevs *devices;
 
 static const char *reason_text(int prov_errno, bool event)
 {
@@ -22,17 +23,25 @@ static const char *reason_text(int prov_errno, bool event)
 	return texts[prov_errno];
 }
 
+static const char *const counter_names[] = {
+	[KTCP_BAD_HELLOS] = "bad_hellos",
+	[KTCP_HELLO_TIMEOUTS] = "hello_timeouts",
+	[KTCP_HELLO_EVICTIONS] = "hello_evictions",
+	[KTCP_BAD_FRAMES] = "bad_frames",
+	[KTCP_REFUSED_ACCESSES] = "refused_accesses",
+	[KTCP_RECEIVE_WAITS] = "receive_waits",
+	NULL
+};
+
 static const struct kfi_provider_ops ktcp_ops = {
-	.device_of = ktcp_device_of,
-	.link_up = ktcp_link_up,
-	.hw_counters = ktcp_hw_counters,
-	.domain_alloc = ktcp_domain_alloc,
-	.domain_free = ktcp_domain_free,
-	.ep_alloc = ktcp_ep_alloc,
-	.srx_alloc = ktcp_srx_alloc,
+	.device_of = kfi_netdev_device_of,
+	.link_up = kfi_netdev_link_up,
 	.strerror = reason_text,
-	.mr = &ktcp_mr_ops,
+	.domain = &kfi_soft_domain_ops,
+	.ep = &ktcp_ep_ops,
+	.srx = &kfi_soft_srx_ops,
 	.pep = &ktcp_pep_ops,
+	.mr = &kfi_soft_mr_ops,
 };
 
 struct kfi_provider ktcp_provider = {
@@ -43,6 +52,47 @@ struct kfi_provider ktcp_provider = {
 	.mr_mode = KFI_MR_PROV_KEY | KFI_MR_ENDPOINT | KFI_MR_VIRT_ADDR,
 	.owner = THIS_MODULE,
 	.ops = &ktcp_ops,
+	.counter_names = counter_names,
+	.no_device_remedy = "this network namespace has no interface",
+};
+
+static const struct kfi_device device_template = {
+	.provider = &ktcp_provider,
+	.ep_type = KFI_EP_MSG,
+	.protocol = KFI_PROTO_SOCK_TCP,
+	.protocol_name = "TCP",
+	.flags = KFI_DEVICE_ERRORS_ARE_FATAL | KFI_DEVICE_RX_CQ_DATA,
+	.caps = KFI_MSG | KFI_RMA | KFI_SEND | KFI_RECV | KFI_READ | KFI_WRITE |
+		KFI_REMOTE_ACCESS | KFI_LOCAL_COMM | KFI_REMOTE_COMM,
+	.tx_flags = KFI_REMOTE_CQ_DATA | KFI_MORE | KFI_FENCE | KFI_COMPLETION |
+		    KFI_INJECT | KFI_INJECT_COMPLETE | KFI_TRANSMIT_COMPLETE |
+		    KFI_DELIVERY_COMPLETE,
+	/* A read takes its bytes when it is answered, so others can pass it. */
+	.msg_order = KFI_ORDER_STRICT & ~(KFI_ORDER_WAR | KFI_ORDER_SAR),
+	.comp_order = KFI_ORDER_STRICT,
+	.limits = {
+		.endpoints = SZ_64K,
+		.tx_size = SZ_16K,
+		.rx_size = SZ_16K,
+		.srx_size = SZ_64K,
+		.tx_iov_limit = 32,
+		.rx_iov_limit = 32,
+		.inject_size = 512,
+		.max_msg_size = KTCP_MAX_LEN,
+		.mr_pages = SZ_4K,
+		.mr_count = SZ_1M - 1,
+		.read_depth_out = KTCP_MAX_READ_DEPTH,
+		.read_depth_in = KTCP_MAX_READ_DEPTH,
+		.cq_data_size = sizeof(u64),
+		.connect_data_size = KTCP_HELLO_DATA,
+		.accept_data_size = KTCP_HELLO_DATA,
+		.reject_data_size = KTCP_HELLO_DATA,
+		.software = true,
+	},
+	.attr = {
+		.max_order_raw_size = KTCP_MAX_LEN,
+		.max_order_waw_size = KTCP_MAX_LEN,
+	},
 };
 
 static int __init ktcp_init(void)
@@ -55,14 +105,15 @@ static int __init ktcp_init(void)
 		return -ENOMEM;
 	/* On behalf of all sockets; see ktcp_socket_serve_reclaim(). */
 	static_branch_inc(&memalloc_socks_key);
-	ret = ktcp_devices_init();
+	devices = kfi_netdevs_register(&device_template);
+	ret = PTR_ERR_OR_ZERO(devices);
 	if (ret)
 		goto put_key;
 	ret = kfi_provider_register(&ktcp_provider);
 	if (!ret)
 		return 0;
 
-	ktcp_devices_exit();
+	kfi_netdevs_unregister(devices);
 put_key:
 	static_branch_dec(&memalloc_socks_key);
 	destroy_workqueue(ktcp_wq);
@@ -72,7 +123,7 @@ module_init(ktcp_init);
 
 static void __exit ktcp_exit(void)
 {
-	ktcp_devices_exit();
+	kfi_netdevs_unregister(devices);
 	kfi_provider_unregister(&ktcp_provider);
 	static_branch_dec(&memalloc_socks_key);
 	destroy_workqueue(ktcp_wq);

@@ -7,10 +7,8 @@
  * always drained, so a message without a receive holds up only the requests
  * behind it: those are dropped, and the peer repeats them when told to resume.
  */
-#include "buf.h"
 #include "endpoint.h"
 
-#define RNR_FOR_EVER	7
 /* What one repeat stands for where KFI_OPT_RNR_RETRY limits them. */
 #define RNR_INTERVAL_MS	10
 
@@ -43,9 +41,9 @@ static bool is_well_formed(const struct ktcp_frame *frame)
 	}
 }
 
-static struct ktcp_access access_of(const struct ktcp_frame *frame)
+static struct kfi_soft_access access_of(const struct ktcp_frame *frame)
 {
-	return (struct ktcp_access){
+	return (struct kfi_soft_access){
 		.key = le64_to_cpu(frame->key),
 		.addr = le64_to_cpu(frame->addr),
 		.len = le32_to_cpu(frame->len),
@@ -54,7 +52,7 @@ static struct ktcp_access access_of(const struct ktcp_frame *frame)
 
 static void end_receive(struct ktcp_ep *ep, const struct kfi_result *result)
 {
-	ktcp_rq_end(ep->rq, ep->rx.receive, &ep->base, result);
+	kfi_soft_rx_complete(&ep->rq, ep->rx.receive, result);
 	ep->rx.receive = NULL;
 	ep->completed = true;
 }
@@ -65,7 +63,7 @@ static enum ktcp_reason take_receive(struct ktcp_ep *ep)
 	size_t retries = ep->base.options.rnr_retry;
 	struct ktcp_rx *rx = &ep->rx;
 
-	rx->receive = ktcp_rq_take(ep->rq, &rx->claim);
+	rx->receive = kfi_soft_rx_take(&ep->rq);
 	if (likely(rx->receive))
 		return KTCP_NO_REASON;
 	ktcp_count(ep->base.domain->device, KTCP_RECEIVE_WAITS);
@@ -73,7 +71,7 @@ static enum ktcp_reason take_receive(struct ktcp_ep *ep)
 		return KTCP_NO_RECEIVE;
 	rx->state = KTCP_RX_STARVED;
 	rx->dropped = true;
-	if (retries != RNR_FOR_EVER) {
+	if (retries != KFI_RNR_RETRY_FOR_EVER) {
 		rx->patience = jiffies + msecs_to_jiffies(retries * RNR_INTERVAL_MS);
 		ktcp_worker_kick_at(&ep->worker, rx->patience);
 	}
@@ -105,7 +103,7 @@ static enum ktcp_reason begin_write(struct ktcp_ep *ep)
 	rx->sink = access_of(&rx->frame);
 	if (!(rx->frame.flags & KTCP_F_CQ_DATA))
 		return KTCP_NO_REASON;
-	if (!ktcp_mr_allows(ep, &rx->sink, KFI_REMOTE_WRITE))
+	if (!kfi_soft_mr_allows(&ep->base, &rx->sink, KFI_REMOTE_WRITE))
 		return KTCP_NO_ACCESS;
 	return take_receive(ep);
 }
@@ -117,7 +115,7 @@ static enum ktcp_reason begin_read(struct ktcp_ep *ep)
 
 	if (kfifo_len(&rx->answers) >= ep->base.options.read_depth_in)
 		return KTCP_MALFORMED;
-	if (!ktcp_mr_allows(ep, &answer.source, KFI_REMOTE_READ))
+	if (!kfi_soft_mr_allows(&ep->base, &answer.source, KFI_REMOTE_READ))
 		return KTCP_NO_ACCESS;
 	kfifo_put(&rx->answers, answer);
 	return KTCP_NO_REASON;
@@ -192,7 +190,7 @@ static enum ktcp_reason end_request(struct ktcp_ep *ep)
 	if (frame->flags & KTCP_F_REVOKE) {
 		result.flags = KFI_REMOTE_INVALIDATE;
 		result.data = le64_to_cpu(frame->key);
-		if (!ktcp_mr_revoke_key(ep, result.data))
+		if (!kfi_soft_mr_invalidate_key(&ep->base, result.data))
 			return KTCP_NO_ACCESS;
 	} else if (frame->flags & KTCP_F_CQ_DATA) {
 		result.flags = KFI_REMOTE_CQ_DATA;
@@ -245,11 +243,11 @@ static enum ktcp_reason take_payload(struct ktcp_ep *ep, struct sk_buff *skb,
 	if (unlikely(rx->dropped))
 		return KTCP_NO_REASON;
 	if (rx->frame.type == KTCP_WRITE) {
-		mr = ktcp_mr_enter(ep, &rx->sink, KFI_REMOTE_WRITE, &iter);
+		mr = kfi_soft_mr_begin(&ep->base, &rx->sink, KFI_REMOTE_WRITE, &iter);
 		if (unlikely(!mr))
 			return KTCP_NO_ACCESS;
 		ret = skb_copy_datagram_iter(skb, offset, &iter, len);
-		ktcp_mr_leave(mr, &rx->sink, len);
+		kfi_soft_mr_end(mr, &rx->sink, len);
 	} else {
 		ret = skb_copy_datagram_iter(skb, offset, &rx->payload, len);
 	}
@@ -279,7 +277,7 @@ static int take_skb(read_descriptor_t *desc, struct sk_buff *skb,
 	struct ktcp_ep *ep = desc->arg.data;
 	size_t done = 0;
 
-	while (done < len && !ktcp_ep_ending(ep))
+	while (done < len && !kfi_ep_is_stopping(&ep->base))
 		done += take_part(ep, skb, offset + done, len - done);
 	desc->count -= min(desc->count, done);
 	return done;
@@ -304,8 +302,8 @@ static void check_socket(struct ktcp_ep *ep, struct sock *sk)
 static bool has_starved(const struct ktcp_ep *ep)
 {
 	return ep->rx.state == KTCP_RX_STARVED &&
-	       ep->base.options.rnr_retry != RNR_FOR_EVER &&
-	       !READ_ONCE(ep->rx.claim.granted) &&
+	       ep->base.options.rnr_retry != KFI_RNR_RETRY_FOR_EVER &&
+	       !READ_ONCE(ep->rq.granted) &&
 	       time_after_eq(jiffies, ep->rx.patience);
 }
 
@@ -319,7 +317,7 @@ void ktcp_rx_turn(struct ktcp_ep *ep)
 		tcp_read_sock(sk, &desc, take_skb);
 		if (!desc.count)
 			ktcp_worker_kick(&ep->worker);
-		else if (!ktcp_ep_ending(ep))
+		else if (!kfi_ep_is_stopping(&ep->base))
 			check_socket(ep, sk);
 		release_sock(sk);
 	}

@@ -9,7 +9,6 @@
  * Every frame carries an acknowledgment. The peer sends a frame just for that
  * only when asked, which is when somebody is waiting or the queue fills up.
  */
-#include "buf.h"
 #include "endpoint.h"
 
 int ktcp_sq_enable(struct ktcp_ep *ep)
@@ -64,7 +63,7 @@ static int add_op(struct ktcp_ep *ep, const struct kfi_xfer *xfer)
 	sq->next_seq += !xfer->op.mr;
 	kfi_ring_push(&sq->ring, &ep->base.tx);
 
-	if (kfi_ring_may_hold(&sq->ring, flags))
+	if (kfi_ring_may_defer(&sq->ring, flags))
 		sq->held = true;
 	else
 		kick(ep);
@@ -77,7 +76,9 @@ int ktcp_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	unsigned long irq_flags;
 	int ret;
 
-	ret = kfi_ep_check_remote(base, xfer) ?: ktcp_buf_check(&xfer->buf);
+	ret = kfi_ep_check_remote(base, xfer);
+	if (likely(!ret))
+		ret = kfi_buf_inspect(&xfer->buf, 0, NULL);
 	if (unlikely(ret))
 		return ret;
 
@@ -215,10 +216,7 @@ static void change_region(struct ktcp_ep *ep, struct ktcp_op *op)
 {
 	bool opening = op->op.flags & KFI_REGISTER;
 
-	if (opening)
-		ktcp_mr_open(op->op.mr, ep);
-	else
-		ktcp_mr_revoke(op->op.mr);
+	kfi_soft_mr_execute(&ep->base, &op->op);
 	op->done = true;
 	/* This gives no entry, and so need not wait for its turn to end. */
 	if (opening)
@@ -230,8 +228,8 @@ static void pass(struct ktcp_sq *sq, const struct ktcp_op *op)
 	u64 flags = op->op.flags;
 
 	sq->cursor++;
-	if (++sq->unasked >= kfi_ring_quiet_limit(&sq->ring) ||
-	    ((flags & KFI_OP_PROMPT) && !(flags & (KFI_REGISTER | KFI_READ))))
+	if (++sq->unasked >= kfi_ring_max_unsignaled(&sq->ring) ||
+	    ((flags & KFI_OP_SIGNALED) && !(flags & (KFI_REGISTER | KFI_READ))))
 		sq->wants_ack = true;
 }
 

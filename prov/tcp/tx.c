@@ -47,7 +47,7 @@ static void begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
 	frame->data = cpu_to_le64(op->data);
 	if (flags & KFI_REMOTE_CQ_DATA)
 		frame->flags |= KTCP_F_CQ_DATA;
-	if (flags & KFI_OP_REVOKE)
+	if (flags & KFI_OP_SEND_WITH_INV)
 		frame->flags |= KTCP_F_REVOKE;
 	if (ktcp_sq_asks_for_ack(&ep->sq))
 		frame->flags |= KTCP_F_ACK_NOW;
@@ -68,7 +68,7 @@ static bool begin_answer(struct ktcp_ep *ep)
 
 	if (!kfifo_get(&ep->rx.answers, &answer))
 		return false;
-	if (!ktcp_mr_allows(ep, &answer.source, KFI_REMOTE_READ)) {
+	if (!kfi_soft_mr_allows(&ep->base, &answer.source, KFI_REMOTE_READ)) {
 		kfifo_reset(&ep->rx.answers);
 		ktcp_ep_refuse(ep, answer.seq, KTCP_NO_ACCESS);
 		return false;
@@ -82,7 +82,7 @@ static bool begin_answer(struct ktcp_ep *ep)
 
 static bool begin_resume(struct ktcp_ep *ep)
 {
-	if (ep->rx.state != KTCP_RX_STARVED || !READ_ONCE(ep->rx.claim.granted))
+	if (ep->rx.state != KTCP_RX_STARVED || !READ_ONCE(ep->rq.granted))
 		return false;
 	ep->rx.state = KTCP_RX_RESUMING;
 	begin_frame(ep, KTCP_RESUME, 0);
@@ -127,7 +127,7 @@ static bool choose_frame(struct ktcp_ep *ep)
 {
 	if (ep->tx.header_left || ep->tx.payload_left)
 		return true;
-	if (unlikely(ktcp_ep_ending(ep)))
+	if (unlikely(kfi_ep_is_stopping(&ep->base)))
 		return begin_last_words(ep);
 	if (begin_resume(ep))
 		return true;
@@ -187,13 +187,13 @@ static int write_answer_payload(struct ktcp_ep *ep)
 	struct kfi_mr *mr;
 	int ret;
 
-	mr = ktcp_mr_enter(ep, &tx->source, KFI_REMOTE_READ, &iter);
+	mr = kfi_soft_mr_begin(&ep->base, &tx->source, KFI_REMOTE_READ, &iter);
 	if (unlikely(!mr)) {
 		ktcp_ep_refuse(ep, le32_to_cpu(tx->frame.seq), KTCP_NO_ACCESS);
 		return -EACCES;
 	}
 	ret = copy_bytes(ep, &iter);
-	ktcp_mr_leave(mr, &tx->source, max(ret, 0));
+	kfi_soft_mr_end(mr, &tx->source, max(ret, 0));
 	tx->payload_left = tx->source.len;
 	return ret;
 }

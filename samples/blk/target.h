@@ -19,6 +19,7 @@
 #include <linux/in6.h>
 #include <linux/rbtree.h>
 #include <kfi_compat/block.h>
+#include <kfi_cm_ext.h>
 #include "blk.h"
 
 /* Data buffers are as large as the page allocator readily gives. */
@@ -55,11 +56,6 @@ struct kblk_binding {
 	struct kblk_export *export;
 };
 
-struct kblk_subnet {
-	struct sockaddr_storage addr;
-	u8 bits;
-};
-
 /* Keeps the writes of different sessions in order; see target_order.c. */
 struct kblk_order {
 	spinlock_t lock;		/* guards the rest */
@@ -92,7 +88,7 @@ struct kblk_export {
 	bool flushed;
 	u8 flush_status;
 	unsigned int allowed_count;
-	struct kblk_subnet allowed[KBLK_MAX_ALLOWED];
+	struct kfi_prefix allowed[KBLK_MAX_ALLOWED];
 	struct kblk_binding bindings[KBLK_MAX_PATHS];
 
 	/* Guards the next three, and the realms' lanes and counts of users. */

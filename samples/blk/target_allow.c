@@ -5,25 +5,6 @@
 #include <kfi_cm_ext.h>
 #include "target.h"
 
-static bool subnet_holds(const struct kblk_subnet *subnet,
-			 const struct sockaddr_storage *peer)
-{
-	const struct in6_addr *peer6 = &((struct sockaddr_in6 *)peer)->sin6_addr;
-	__be32 peer4 = ((struct sockaddr_in *)peer)->sin_addr.s_addr;
-	const struct sockaddr_in6 *net6 = (void *)&subnet->addr;
-	const struct sockaddr_in *net4 = (void *)&subnet->addr;
-
-	if (peer->ss_family == AF_INET6 && !ipv6_addr_v4mapped(peer6))
-		return subnet->addr.ss_family == AF_INET6 &&
-		       ipv6_prefix_equal(&net6->sin6_addr, peer6, subnet->bits);
-	if (peer->ss_family == AF_INET6)
-		peer4 = peer6->s6_addr32[3];
-	else if (peer->ss_family != AF_INET)
-		return false;
-	return subnet->addr.ss_family == AF_INET &&
-	       !((u64)ntohl(peer4 ^ net4->sin_addr.s_addr) >> (32 - subnet->bits));
-}
-
 static bool is_same_host(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
 {
 	if (a->ss_family != b->ss_family)
@@ -38,12 +19,7 @@ static bool is_same_host(const struct sockaddr_storage *a, const struct sockaddr
 bool kblk_export_allows(const struct kblk_export *export,
 			const struct sockaddr_storage *peer)
 {
-	unsigned int i;
-
-	for (i = 0; i < export->allowed_count; i++)
-		if (subnet_holds(&export->allowed[i], peer))
-			return true;
-	return false;
+	return kfi_prefixes_contain(export->allowed, export->allowed_count, peer);
 }
 
 /*
@@ -69,26 +45,23 @@ bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_req
 
 static int add_subnet(struct kblk_export *export, char *word, char *why)
 {
-	struct kblk_subnet *subnet = export->allowed + export->allowed_count;
-	char *length = word, *host = strsep(&length, "/");
-	u8 most;
+	char *zone = strchr(word, '%');
 
 	if (export->allowed_count == KBLK_MAX_ALLOWED)
 		return kblk_explain(why, -E2BIG, "there are more than %d subnets",
 				    KBLK_MAX_ALLOWED);
-	if (!kfi_parse_addr(host, 0, &subnet->addr) &&
-	    !((struct sockaddr_in *)&subnet->addr)->sin_port) {
-		most = subnet->addr.ss_family == AF_INET ? 32 : 128;
-		subnet->bits = most;
-		if (!length || (!kstrtou8(length, 10, &subnet->bits) &&
-				subnet->bits <= most)) {
-			export->allowed_count++;
-			return 0;
-		}
+	/* A link-local address may name its interface, which the check does not use. */
+	if (zone && strchr(word, ':')) {
+		const char *rest = zone + strcspn(zone, "]/");
+
+		memmove(zone, rest, strlen(rest) + 1);
 	}
-	return kblk_explain(why, -EINVAL,
-			    "'%.60s%s%.20s' is not a subnet; write 192.0.2.0/24 or 2001:db8::/64",
-			    host, length ? "/" : "", length ?: "");
+	if (kfi_prefix_parse(word, &export->allowed[export->allowed_count]))
+		return kblk_explain(why, -EINVAL,
+				    "'%.80s' is not a subnet; write 192.0.2.0/24 or 2001:db8::/64",
+				    word);
+	export->allowed_count++;
+	return 0;
 }
 
 int kblk_parse_allowed(struct kblk_export *export, char *why)

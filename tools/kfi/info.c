@@ -20,48 +20,44 @@ static const struct {
 	{ "not in the list", "add one of its addresses with 'kfi addresses set'" },
 };
 
-static struct json_object *describe_provider(struct json_object *record)
-{
-	struct json_object *provider = PICK(record, "provider", "fabric");
-	unsigned int version = record_number(record, "version");
-	char *text = format_text("%u.%u", version >> 16, version & 0xffff);
-
-	json_object_object_add(provider, "version", json_text(text));
-	json_object_object_add(provider, "state", json_text("usable"));
-	json_object_object_add(provider, "remedy", NULL);
-	free(text);
-	return provider;
-}
-
-static struct json_object *find_by_provider(struct json_object *list, const char *name)
+static bool has_provider(struct json_object *list, const char *name)
 {
 	struct json_object *record;
 
 	list_for_each(record, list)
 		if (record_is(record, "provider", name))
-			break;
-	return record;
+			return true;
+	return false;
 }
 
-static void diagnose_provider(const struct known_provider *known, struct json_object *providers,
-			      struct json_object *devices)
+static struct json_object *describe_provider(struct json_object *record,
+					     struct json_object *devices)
 {
-	struct json_object *provider = find_by_provider(providers, known->name);
-	char *remedy;
+	struct json_object *provider = PICK(record, "provider", "fabric", "version", "state",
+					    "remedy");
+	bool usable = has_provider(devices, record_text(record, "provider", ""));
+	unsigned int version = record_number(record, "version");
+	char *text = format_text("%u.%u", version >> 16, version & 0xffff);
 
-	if (!provider) {
-		provider = PICK(NULL, "provider", "fabric", "version");
-		remedy = format_text("'modprobe %s', run as root, loads it or says why it cannot",
-				     known->module);
-		json_object_object_add(provider, "provider", json_text(known->name));
-		json_object_object_add(provider, "state", json_text("module missing"));
-		json_object_object_add(provider, "remedy", json_text(remedy));
-		json_object_array_add(providers, provider);
-		free(remedy);
-	} else if (!find_by_provider(devices, known->name)) {
-		json_object_object_add(provider, "state", json_text("no device"));
-		json_object_object_add(provider, "remedy", json_text(known->no_device));
-	}
+	json_object_object_add(provider, "version", json_text(text));
+	json_object_object_add(provider, "state", json_text(usable ? "usable" : "no device"));
+	if (usable)
+		json_object_object_add(provider, "remedy", NULL);
+	free(text);
+	return provider;
+}
+
+static struct json_object *describe_missing_provider(const char *name)
+{
+	struct json_object *provider = PICK(NULL, "provider", "fabric", "version");
+	char *remedy = format_text("'modprobe kfi_%s', run as root, loads it or says why it cannot",
+				   name);
+
+	json_object_object_add(provider, "provider", json_text(name));
+	json_object_object_add(provider, "state", json_text("module missing"));
+	json_object_object_add(provider, "remedy", json_text(remedy));
+	free(remedy);
+	return provider;
 }
 
 static struct json_object *describe_device(struct json_object *record,
@@ -103,11 +99,12 @@ static int gather(struct json_object *document)
 		 netlink_dump(KFI_CMD_ADDRESS_GET, &addresses) ?: netlink_get_allowed(&allowed);
 	if (!status) {
 		list_for_each(record, loaded)
-			json_object_array_add(providers, describe_provider(record));
+			json_object_array_add(providers, describe_provider(record, records));
 		list_for_each(record, records)
 			json_object_array_add(devices, describe_device(record, addresses));
-		for (const struct known_provider *known = known_providers; known->name; known++)
-			diagnose_provider(known, providers, devices);
+		for (const char *const *name = default_providers; *name; name++)
+			if (!has_provider(loaded, *name))
+				json_object_array_add(providers, describe_missing_provider(*name));
 	}
 	json_object_object_add(document, "providers", providers);
 	json_object_object_add(document, "devices", devices);

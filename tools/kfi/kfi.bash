@@ -28,10 +28,19 @@ _kfi_offer_addresses() {
 	done < <(ip -oneline address show 2>/dev/null)
 }
 
+# Those that are installed, but for rdm, which makes no connections.
+_kfi_offer_providers() {
+	local alias
+
+	while read -r _ alias _; do
+		[[ $alias == *-rdm ]] || _kfi_offer "${alias#kfi-provider-}"
+	done < <(grep -s '^alias kfi-provider-' "/lib/modules/$(uname -r)/modules.alias" | sort)
+}
+
 # _kfi_offer_value OPTION
 _kfi_offer_value() {
 	case $1 in
-	--provider) _kfi_offer kverbs tcp ;;
+	--provider) _kfi_offer_providers ;;
 	--listen) _kfi_offer_addresses ;;
 	--inline-size) _kfi_offer auto ;;
 	--near)

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdlib.h>
+
+#include "cli.h"
 #include "module.h"
 #include "netlink.h"
 #include "providers.h"
 
-const struct known_provider known_providers[] = {
-	{
-		"kverbs", "kfi_kverbs",
-		"load the adapter's driver, or run 'rdma link add rxe0 type rxe netdev INTERFACE'",
-	},
-	{ "tcp", "kfi_tcp", "this network namespace has no interface" },
-	{}
-};
+const char *const default_providers[] = { "kverbs", "tcp", NULL };
 
 void providers_load(void)
 {
-	for (const struct known_provider *known = known_providers; known->name; known++)
-		module_try_load(known->module);
+	for (const char *const *name = default_providers; *name; name++) {
+		char *module = format_text("kfi_%s", *name);
+
+		module_try_load(module);
+		free(module);
+	}
 }
 
 int providers_load_if_none(void)

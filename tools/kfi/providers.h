@@ -1,17 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The providers that come with kfi, so that they can be loaded, or named when missing. */
+/* The providers that are loaded by default. The kernel tells of all others. */
 #ifndef KFI_TOOL_PROVIDERS_H
 #define KFI_TOOL_PROVIDERS_H
 
-struct known_provider {
-	const char *name;
-	const char *module;
-	/* The remedy if it has no device. */
-	const char *no_device;
-};
-
-/* Ends with an empty entry. */
-extern const struct known_provider known_providers[];
+/* Their names, ending with NULL. Each is in the module kfi_NAME. */
+extern const char *const default_providers[];
 
 /* Silently loads those that can be loaded. */
 void providers_load(void);

@@ -26,6 +26,7 @@ static const struct {
 	[KFI_A_LINK_WIDTH] = { "link_width", MNL_TYPE_U32 },
 	[KFI_A_LINK_GENERATION] = { "link_generation", MNL_TYPE_U32 },
 	[KFI_A_REASON] = { "reason", MNL_TYPE_NUL_STRING },
+	[KFI_A_REMEDY] = { "remedy", MNL_TYPE_NUL_STRING },
 	[KFI_A_PROTOCOL] = { "protocol", MNL_TYPE_NUL_STRING },
 	[KFI_A_SOFTWARE] = { "software", MNL_TYPE_U8 },
 	[KFI_A_LIMITS] = { "limits", MNL_TYPE_NESTED },

@@ -3,7 +3,7 @@
 #include <kfi_kunit.h>
 #include <linux/prandom.h>
 #include <linux/topology.h>
-#include "order.h"
+#include "device/ranking.h"
 
 #define REMOTE_NODE	21
 #define UNKNOWN		KFI_DISTANCE_UNKNOWN
@@ -13,15 +13,15 @@
 	.depth = COUNT_ARGS(__VA_ARGS__), .path = { __VA_ARGS__ },	\
 }
 
-static const struct kfi_place gpu = ON_PCI(0, 0, 0x40, 0x4000, 0x4100, 0x4200, 0x4300);
-static const struct kfi_place lost_gpu = ON_PCI(NUMA_NO_NODE, 0, 0x40, 0x4000, 0x4100);
-static const struct kfi_place node0 = { .node = 0 };
-static const struct kfi_place nowhere = { .node = NUMA_NO_NODE };
+static const struct kfi_location gpu = ON_PCI(0, 0, 0x40, 0x4000, 0x4100, 0x4200, 0x4300);
+static const struct kfi_location lost_gpu = ON_PCI(NUMA_NO_NODE, 0, 0x40, 0x4000, 0x4100);
+static const struct kfi_location node0 = { .node = 0 };
+static const struct kfi_location nowhere = { .node = NUMA_NO_NODE };
 
 static const struct distance_row {
 	const char *name;
-	const struct kfi_place *peer;
-	struct kfi_place nic;
+	const struct kfi_location *peer;
+	struct kfi_location nic;
 	u32 distance;
 } distances[] = {
 	{ "itself", &gpu, ON_PCI(0, 0, 0x40, 0x4000, 0x4100, 0x4200, 0x4300), 0 },
@@ -51,9 +51,9 @@ static void distance_follows_the_tree(struct kunit *test)
 
 static void penalties_outweigh_the_deepest_tree(struct kunit *test)
 {
-	struct kfi_place peer = { .depth = KFI_PCI_DEPTH_MAX }, deep = peer, deep_across = peer;
-	const struct kfi_place across = ON_PCI(0, 0, 0x60, 0x6000);
-	const struct kfi_place remote = ON_PCI(1, 0, 0x80, 0x8000);
+	struct kfi_location peer = { .depth = KFI_PCI_DEPTH_MAX }, deep = peer, deep_across = peer;
+	const struct kfi_location across = ON_PCI(0, 0, 0x60, 0x6000);
+	const struct kfi_location remote = ON_PCI(1, 0, 0x80, 0x8000);
 	const unsigned int nearest_node = LOCAL_DISTANCE + 1;
 
 	deep.path[0] = 8;
@@ -88,7 +88,7 @@ static const struct nic_row {
 
 static struct kfi_rank rank_of(const struct nic_row *row)
 {
-	const struct kfi_place nic = { .width = row->width, .generation = row->generation };
+	const struct kfi_location nic = { .width = row->width, .generation = row->generation };
 
 	return (struct kfi_rank){ row->distance, kfi_bandwidth(&nic), row->load };
 }

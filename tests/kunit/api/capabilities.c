@@ -7,14 +7,14 @@ static void capabilities_are_those_of_the_table(struct kunit *test)
 	struct fx *fx = fx_open(test);
 	const struct kfi_info *info = fx->info;
 	u64 caps = KFI_MSG | KFI_RMA | KFI_SEND | KFI_RECV | KFI_READ | KFI_WRITE |
-		   FX_REMOTE | KFI_LOCAL_COMM | KFI_REMOTE_COMM;
+		   FX_REMOTE | KFI_LOCAL_COMM | (fx_has(fx, FX_LOCAL) ? 0 : KFI_REMOTE_COMM);
+	u64 unordered = fx_has(fx, FX_LOCAL) ? 0 : KFI_ORDER_WAR | KFI_ORDER_SAR;
 
 	KUNIT_EXPECT_EQ(test, info->caps, caps | (fx_has(fx, FX_ATOMICS) ? KFI_ATOMIC : 0));
 	KUNIT_EXPECT_EQ(test, info->mode, fx_has(fx, FX_CQ_DATA) ? KFI_RX_CQ_DATA : 0);
 	KUNIT_EXPECT_EQ(test, info->ep_attr->type, KFI_EP_MSG);
 	KUNIT_EXPECT_EQ(test, info->ep_attr->protocol, fx->row->protocol);
-	KUNIT_EXPECT_EQ(test, info->tx_attr->msg_order,
-			KFI_ORDER_STRICT & ~(KFI_ORDER_WAR | KFI_ORDER_SAR));
+	KUNIT_EXPECT_EQ(test, info->tx_attr->msg_order, KFI_ORDER_STRICT & ~unordered);
 	KUNIT_EXPECT_EQ(test, info->tx_attr->comp_order, KFI_ORDER_STRICT);
 	KUNIT_EXPECT_EQ(test, info->domain_attr->mr_mode,
 			KFI_MR_PROV_KEY | KFI_MR_ENDPOINT | KFI_MR_VIRT_ADDR);

@@ -19,7 +19,8 @@ static u16 port_of(const void *addr)
 
 static bool runs_on_tcp(const struct fx *fx)
 {
-	return (fx_has(fx, FX_IWARP) && !fx_has(fx, FX_OFFLOADED_TCP)) || !fx_has(fx, FX_RDMA);
+	return (fx_has(fx, FX_IWARP) && !fx_has(fx, FX_OFFLOADED_TCP)) ||
+	       fx_has(fx, FX_SOCKETS);
 }
 
 static struct fx_end *new_client(struct fx *fx)

@@ -121,7 +121,7 @@ static void connection_with_traffic_classes_works(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	FX_CASE_WITH(read_leaves_no_access_to_its_buffer, siw),
-	FX_CASE_WITHOUT(traffic_class_marks_the_packets, rdma),
+	FX_CASE_WITH(traffic_class_marks_the_packets, sockets),
 	FX_CASE_WITH(connection_with_traffic_classes_works, rdma),
 	{}
 };

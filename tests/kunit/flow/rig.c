@@ -26,7 +26,7 @@ const void *rig_transports(GENERATOR_PARAMS(prev, desc))
 
 static struct kfi_domain *domain_of(struct rig *rig)
 {
-	return container_of(rig->domain, struct kfi_domain, pub);
+	return to_kfi_domain(rig->domain);
 }
 
 static u64 sum_over_cpus(u64 __percpu *counter)
@@ -41,7 +41,8 @@ static u64 sum_over_cpus(u64 __percpu *counter)
 
 u64 rig_faults(struct rig *rig, enum kfi_fault fault)
 {
-	return sum_over_cpus(&domain_of(rig)->counters->faults[fault]) - rig->faults_before[fault];
+	return sum_over_cpus(&kfi_domain_priv(domain_of(rig))->counters->faults[fault]) -
+	       rig->faults_before[fault];
 }
 
 static int add_rnr_counter(void *sum, u32 port, const char *name, u64 value)

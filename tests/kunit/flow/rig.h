@@ -6,7 +6,7 @@
 #include <kfi_kunit.h>
 #include <linux/delay.h>
 #include <kfi_channel.h>
-#include <kfi_prov.h>
+#include "domain/domain.h"
 #include "end.h"
 
 #define PATIENCE_MS	SCALED(60000, 20000)

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A pool's buffers: each is mapped once, and serves to send or to receive. */
+#include <linux/log2.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include "channel/channel.h"
+
+#define BUFFER_GFP (GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN)
+
+/* kmalloc() aligns a power of two to its size. */
+static size_t memory_size(const struct kfi_pool *pool)
+{
+	size_t size = kfi_buffer_size(pool);
+
+	return size < PAGE_SIZE ? roundup_pow_of_two(size) : PAGE_ALIGN(size);
+}
+
+size_t kfi_buffer_footprint(const struct kfi_pool *pool)
+{
+	return sizeof(struct kfi_buffer) + memory_size(pool);
+}
+
+static void free_buffer(struct kfi_pool *pool, struct kfi_buffer *buffer)
+{
+	size_t size = memory_size(pool);
+
+	if (buffer->mr)
+		kfi_close(&buffer->mr->fid);
+	if (size < PAGE_SIZE)
+		kfree(buffer->header);
+	else if (buffer->header)
+		free_pages_exact(buffer->header, size);
+	kfree(buffer);
+}
+
+static struct kfi_buffer *alloc_buffer(struct kfi_pool *pool)
+{
+	struct kfi_buffer *buffer = kzalloc(sizeof(*buffer), GFP_KERNEL);
+	size_t size = memory_size(pool);
+	int ret = -ENOMEM;
+
+	if (!buffer)
+		return ERR_PTR(ret);
+	buffer->header = size < PAGE_SIZE ? kmalloc(size, BUFFER_GFP) :
+					    alloc_pages_exact(size, BUFFER_GFP);
+	if (buffer->header)
+		ret = kfi_mr_reg(&pool->domain->pub, buffer->header, size,
+				 KFI_SEND | KFI_RECV, 0, 0, 0, &buffer->mr, NULL);
+	if (!ret)
+		return buffer;
+	free_buffer(pool, buffer);
+	return ERR_PTR(ret);
+}
+
+/* Counted beforehand, so that two callers cannot pass the limit together. */
+static int add_buffer(struct kfi_pool *pool)
+{
+	struct kfi_buffer *buffer;
+	bool room;
+
+	spin_lock_irq(&pool->lock);
+	room = pool->buffers < pool->attr.max_buffers;
+	pool->buffers += room;
+	spin_unlock_irq(&pool->lock);
+	if (!room)
+		return -ENOBUFS;
+	buffer = alloc_buffer(pool);
+
+	spin_lock_irq(&pool->lock);
+	if (IS_ERR(buffer)) {
+		pool->buffers--;
+	} else {
+		list_add(&buffer->all_link, &pool->all);
+		kfi_buffer_give(pool, buffer);
+	}
+	spin_unlock_irq(&pool->lock);
+	return PTR_ERR_OR_ZERO(buffer);
+}
+
+/* Adds @count free buffers. Gives -ENOBUFS on reaching the pool's limit. */
+int kfi_buffers_add(struct kfi_pool *pool, u32 count)
+{
+	unsigned int noio = memalloc_noio_save();
+	int ret = 0;
+
+	while (count-- && !ret) {
+		ret = add_buffer(pool);
+		cond_resched();
+	}
+	memalloc_noio_restore(noio);
+	return ret;
+}
+
+/* Frees up to @count free buffers that no newcomer is waiting for. */
+void kfi_buffers_remove(struct kfi_pool *pool, u32 count)
+{
+	struct kfi_buffer *buffer;
+
+	while (count--) {
+		spin_lock_irq(&pool->lock);
+		buffer = pool->claimed ? NULL : kfi_buffer_take(pool);
+		if (buffer) {
+			list_del(&buffer->all_link);
+			pool->buffers--;
+		}
+		spin_unlock_irq(&pool->lock);
+		if (!buffer)
+			return;
+		free_buffer(pool, buffer);
+		cond_resched();
+	}
+}
+
+struct kfi_buffer *kfi_buffer_take(struct kfi_pool *pool)
+{
+	struct kfi_buffer *buffer;
+
+	lockdep_assert_held(&pool->lock);
+	buffer = list_first_entry_or_null(&pool->free, struct kfi_buffer, link);
+	if (buffer) {
+		list_del(&buffer->link);
+		pool->free_count--;
+		pool->unused = min(pool->unused, pool->free_count);
+	}
+	return buffer;
+}
+
+void kfi_buffer_give(struct kfi_pool *pool, struct kfi_buffer *buffer)
+{
+	lockdep_assert_held(&pool->lock);
+	list_add(&buffer->link, &pool->free);
+	pool->free_count++;
+	if (unlikely(pool->claimed))
+		wake_up_all(&pool->waiters);
+}
+
+void kfi_buffers_give(struct kfi_pool *pool, struct list_head *buffers)
+{
+	struct kfi_buffer *buffer, *next;
+
+	list_for_each_entry_safe(buffer, next, buffers, link)
+		kfi_buffer_give(pool, buffer);
+	INIT_LIST_HEAD(buffers);
+}

@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the files that make up a channel share. */
+#ifndef _KFI_CHANNEL_CHANNEL_H
+#define _KFI_CHANNEL_CHANNEL_H
+
+#include <kfi_credit.h>
+#include "channel/pool.h"
+#include "channel/wire.h"
+#include "ep/endpoint.h"
+
+/* Places beside tx_depth: for a control message, and for kfi_mr_enable(). */
+#define KFI_TX_EXTRA 2
+
+#define KFI_HELLO_EVENT_SIZE \
+	(sizeof(struct kfi_eq_cm_entry) + sizeof(struct kfi_wire_hello))
+
+/* Runs listeners' callbacks, which wait for work on kfi_flow_wq. */
+extern struct workqueue_struct *kfi_accept_wq;
+
+enum kfi_channel_state {
+	KFI_CHANNEL_CONNECTING,
+	/* Accepted, but on iWARP only the end that connected may send first. */
+	KFI_CHANNEL_AWAITING,
+	KFI_CHANNEL_OPEN,
+	KFI_CHANNEL_ENDED,
+};
+
+/*
+ * Transmit operations are numbered. Few of them ask for a completion, and that
+ * shows all before it to have ended too.
+ */
+struct kfi_channel_tx {
+	/* The next to be posted, the oldest in progress. */
+	u32 head;
+	u32 tail;
+	/* Operations since the last that asked for a completion. */
+	u32 unreported;
+	/* KFI_MORE has held some back. */
+	bool held;
+	struct list_head ops;
+
+	/* Send buffers: idle, being filled by the consumer, and being sent. */
+	struct list_head free;
+	struct list_head filling;
+	struct list_head sending;
+	/* Each that is being filled has a credit and a place set aside. */
+	u32 filling_count;
+	u32 buffers;
+	/* How many never go back to the pool. */
+	u32 min_buffers;
+	/* The first of them is still in the shared queue. */
+	bool owed_buffer;
+
+	/* A call gave -EAGAIN for want of what a message needs, or of places. */
+	bool message_waits;
+	bool op_waits;
+	/* Places have come free since. */
+	bool progress;
+	/* An operation found no DMA mapping, and is not tried again until the work has run. */
+	bool backing_off;
+	struct delayed_work back_off;
+};
+
+struct kfi_channel_rx {
+	/* Buffers to post before the next header goes out. */
+	struct list_head ready;
+	/* Its part of the receive queue; negative while a peer overruns it. */
+	int posted;
+	u32 kept;
+	/* Buffers for the peer's messages: ready, posted or kept. */
+	u32 window;
+	/* What the window would be if the pool had no limit. */
+	u32 wanted;
+	/* Messages since the pool's last tick, and whether one asked for more. */
+	u32 used;
+	bool asked;
+	/* No message has come since the pool's doubtful buffers went on trial. */
+	bool unheard;
+	struct list_head hungry_link;
+};
+
+struct kfi_channel_control {
+	/* A no-op is wanted, whether or not an update is due. */
+	bool probe;
+	/* The header below is being sent, as operation @seq. */
+	bool busy;
+	u32 seq;
+	struct kfi_wire_header header;
+	struct kfi_wire_header yield_header;
+	/* For the next header's keep field, and the last since a tick or growth. */
+	u16 keep;
+	u16 keep_sent;
+	/* The peer's keep field, and the most credits still to spend for it. */
+	u16 yield_to;
+	u16 yields;
+	/* Keep-alive periods that have begun since the peer was heard. */
+	u8 silence;
+	u64 sent;
+	/* No-ops that the peer has echoed. A ping's seq is the count that answers it. */
+	u32 echoes;
+	struct list_head pings;
+	struct delayed_work keepalive;
+};
+
+/* Under the pool's lock, but for what is settled before the channel opens. */
+struct kfi_channel {
+	struct kfi_pool *pool;
+	struct kfi_ep_priv *ep;
+	/* With the defaults filled in; once open, with the agreed terms. */
+	struct kfi_channel_attr attr;
+	/* Changes under the pool's run_lock as well. */
+	enum kfi_channel_state state;
+	bool was_open;
+	/* Under run_lock alone: a callback was made in this batch. */
+	bool called;
+	/* Once set, nothing more is delivered. */
+	int cause;
+	struct kfi_credit credit;
+	struct kfi_channel_tx tx;
+	struct kfi_channel_rx rx;
+	struct kfi_channel_control control;
+	struct list_head member_link;
+	struct list_head active_link;
+	struct kfi_wire_hello peer;
+};
+
+static inline bool kfi_channel_usable(const struct kfi_channel *chan)
+{
+	return chan->state == KFI_CHANNEL_OPEN &&
+	       READ_ONCE(chan->ep->base.state) == KFI_EP_CONNECTED;
+}
+
+static inline u32 kfi_channel_credits(const struct kfi_channel *chan)
+{
+	return kfi_credit_left(&chan->credit.send) - chan->tx.filling_count;
+}
+
+static inline u32 kfi_credits_beyond(const struct kfi_channel *chan, u32 keep)
+{
+	return max(kfi_channel_credits(chan), keep) - keep;
+}
+
+static inline u32 kfi_tx_room(const struct kfi_channel *chan)
+{
+	const struct kfi_channel_tx *tx = &chan->tx;
+
+	return chan->attr.tx_depth + chan->control.busy - (tx->head - tx->tail) -
+	       tx->filling_count;
+}
+
+/* The context of the next transmit. Odd, unlike that of a receive. */
+static inline void *kfi_tx_cookie(const struct kfi_channel *chan)
+{
+	return (void *)((uintptr_t)chan->tx.head << 1 | 1);
+}
+
+static inline bool kfi_is_tx_cookie(const void *context)
+{
+	return (uintptr_t)context & 1;
+}
+
+/* settings.c */
+int kfi_settle(struct kfi_domain *domain, const struct kfi_channel_attr *given,
+	       struct kfi_channel_attr *attr);
+int kfi_open_endpoint(struct kfi_channel *chan, const struct kfi_info *info);
+
+/* hello.c */
+size_t kfi_hello_offer(const struct kfi_channel *chan,
+		       struct kfi_wire_hello *hello);
+size_t kfi_hello_refusal(struct kfi_wire_hello *hello, int reason,
+			 const void *data, size_t len);
+int kfi_hello_parse(struct kfi_wire_hello *hello, const void *data, size_t len);
+int kfi_hello_parse_answer(struct kfi_wire_hello *hello, const void *data,
+			   size_t len);
+int kfi_hello_reason(struct kfi_wire_hello *hello, const void *data, size_t len);
+void kfi_hello_agree(struct kfi_channel *chan);
+
+/* channel.c */
+struct kfi_channel *kfi_channel_alloc(struct kfid_domain *domain,
+				      const struct kfi_channel_attr *attr);
+int kfi_channel_prepare(struct kfi_channel *chan, const struct kfi_info *info);
+int kfi_channel_abandon(struct kfi_channel *chan, int err,
+			struct kfi_channel **chanp);
+void kfi_channel_fail(struct kfi_channel *chan, int cause);
+void kfi_channel_expel(struct kfi_channel *chan, int cause, const char *why);
+
+/* dispatch.c */
+void kfi_channel_kick(struct kfi_channel *chan);
+void kfi_channel_opened(struct kfi_channel *chan);
+bool kfi_channel_finish(struct kfi_channel *chan, bool quietly);
+
+/* receive.c */
+int kfi_rx_post(struct kfi_channel *chan);
+void kfi_rx_complete(struct kfi_channel *chan,
+		     const struct kfi_cq_ep_entry *entry, int err);
+
+/* send.c */
+bool kfi_send_possible(const struct kfi_channel *chan);
+void kfi_send_hasten(struct kfi_channel *chan);
+void kfi_send_recycle(struct kfi_channel *chan, struct kfi_buffer *buffer);
+
+/* transmit.c */
+u64 kfi_tx_flags(const struct kfi_channel *chan, bool awaited);
+void kfi_tx_posted(struct kfi_channel *chan, u64 flags,
+		   struct kfi_channel_op *op);
+void kfi_tx_flush(struct kfi_channel *chan);
+void kfi_tx_hasten(struct kfi_channel *chan);
+void kfi_back_off_work(struct work_struct *work);
+bool kfi_tx_resumable(const struct kfi_channel *chan);
+void kfi_tx_complete(struct kfi_channel *chan, void *context, int err);
+
+/* control.c */
+int kfi_header_make(struct kfi_channel *chan, struct kfi_wire_header *header,
+		    enum kfi_wire_type type);
+void kfi_header_done(struct kfi_channel *chan,
+		     const struct kfi_wire_header *header, bool sent);
+void kfi_control_probe(struct kfi_channel *chan);
+void kfi_control_send(struct kfi_channel *chan);
+void kfi_pings_complete(struct kfi_channel *chan, int err);
+void kfi_keepalive_start(struct kfi_channel *chan);
+void kfi_keepalive_work(struct work_struct *work);
+
+#endif /* _KFI_CHANNEL_CHANNEL_H */

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Turns a pool's completions and events into callbacks.
+ *
+ * A run reads a batch of completions. Then each channel that they touched, or
+ * that was kicked, resumes its consumer and sends the control message that is
+ * still due after what the consumer has sent.
+ */
+#include "channel/channel.h"
+#include "lib/workqueue.h"
+
+/* Completions for each read of the queue, and for each run. */
+#define READ_BATCH	8
+#define RUN_BUDGET	256
+
+static void run_later(struct kfi_pool *pool)
+{
+	int cpu = pool->attr.cpu;
+
+	if (!(pool->attr.flags & KFI_AFFINITY) || !cpu_online(cpu))
+		cpu = WORK_CPU_UNBOUND;
+	queue_work_on(cpu, kfi_handler_wq, &pool->run_work);
+}
+
+/* Has @chan looked at by the end of the present run, or by a new one. */
+void kfi_channel_kick(struct kfi_channel *chan)
+{
+	struct kfi_pool *pool = chan->pool;
+
+	lockdep_assert_held(&pool->lock);
+	if (!list_empty(&chan->active_link) || chan->state != KFI_CHANNEL_OPEN)
+		return;
+	list_add_tail(&chan->active_link, &pool->active);
+	if (!READ_ONCE(pool->running))
+		run_later(pool);
+}
+
+static void take_completion(const struct kfi_cq_ep_entry *entry, int err)
+{
+	struct kfi_channel *chan = entry->ep->fid.context;
+
+	if (kfi_is_tx_cookie(entry->op_context))
+		kfi_tx_complete(chan, entry->op_context, err);
+	else
+		kfi_rx_complete(chan, entry, err);
+}
+
+static void take_error(struct kfi_pool *pool)
+{
+	struct kfi_cq_ep_entry entry = {};
+	struct kfi_cq_err_entry error;
+
+	if (kfi_cq_readerr_ep(pool->cq, &error, &entry.ep, 0) < 0)
+		return;
+	/* What a shared queue ends as it stops is found again when it closes. */
+	if (!entry.ep || entry.ep == pool->srx)
+		return;
+	entry.op_context = error.op_context;
+	take_completion(&entry, -error.err);
+}
+
+/* Returns whether the queue was emptied, which arms its handler. */
+static bool take_completions(struct kfi_pool *pool, int budget)
+{
+	struct kfi_cq_ep_entry entries[READ_BATCH];
+	ssize_t count, i;
+
+	for (; budget > 0; budget -= max_t(ssize_t, count, 1)) {
+		count = kfi_cq_read(pool->cq, entries, READ_BATCH);
+		if (count == -EAGAIN)
+			return true;
+		if (unlikely(count < 0))
+			take_error(pool);
+		for (i = 0; i < count; i++)
+			take_completion(&entries[i], 0);
+	}
+	return false;
+}
+
+/* The consumer may go on, or never will. */
+static void end_local_stalls(struct kfi_flow_stats *flow)
+{
+	kfi_stall_end(&flow->queue_stall);
+	kfi_stall_end(&flow->buffer_stall);
+}
+
+/* Drops the pool's lock around the callbacks. */
+static void end_batch(struct kfi_channel *chan)
+	__must_hold(&chan->pool->lock)
+{
+	const struct kfi_channel_ops *ops = chan->attr.ops;
+	struct kfi_pool *pool = chan->pool;
+	bool resume;
+
+	if (unlikely(!list_empty(&chan->control.pings)))
+		kfi_pings_complete(chan, 0);
+	resume = kfi_tx_resumable(chan);
+	if (resume) {
+		chan->tx.message_waits = false;
+		chan->tx.op_waits = false;
+		end_local_stalls(&chan->ep->flow);
+	}
+	if (resume || (chan->called && ops->batch_end)) {
+		spin_unlock_irq(&pool->lock);
+		if (resume && ops->resume)
+			ops->resume(chan, chan->attr.context);
+		if (ops->batch_end)
+			ops->batch_end(chan, chan->attr.context);
+		spin_lock_irq(&pool->lock);
+	}
+	chan->called = false;
+
+	kfi_control_send(chan);
+	kfi_tx_flush(chan);
+	list_del_init(&chan->active_link);
+	if (unlikely(kfi_tx_resumable(chan)))
+		kfi_channel_kick(chan);
+}
+
+static void begin_run(struct kfi_pool *pool)
+	__acquires(&pool->run_lock)
+{
+	spin_lock(&pool->run_lock);
+	/* Without the lock: a kick that misses this only queues a spare run. */
+	WRITE_ONCE(pool->running, true);
+}
+
+static void end_batches(struct kfi_pool *pool)
+{
+	LIST_HEAD(batch);
+
+	list_splice_init(&pool->active, &batch);
+	while (!list_empty(&batch))
+		end_batch(list_first_entry(&batch, struct kfi_channel,
+					   active_link));
+}
+
+static void end_run(struct kfi_pool *pool, bool emptied)
+	__releases(&pool->run_lock)
+{
+	spin_lock_irq(&pool->lock);
+	end_batches(pool);
+	WRITE_ONCE(pool->running, false);
+	if (unlikely(!emptied || !list_empty(&pool->active)))
+		run_later(pool);
+	spin_unlock_irq(&pool->lock);
+	spin_unlock(&pool->run_lock);
+}
+
+void kfi_pool_completions(struct kfid_cq *cq, void *context)
+{
+	struct kfi_pool *pool = context;
+
+	begin_run(pool);
+	end_run(pool, take_completions(pool, RUN_BUDGET));
+}
+
+void kfi_pool_run_work(struct work_struct *work)
+{
+	struct kfi_pool *pool = container_of(work, struct kfi_pool, run_work);
+
+	local_bh_disable();
+	kfi_pool_completions(pool->cq, pool);
+	local_bh_enable();
+}
+
+/* Drops the pool's lock around the callback. */
+void kfi_channel_opened(struct kfi_channel *chan)
+	__must_hold(&chan->pool->lock)
+{
+	struct kfi_pool *pool = chan->pool;
+
+	lockdep_assert_held(&pool->run_lock);
+	WRITE_ONCE(chan->state, KFI_CHANNEL_OPEN);
+	kfi_keepalive_start(chan);
+	kfi_channel_kick(chan);
+	spin_unlock_irq(&pool->lock);
+	if (chan->attr.ops->connected)
+		chan->attr.ops->connected(chan, chan->attr.context);
+	spin_lock_irq(&pool->lock);
+	WRITE_ONCE(chan->was_open, true);
+	wake_up_all(&pool->waiters);
+}
+
+static void connected(struct kfi_channel *chan, const void *data, size_t len)
+{
+	struct kfi_pool *pool = chan->pool;
+	int ret;
+
+	begin_run(pool);
+	spin_lock_irq(&pool->lock);
+	if (chan->state == KFI_CHANNEL_AWAITING) {
+		kfi_keepalive_start(chan);
+	} else if (chan->state == KFI_CHANNEL_CONNECTING && !chan->cause) {
+		ret = kfi_hello_parse_answer(&chan->peer, data, len);
+		if (ret) {
+			kfi_channel_expel(chan, ret, "an unsound acceptance");
+		} else {
+			kfi_hello_agree(chan);
+			/* The peer says nothing until it has heard from this end. */
+			chan->control.probe = true;
+			kfi_channel_opened(chan);
+		}
+	}
+	spin_unlock_irq(&pool->lock);
+	end_run(pool, true);
+}
+
+/*
+ * Ends a channel whose endpoint, if it has one, has stopped. Returns false if
+ * it had ended before.
+ */
+bool kfi_channel_finish(struct kfi_channel *chan, bool quietly)
+{
+	struct kfi_pool *pool = chan->pool;
+	struct kfi_cq *cq = container_of(pool->cq, struct kfi_cq, pub);
+	bool emptied, ends;
+
+	begin_run(pool);
+	/* Its last completions are among those that are queued now. */
+	emptied = take_completions(pool, READ_ONCE(cq->count) + 1);
+
+	spin_lock_irq(&pool->lock);
+	end_batches(pool);
+	ends = chan->state != KFI_CHANNEL_ENDED;
+	if (ends) {
+		kfi_channel_fail(chan, -ESHUTDOWN);
+		WRITE_ONCE(chan->state, KFI_CHANNEL_ENDED);
+		list_del_init(&chan->active_link);
+		kfi_window_close(chan);
+		if (chan->ep) {
+			kfi_stall_end(&chan->ep->flow.credit_stall);
+			end_local_stalls(&chan->ep->flow);
+		}
+		kfi_pings_complete(chan, chan->cause);
+		wake_up_all(&pool->waiters);
+	}
+	spin_unlock_irq(&pool->lock);
+
+	if (ends && !quietly && chan->attr.ops->ended)
+		chan->attr.ops->ended(chan, chan->cause, chan->attr.context);
+	end_run(pool, emptied);
+	return ends;
+}
+
+static void take_error_event(struct kfi_pool *pool)
+{
+	struct kfi_eq_err_entry error;
+	struct kfi_channel *chan;
+
+	if (kfi_eq_readerr(pool->eq, &error, 0) < 0)
+		return;
+	chan = error.context;
+	/* Otherwise it warns of trouble that may pass. */
+	if (READ_ONCE(chan->ep->base.state) != KFI_EP_STOPPED)
+		return;
+
+	spin_lock_irq(&pool->lock);
+	if (chan->state == KFI_CHANNEL_CONNECTING && !chan->cause &&
+	    error.err == ECONNREFUSED)
+		WRITE_ONCE(chan->cause,
+			   kfi_hello_reason(&chan->peer, error.err_data,
+					    error.err_data_size));
+	spin_unlock_irq(&pool->lock);
+	kfi_channel_finish(chan, false);
+}
+
+void kfi_pool_events(struct kfid_eq *eq, void *context)
+{
+	u8 space[KFI_HELLO_EVENT_SIZE] __aligned(8);
+	struct kfi_eq_cm_entry *entry = (void *)space;
+	ssize_t len;
+	u32 type;
+
+	while ((len = kfi_eq_read(eq, &type, entry, sizeof(space), 0)) != -EAGAIN) {
+		if (len < 0)
+			take_error_event(context);
+		else if (type == KFI_CONNECTED)
+			connected(entry->fid->context, entry->data,
+				  len - sizeof(*entry));
+		else if (type == KFI_SHUTDOWN)
+			kfi_channel_finish(entry->fid->context, false);
+	}
+}

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Listening for channels, and answering their requests. */
+#define pr_fmt(fmt) "kfi: " fmt
+
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include "channel/channel.h"
+#include "ep/listener.h"
+#include "lib/address.h"
+
+struct kfi_channel_listener {
+	struct kfid_fabric *fabric;
+	struct sockaddr_storage addr;
+	struct kfid_pep *pep;
+	struct kfid_eq *eq;
+	kfi_channel_request_fn request;
+	void *context;
+	struct work_struct work;
+	bool serving;
+};
+
+struct incoming {
+	struct kfi_channel_request pub;
+	struct kfid_pep *pep;
+	struct kfi_wire_hello hello;
+	struct sockaddr_storage peer;
+	bool answered;
+};
+
+int kfi_channel_reject(struct kfi_channel_request *pub, int reason,
+		       const void *data, size_t len)
+{
+	struct incoming *req = container_of(pub, struct incoming, pub);
+	struct kfi_wire_hello hello;
+
+	if (req->answered || len > KFI_CHANNEL_DATA_MAX || (len && !data))
+		return -EINVAL;
+	req->answered = true;
+	len = kfi_hello_refusal(&hello, reason, data, len);
+	/* This fails only if the request is gone, which is as good. */
+	kfi_reject(req->pep, pub->info->handle, &hello, len);
+	return 0;
+}
+EXPORT_SYMBOL(kfi_channel_reject);
+
+static int accept_channel(struct incoming *req, struct kfid_domain *domain,
+			  const struct kfi_channel_attr *attr,
+			  struct kfi_channel **chanp)
+{
+	struct kfi_channel *chan = kfi_channel_alloc(domain, attr);
+	struct kfi_wire_hello hello;
+	size_t len;
+	int ret;
+
+	if (IS_ERR(chan))
+		return PTR_ERR(chan);
+	*chanp = chan;
+	chan->state = KFI_CHANNEL_AWAITING;
+	chan->peer = req->hello;
+	kfi_hello_agree(chan);
+	len = kfi_hello_offer(chan, &hello);
+	ret = kfi_channel_prepare(chan, req->pub.info) ?:
+	      kfi_accept(&chan->ep->base.pub, &hello, len);
+	if (!ret)
+		return 0;
+	/* Before closing the endpoint refuses the request without a reason. */
+	kfi_channel_reject(&req->pub, ret, NULL, 0);
+	return kfi_channel_abandon(chan, ret, chanp);
+}
+
+int kfi_channel_accept(struct kfi_channel_request *pub,
+		       struct kfid_domain *domain,
+		       const struct kfi_channel_attr *attr,
+		       struct kfi_channel **chan)
+{
+	struct incoming *req = container_of(pub, struct incoming, pub);
+	unsigned int noio;
+	int ret = -EINVAL;
+
+	if (req->answered)
+		return ret;
+	noio = memalloc_noio_save();
+	if (domain && attr && chan)
+		ret = accept_channel(req, domain, attr, chan);
+	if (ret)
+		kfi_channel_reject(pub, ret, NULL, 0);
+	memalloc_noio_restore(noio);
+	req->answered = true;
+	return ret;
+}
+EXPORT_SYMBOL(kfi_channel_accept);
+
+/* Counters belong to a NIC, but only a domain leads to them. */
+static void count_stranger(struct kfi_channel_listener *listener,
+			   const struct kfi_info *info)
+{
+	unsigned int noio = memalloc_noio_save();
+	struct kfi_counters __percpu *counters;
+	struct kfid_domain *domain;
+
+	if (!kfi_domain(listener->fabric, info, &domain, NULL)) {
+		counters = kfi_domain_priv(to_kfi_domain(domain))->counters;
+		this_cpu_inc(counters->faults[KFI_FAULT_PROTOCOL]);
+		kfi_close(&domain->fid);
+	}
+	memalloc_noio_restore(noio);
+}
+
+static void take_request(struct kfi_channel_listener *listener,
+			 const struct kfi_eq_cm_entry *entry, size_t len)
+{
+	struct kfi_info *info = entry->info;
+	struct incoming req = { .pub.info = info, .pep = listener->pep };
+	int ret = kfi_hello_parse(&req.hello, entry->data, len);
+
+	memcpy(&req.peer, info->dest_addr,
+	       min(info->dest_addrlen, sizeof(req.peer)));
+	req.pub.peer = &req.peer;
+	req.pub.reserved_port = kfi_addr_has_reserved_port(&req.peer);
+	req.pub.data = req.hello.data;
+	req.pub.data_len = req.hello.data_len;
+	if (ret) {
+		pr_debug_ratelimited("refused a channel to %pISpc: %pe\n",
+				     &req.peer, ERR_PTR(ret));
+		count_stranger(listener, info);
+	} else {
+		listener->request(&req.pub, listener->context);
+	}
+	if (!req.answered)
+		kfi_channel_reject(&req.pub, ret, NULL, 0);
+	kfi_freeinfo(info);
+}
+
+static int open_pep(struct kfi_channel_listener *listener, const struct kfi_info *info)
+{
+	size_t len = sizeof(listener->addr);
+	int ret;
+
+	ret = kfi_passive_ep(listener->fabric, info, &listener->pep, listener);
+	if (ret)
+		return ret;
+	fid_to_pep(&listener->pep->fid)->persistent = true;
+	ret = kfi_pep_bind(listener->pep, &listener->eq->fid, 0);
+	if (!ret)
+		ret = kfi_listen(listener->pep);
+	return ret ?: kfi_getname(&listener->pep->fid, &listener->addr, &len);
+}
+
+static void listener_work(struct work_struct *work)
+{
+	struct kfi_channel_listener *listener =
+		container_of(work, struct kfi_channel_listener, work);
+	u8 space[KFI_HELLO_EVENT_SIZE] __aligned(8);
+	struct kfi_eq_cm_entry *entry = (void *)space;
+	ssize_t len;
+	u32 type;
+
+	/* Pairs with kfi_channel_listen(). */
+	while (smp_load_acquire(&listener->serving)) {
+		/* A persistent listener has no events but requests. */
+		len = kfi_eq_read(listener->eq, &type, entry, sizeof(space), 0);
+		if (len < 0)
+			break;
+		take_request(listener, entry, len - sizeof(*entry));
+		cond_resched();
+	}
+}
+
+static void listener_events(struct kfid_eq *eq, void *context)
+{
+	struct kfi_channel_listener *listener = context;
+
+	queue_work(kfi_accept_wq, &listener->work);
+}
+
+int kfi_channel_listen(struct kfid_fabric *fabric, const struct kfi_info *info,
+		       kfi_channel_request_fn request, void *context,
+		       struct kfi_channel_listener **listenerp)
+{
+	struct kfi_channel_listener *listener;
+	int ret;
+
+	if (!fabric || !info || !request || !listenerp)
+		return -EINVAL;
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	if (!listener)
+		return -ENOMEM;
+	listener->request = request;
+	listener->context = context;
+	listener->fabric = fabric;
+	INIT_WORK(&listener->work, listener_work);
+
+	ret = kfi_eq_open(fabric, NULL, &listener->eq, listener_events, listener);
+	if (!ret)
+		ret = open_pep(listener, info);
+	if (ret) {
+		kfi_channel_unlisten(listener);
+		return ret;
+	}
+	/* Pairs with listener_work(). */
+	smp_store_release(&listener->serving, true);
+	listener_events(listener->eq, listener);
+	*listenerp = listener;
+	return 0;
+}
+EXPORT_SYMBOL(kfi_channel_listen);
+
+int kfi_channel_listener_addr(struct kfi_channel_listener *listener,
+			      struct sockaddr_storage *addr)
+{
+	*addr = listener->addr;
+	return 0;
+}
+EXPORT_SYMBOL(kfi_channel_listener_addr);
+
+void kfi_channel_unlisten(struct kfi_channel_listener *listener)
+{
+	if (!listener)
+		return;
+	WRITE_ONCE(listener->serving, false);
+	cancel_work_sync(&listener->work);
+	if (listener->pep)
+		kfi_close(&listener->pep->fid);
+	if (listener->eq)
+		kfi_close(&listener->eq->fid);
+	/* The queue's handler may have queued it again, to do nothing. */
+	cancel_work_sync(&listener->work);
+	kfree(listener);
+}
+EXPORT_SYMBOL(kfi_channel_unlisten);

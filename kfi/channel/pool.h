@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Pools. Every channel has one: one that it shares, or one of its own, in which
+ * its minimum is all that there is.
+ *
+ * Lock order:
+ *
+ *   kfi_pool.mutex
+ *     kfi_wakeup.running of the pool's queues
+ *       kfi_pool.run_lock
+ *         the locks of consumers
+ *           kfi_pool.lock
+ *             a provider's posting locks
+ */
+#ifndef _KFI_CHANNEL_POOL_H
+#define _KFI_CHANNEL_POOL_H
+
+#include <kfi_channel.h>
+#include "domain/domain.h"
+
+#define KFI_DEFAULT_MSG_SIZE (4096 - KFI_CHANNEL_HEADER_SIZE)
+
+/* Its work never waits for other work on it. */
+extern struct workqueue_struct *kfi_flow_wq;
+
+struct kfi_buffer {
+	union {
+		struct kfi_channel_msg msg;
+		struct kfi_channel_buf buf;
+	};
+	/* In one list of the pool or of a channel, unless posted or kept. */
+	struct list_head link;
+	struct list_head all_link;
+	struct kfi_wire_header *header;
+	struct kfid_mr *mr;
+	/* Of a message that is kept. */
+	struct kfi_channel *chan;
+	/* Of a send in progress. */
+	u32 seq;
+};
+
+struct kfi_pool {
+	struct kfi_domain *domain;
+	struct kfi_pool_attr attr;
+	bool shared;
+	bool uses_srx;
+	struct kfid_cq *cq;
+	struct kfid_eq *eq;
+
+	/* Guards srx, which is cleared under run_lock too, and a rise of channels. */
+	struct mutex mutex;
+	struct kfid_ep *srx;
+	atomic_t channels;
+
+	spinlock_t run_lock;		/* held while callbacks are made */
+	struct work_struct run_work;
+
+	/* Guards all that follows, and all that changes in the channels. */
+	spinlock_t lock;
+	/* The channels that have not ended. */
+	struct list_head members;
+	/* Those that need attention at the end of a batch. */
+	struct list_head active;
+	bool running;
+
+	struct list_head all;
+	struct list_head free;
+	u32 buffers;
+	u32 free_count;
+	/* The least that free_count has been since the last tick. */
+	u32 unused;
+	/*
+	 * Buffers in the shared queue that are no channel's. They cannot be
+	 * taken out, but each can stand in for one that a message has used.
+	 */
+	u32 surplus;
+	/* How many of those to get out by sending no-ops. */
+	u32 shed;
+	/* Further ones, which may not be there; and those that are being checked. */
+	u32 doubtful;
+	u32 on_trial;
+
+	/* The sum of the members' minimums, newcomers included. */
+	u32 reserved;
+	/* Buffers that newcomers are waiting for. */
+	u32 claimed;
+	/* Buffers in windows, beyond the minimums. */
+	u32 lent;
+	/* Members that want more than their minimum. */
+	u32 borrowers;
+	/* Those that have less than both their wish and their fair share. */
+	struct list_head hungry;
+	/* A send, or a window beyond its share, found no buffer to borrow. */
+	bool starved;
+	u64 refused;
+
+	/* For newcomers, and for a channel's outcome and last release. */
+	wait_queue_head_t waiters;
+	struct work_struct supply_work;
+	struct delayed_work tick;
+};
+
+/* A receive must never wait for a DMA mapping, so its buffer has to stay mapped. */
+static inline size_t kfi_max_msg_size(const struct kfi_limits *limits)
+{
+	return limits->bounces ? KFI_MAX_LASTING_BOUNCE - KFI_CHANNEL_HEADER_SIZE :
+				 KFI_CHANNEL_MSG_MAX;
+}
+
+static inline size_t kfi_buffer_size(const struct kfi_pool *pool)
+{
+	return KFI_CHANNEL_HEADER_SIZE + pool->attr.msg_size;
+}
+
+static inline u32 kfi_pool_available(const struct kfi_pool *pool)
+{
+	return pool->free_count + pool->surplus;
+}
+
+/* buffer.c */
+int kfi_buffers_add(struct kfi_pool *pool, u32 count);
+void kfi_buffers_remove(struct kfi_pool *pool, u32 count);
+size_t kfi_buffer_footprint(const struct kfi_pool *pool);
+struct kfi_buffer *kfi_buffer_take(struct kfi_pool *pool);
+void kfi_buffer_give(struct kfi_pool *pool, struct kfi_buffer *buffer);
+void kfi_buffers_give(struct kfi_pool *pool, struct list_head *buffers);
+
+/* pool.c */
+int kfi_pool_create(struct kfi_domain *domain, const struct kfi_pool_attr *attr,
+		    bool shared, struct kfi_pool **pool);
+int kfi_pool_hold(struct kfi_pool *pool);
+void kfi_pool_put(struct kfi_pool *pool);
+
+/* window.c */
+int kfi_window_open(struct kfi_channel *chan);
+void kfi_window_close(struct kfi_channel *chan);
+void kfi_window_asked(struct kfi_channel *chan, u32 ask);
+bool kfi_window_shrink(struct kfi_channel *chan, bool yielded);
+void kfi_windows_feed(struct kfi_pool *pool);
+u32 kfi_windows_shortfall(struct kfi_pool *pool);
+void kfi_windows_reclaim(struct kfi_pool *pool, bool tick);
+
+/* surplus.c */
+void kfi_surplus_add(struct kfi_pool *pool, u32 count);
+void kfi_surplus_trust(struct kfi_pool *pool);
+void kfi_surplus_review(struct kfi_pool *pool);
+
+/* dispatch.c */
+void kfi_pool_completions(struct kfid_cq *cq, void *context);
+void kfi_pool_events(struct kfid_eq *eq, void *context);
+void kfi_pool_run_work(struct work_struct *work);
+
+#endif /* _KFI_CHANNEL_POOL_H */

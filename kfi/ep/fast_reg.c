@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Fast-registration MRs (FRWR), which take a new buffer for each I/O; see kfi_storage.h. */
+#include "ep/mr.h"
+#include "ep/post.h"
+
+int kfi_mr_alloc(struct kfid_domain *domain_fid, size_t max_pages,
+		 struct kfid_mr **mrp, void *context)
+{
+	struct kfi_domain *domain = to_kfi_domain(domain_fid);
+	const struct kfi_mr_ops *ops;
+	struct kfi_mr *mr;
+
+	if (!domain_fid || !mrp || !max_pages)
+		return -EINVAL;
+	if (max_pages > domain->device->limits.mr_pages)
+		return -E2BIG;
+	ops = kfi_domain_ops(domain)->mr;
+	if (!ops || !ops->alloc)
+		return -KFI_ENOSYS;
+	mr = ops->alloc(domain, max_pages);
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+
+	kfi_mr_init(mr, domain, context);
+	mr->fast_reg = true;
+	*mrp = &mr->pub;
+	return 0;
+}
+EXPORT_SYMBOL(kfi_mr_alloc);
+
+ssize_t kfi_mr_map(struct kfid_mr *mr_fid, const struct kfi_mr_attr *attr)
+{
+	struct kfi_buf buf = kfi_vector(attr->type, attr->mr_iov, NULL,
+					attr->iov_count);
+	struct kfi_mr *mr = to_kfi_mr(mr_fid);
+	ssize_t ret;
+
+	if (!mr->fast_reg || attr->offset || !(attr->access & KFI_REMOTE_ACCESS) ||
+	    (attr->access & ~(KFI_REMOTE_ACCESS | KFI_LOCAL_ACCESS)))
+		return -EINVAL;
+	if (READ_ONCE(mr->state) != KFI_MR_FREE)
+		return -KFI_EOPBADSTATE;
+	ret = kfi_buf_measure(&buf, mr->domain);
+	if (ret || !buf.len)
+		return ret ?: -EINVAL;
+
+	mr->access = attr->access;
+	ret = kfi_mr_ops(mr)->map(mr, &buf);
+	if (ret > 0)
+		kfi_mr_set_state(mr, KFI_MR_MAPPED);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_mr_map);
+
+static void count_registration(struct kfid_ep *ep, enum kfi_traffic kind, size_t len)
+{
+	this_cpu_inc(to_kfi_ep(ep)->counters->ops[kind]);
+	this_cpu_add(to_kfi_ep(ep)->counters->bytes[kind], len);
+}
+
+ssize_t kfi_mr_post_reg(struct kfid_ep *ep, struct kfid_mr *mr_fid, u64 flags,
+			void *context)
+{
+	struct kfi_mr *mr = to_kfi_mr(mr_fid);
+	u64 access = mr->access;
+	size_t len = mr->len;
+	ssize_t ret;
+
+	if (!mr->fast_reg)
+		return kfi_refuse(ep, -EINVAL);
+	if (flags & ~KFI_MORE)
+		return kfi_refuse(ep, -KFI_EBADFLAGS);
+	ret = kfi_mr_post(ep, mr, KFI_REGISTER | KFI_OP_NO_COMPLETION, flags, context);
+	if (!ret && (access & KFI_REMOTE_READ))
+		count_registration(ep, KFI_TRAFFIC_REMOTE_READ, len);
+	if (!ret && (access & KFI_REMOTE_WRITE))
+		count_registration(ep, KFI_TRAFFIC_REMOTE_WRITE, len);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_mr_post_reg);
+
+ssize_t kfi_mr_post_inv(struct kfid_ep *ep, struct kfid_mr *mr, u64 flags,
+			void *context)
+{
+	if (!to_kfi_mr(mr)->fast_reg)
+		return kfi_refuse(ep, -EINVAL);
+	if (flags & ~(KFI_MORE | KFI_FENCE))
+		return kfi_refuse(ep, -KFI_EBADFLAGS);
+	if (!to_kfi_ep(ep)->tx.cq)
+		return kfi_refuse(ep, -KFI_ENOCQ);
+	return kfi_mr_post(ep, to_kfi_mr(mr), KFI_INVALIDATE,
+			   flags | KFI_COMPLETION, context);
+}
+EXPORT_SYMBOL(kfi_mr_post_inv);
+
+bool kfi_mr_invalidated(struct kfid_mr *mr_fid, u64 key)
+{
+	struct kfi_mr *mr = to_kfi_mr(mr_fid);
+
+	if (!mr->fast_reg || READ_ONCE(mr->state) != KFI_MR_VALID ||
+	    key != mr->pub.key || (mr->domain->device->flags & KFI_DEVICE_UNSURE_REMOTE_INV))
+		return false;
+	kfi_mr_set_state(mr, KFI_MR_INVALID);
+	return true;
+}
+EXPORT_SYMBOL(kfi_mr_invalidated);
+
+int kfi_mr_unmap(struct kfid_mr *mr_fid)
+{
+	struct kfi_mr *mr = to_kfi_mr(mr_fid);
+	enum kfi_mr_state state = READ_ONCE(mr->state);
+
+	if (!mr->fast_reg)
+		return -EINVAL;
+	if (state == KFI_MR_FREE)
+		return -KFI_EOPBADSTATE;
+	if (state == KFI_MR_VALID || state == KFI_MR_INVALIDATING)
+		return -EBUSY;
+	kfi_mr_ops(mr)->unmap(mr);
+	kfi_mr_set_state(mr, KFI_MR_FREE);
+	return 0;
+}
+EXPORT_SYMBOL(kfi_mr_unmap);
+
+int kfi_mr_reset(struct kfid_mr *mr_fid)
+{
+	struct kfi_mr *mr = to_kfi_mr(mr_fid);
+	int ret = mr->fast_reg ? kfi_mr_wait_idle(mr) : -EINVAL;
+
+	if (ret)
+		return ret;
+	ret = kfi_mr_ops(mr)->reset(mr);
+	kfi_mr_set_state(mr, KFI_MR_FREE);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_mr_reset);

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Waking sleepers, and running a queue's handler.
+ *
+ * A read that empties a queue arms its handler, and the next entry makes that due. It then
+ * runs with bottom halves disabled: at once if the provider's context allows and the CPU
+ * is the right one, and otherwise on a worker. It never overlaps itself.
+ */
+#include "lib/workqueue.h"
+#include "queue/cntr.h"
+#include "queue/cq.h"
+#include "queue/eq.h"
+#include "queue/waitset.h"
+
+static void wake_sleepers(struct kfi_wakeup *wakeup)
+{
+	/* Its barrier also covers the second test. */
+	if (wq_has_sleeper(&wakeup->sleepers))
+		wake_up_all(&wakeup->sleepers);
+	/* The barrier is the one above. */
+	if (wakeup->set && waitqueue_active(&wakeup->set->sleepers))
+		wake_up_all(&wakeup->set->sleepers);
+}
+
+static void defer_handler(struct kfi_wakeup *wakeup)
+{
+	int cpu = wakeup->cpu;
+
+	if (!atomic_read(&wakeup->due))
+		return;
+	if (cpu < 0 || !cpu_online(cpu))
+		cpu = WORK_CPU_UNBOUND;
+	queue_work_on(cpu, kfi_handler_wq, &wakeup->work);
+}
+
+/*
+ * Whoever fails to take the lock leaves the handler due, so whoever lets go of
+ * it looks again. A worker takes that second turn: other CPUs could otherwise
+ * keep this one in softirq for ever.
+ */
+static void stop_running(struct kfi_wakeup *wakeup)
+	__releases(&wakeup->running)
+{
+	spin_unlock(&wakeup->running);
+	/* Pairs with the barrier in wake_sleepers(). */
+	smp_mb();
+	defer_handler(wakeup);
+}
+
+static void run_handler(struct kfi_wakeup *wakeup)
+{
+	if (!spin_trylock(&wakeup->running))
+		return;
+	if (atomic_xchg(&wakeup->due, 0))
+		wakeup->ops->call_handler(wakeup);
+	stop_running(wakeup);
+}
+
+static void handler_work(struct work_struct *work)
+{
+	local_bh_disable();
+	run_handler(container_of(work, struct kfi_wakeup, work));
+	local_bh_enable();
+}
+
+/* For callers with bottom halves off and no lock that a handler may want. */
+void kfi_wakeup_now(struct kfi_wakeup *wakeup)
+{
+	wake_sleepers(wakeup);
+	if (!atomic_read(&wakeup->due))
+		return;
+	if (wakeup->cpu < 0 || wakeup->cpu == smp_processor_id())
+		run_handler(wakeup);
+	else
+		defer_handler(wakeup);
+}
+
+/* For any context. */
+void kfi_wakeup_later(struct kfi_wakeup *wakeup)
+{
+	wake_sleepers(wakeup);
+	defer_handler(wakeup);
+}
+
+/* Waits for a handler that is running, and so for what it has read. */
+void kfi_wakeup_sync(struct kfi_wakeup *wakeup)
+{
+	local_bh_disable();
+	spin_lock(&wakeup->running);
+	stop_running(wakeup);
+	local_bh_enable();
+}
+
+/* The object must be complete: a wait set may look at it at once. */
+int kfi_wakeup_init(struct kfi_wakeup *wakeup, const struct kfi_wakeup_ops *ops,
+		    struct kfid *fid, const struct kfi_wakeup_attr *attr)
+{
+	unsigned int cpu = attr->signaling_vector;
+	bool in_set = attr->wait_obj == KFI_WAIT_SET;
+	bool pinned = attr->flags & KFI_AFFINITY;
+
+	if (attr->wait_obj > KFI_WAIT_QUEUE || (in_set && !attr->wait_set) ||
+	    (pinned && (cpu >= nr_cpu_ids || !cpu_possible(cpu))))
+		return -EINVAL;
+
+	wakeup->ops = ops;
+	wakeup->fid = fid;
+	wakeup->has_handler = attr->has_handler;
+	wakeup->armed = attr->has_handler;
+	wakeup->cpu = pinned ? cpu : -1;
+	init_waitqueue_head(&wakeup->sleepers);
+	spin_lock_init(&wakeup->running);
+	INIT_WORK(&wakeup->work, handler_work);
+	refcount_set(&wakeup->users, 1);
+	if (in_set)
+		kfi_wait_join(container_of(attr->wait_set, struct kfi_wait, pub),
+			      wakeup);
+	return 0;
+}
+
+/* With nothing bound, only the worker can still run the handler. */
+int kfi_wakeup_close(struct kfi_wakeup *wakeup)
+{
+	if (!refcount_dec_if_one(&wakeup->users))
+		return -EBUSY;
+	cancel_work_sync(&wakeup->work);
+	if (wakeup->set)
+		kfi_wait_leave(wakeup);
+	return 0;
+}
+
+/* Returns NULL unless @fid is a queue or a counter. */
+struct kfi_wakeup *kfi_fid_wakeup(struct kfid *fid)
+{
+	switch (fid ? fid->fclass : KFI_CLASS_UNSPEC) {
+	case KFI_CLASS_EQ:
+		return &container_of(fid, struct kfi_eq, pub.fid)->wakeup;
+	case KFI_CLASS_CQ:
+		return &container_of(fid, struct kfi_cq, pub.fid)->wakeup;
+	case KFI_CLASS_CNTR:
+		return &container_of(fid, struct kfi_cntr, pub.fid)->wakeup;
+	default:
+		return NULL;
+	}
+}
