@@ -20,7 +20,7 @@
 #define KFI_VERSION_GE(a, b)		((a) >= (b))
 #define KFI_VERSION_LT(a, b)		((a) < (b))
 
-/* Room for the name of a provider, fabric or domain, with its terminator. */
+/* The buffer size for the name of a provider, fabric or domain, with its terminator. */
 #define KFI_NAME_MAX		64
 
 /*
@@ -57,13 +57,13 @@
 
 /* Operation flags. */
 #define KFI_REMOTE_CQ_DATA	BIT_ULL(26)	/* data for the peer's entry */
-#define KFI_MORE		BIT_ULL(27)	/* may wait for the next post */
+#define KFI_MORE		BIT_ULL(27)	/* defer the doorbell to the next post */
 #define KFI_PEEK		BIT_ULL(28)	/* leave the event in its queue */
 #define KFI_FENCE		BIT_ULL(29)	/* start after all earlier ones */
-#define KFI_COMPLETION		BIT_ULL(30)	/* report success too */
+#define KFI_COMPLETION		BIT_ULL(30)	/* success gives a CQ entry too */
 #define KFI_EVENT		KFI_COMPLETION
 #define KFI_INJECT		BIT_ULL(31)	/* the buffer is free on return */
-#define KFI_INJECT_COMPLETE	BIT_ULL(32)	/* ends when the buffer is free */
+#define KFI_INJECT_COMPLETE	BIT_ULL(32)	/* completes when the buffer is free */
 #define KFI_TRANSMIT_COMPLETE	BIT_ULL(33)	/* ... the transport is done */
 #define KFI_DELIVERY_COMPLETE	BIT_ULL(34)	/* ... the peer has the data */
 
@@ -77,9 +77,9 @@
 /* Modes: what a provider needs of its consumer. Hints set those they accept. */
 #define KFI_CONTEXT		BIT_ULL(47)	/* a struct kfi_context each */
 #define KFI_CONTEXT2		BIT_ULL(48)	/* a struct kfi_context2 each */
-#define KFI_MSG_PREFIX		BIT_ULL(49)	/* room before each message */
-#define KFI_ASYNC_IOV		BIT_ULL(50)	/* vectors last until the end */
-#define KFI_RX_CQ_DATA		BIT_ULL(51)	/* CQ data uses up a receive */
+#define KFI_MSG_PREFIX		BIT_ULL(49)	/* headroom before each message */
+#define KFI_ASYNC_IOV		BIT_ULL(50)	/* vectors last until completion */
+#define KFI_RX_CQ_DATA		BIT_ULL(51)	/* CQ data consumes a receive */
 #define KFI_LOCAL_MR		BIT_ULL(52)	/* local buffers are registered */
 
 /* Bits of &kfi_domain_attr.mr_mode, on the same terms. */
@@ -267,7 +267,7 @@ struct kfi_context2 {
  * @mode: the modes that concern it
  * @op_flags: the flags of calls that take none
  * @msg_order: the orders in which operations reach the peer
- * @comp_order: the order in which they end
+ * @comp_order: the order in which they complete
  * @inject_size: the most bytes of an inject
  * @size: operations that its queue holds
  * @iov_limit: local segments of one operation
@@ -293,8 +293,8 @@ struct kfi_tx_attr {
  * @mode: the modes that concern it
  * @op_flags: the flags of calls that take none
  * @msg_order: the orders in which operations arrive
- * @comp_order: the order in which receives end
- * @total_buffered_recv: bytes kept for messages that find no receive
+ * @comp_order: the order in which receives complete
+ * @total_buffered_recv: bytes buffered for unexpected messages
  * @size: receives that its queue holds
  * @iov_limit: segments of one receive
  */
@@ -315,9 +315,9 @@ struct kfi_rx_attr {
  * @protocol: a ``KFI_PROTO_`` value
  * @protocol_version: the version of that protocol
  * @max_msg_size: the most bytes of one operation
- * @msg_prefix_size: the room that %KFI_MSG_PREFIX asks for
+ * @msg_prefix_size: the headroom that %KFI_MSG_PREFIX asks for
  * @max_order_raw_size: up to this size, a read sees an earlier write's data
- * @max_order_war_size: up to this size, a write spares an earlier read's data
+ * @max_order_war_size: up to this size, a write does not change an earlier read's data
  * @max_order_waw_size: up to this size, the later of two writes wins
  * @mem_tag_format: the tag bits that can be used
  * @tx_ctx_cnt: its transmit contexts
@@ -342,9 +342,9 @@ struct kfi_ep_attr {
 };
 
 /* Bits of &kfi_affinity.flags. */
-#define KFI_NEAR_NODE		BIT(0)	/* numa_node holds */
-#define KFI_NEAR_PCI		BIT(1)	/* pci_domain and pci_devid hold */
-#define KFI_NEAR_UNKNOWN	BIT(2)	/* a device of unknown place */
+#define KFI_NEAR_NODE		BIT(0)	/* numa_node is valid */
+#define KFI_NEAR_PCI		BIT(1)	/* pci_domain and pci_devid are valid */
+#define KFI_NEAR_UNKNOWN	BIT(2)	/* a device of unknown location */
 
 /**
  * struct kfi_affinity - extension: where the data is that a domain will move
@@ -367,7 +367,7 @@ struct kfi_affinity {
  * @domain: a domain that is open on this NIC, or NULL. In hints it selects the
  *	NIC; the pointer is compared and never followed.
  * @name: the NIC's name
- * @threading: which calls the consumer must keep apart
+ * @threading: which calls the consumer must serialise
  * @control_progress: whether connections advance without the consumer's calls
  * @data_progress: whether transfers do
  * @resource_mgmt: whether queues are guarded against overflow
@@ -392,7 +392,7 @@ struct kfi_affinity {
  * @max_err_data: the most bytes of err_data in an error entry
  * @mr_cnt: the most regions
  * @tclass: the default traffic class of its endpoints
- * @affinity: extension: prefer the NICs that are nearest to this place
+ * @affinity: extension: prefer the NICs that are nearest to this PCI device or NUMA node
  */
 struct kfi_domain_attr {
 	struct kfid_domain *domain;
@@ -493,7 +493,7 @@ u32 kfi_version(void);
  * @node: the peer's numeric address, or NULL. The source of a reliable datagram
  *	endpoint may also be an interface's name.
  * @service: the peer's port, or NULL
- * @flags: with %KFI_SOURCE, @node and @service name the local end, and port
+ * @flags: with %KFI_SOURCE, @node and @service name the local side, and port
  *	"0" is an ephemeral one. %KFI_PROV_ATTR_ONLY lists providers alone.
  *	%KFI_NUMERICHOST is implied.
  * @hints: what the results must offer, or NULL. Members that are zero match
@@ -554,9 +554,9 @@ int kfi_fabric(const struct kfi_fabric_attr *attr, struct kfid_fabric **fabric,
  * @fid: the object
  *
  * Never waits for a peer. On return no DMA touches the object's memory, and a
- * queue's handler has finished. An endpoint drops its unfinished operations and
- * its unread events without a word, and rejects a request that it has not
- * accepted. Unread completions do not keep a queue open.
+ * queue's handler has finished. An endpoint drops its outstanding operations
+ * without completions, drops its unread events, and rejects a request that it has
+ * not accepted. Unread completions do not keep a queue open.
  *
  * Context: Process context, and not a handler. May sleep.
  * Return: 0; -EBUSY while another object depends on this one, or for a region
@@ -573,10 +573,10 @@ int kfi_close(struct kfid *fid);
  * * %KFI_GETOPSFLAG, %KFI_SETOPSFLAG: an endpoint's default operation flags, in
  *   a ``u64`` that has exactly one of %KFI_TRANSMIT and %KFI_RECV.
  * * %KFI_GETWAIT: stores a ``wait_queue_head_t *`` that is woken when a queue,
- *   counter or wait set has news.
+ *   counter or wait set becomes ready.
  * * %KFI_ENABLE: as kfi_enable() or kfi_mr_enable(); no argument.
- * * %KFI_BACKLOG: an ``int``, the most requests that may await a listener's
- *   answer. The default is 128.
+ * * %KFI_BACKLOG: an ``int``, the most connection requests that a listener
+ *   holds before they are accepted or rejected. The default is 128.
  *
  * Context: Process context. May sleep.
  * Return: 0, -ENOSYS if the object has no such command, -KFI_EBADFLAGS or

@@ -15,15 +15,15 @@
 struct device;
 struct kfid_domain;
 
-/* Room for any text from kfi_affinity_format(). */
+/* The buffer size for any text from kfi_affinity_format(). */
 #define KFI_AFFINITY_TEXT_MAX 20
 
 /**
  * kfi_affinity_from_device() - name a device as the peer device
  * @affinity: filled in
  * @dev: any device, or NULL for none. It stands for the PCI function that it
- *	is or hangs from; failing that, for its NUMA node; failing that, its
- *	place is unknown.
+ *	is or descends from; failing that, for its NUMA node; failing that, its
+ *	location is unknown.
  *
  * Context: Any context.
  */
@@ -55,7 +55,7 @@ int kfi_affinity_parse(struct kfi_affinity *affinity, const char *text);
 /**
  * kfi_affinity_format() - write a peer device as kfi_affinity_parse() reads it
  * @affinity: the peer device
- * @text: room for %KFI_AFFINITY_TEXT_MAX bytes
+ * @text: a buffer of %KFI_AFFINITY_TEXT_MAX bytes
  *
  * Context: Any context.
  * Return: @text.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Making and ending connections. */
+/* Connection management. */
 #ifndef _KFI_CM_H
 #define _KFI_CM_H
 
@@ -11,17 +11,18 @@
  * A listener reports each request as %KFI_CONNREQ. The consumer opens an
  * endpoint with that event's info and accepts, or rejects the info's handle.
  *
- * Connecting has one outcome at each end: %KFI_CONNECTED, or an error entry
+ * Each side gets exactly one connect event: %KFI_CONNECTED, or an error entry
  * such as %ECONNREFUSED, %ETIMEDOUT or %EHOSTUNREACH. A completion may be seen
- * before %KFI_CONNECTED is, and posts work from then. On iWARP the end that
- * connected must send first.
+ * before %KFI_CONNECTED is, and posts work from then. On iWARP the active
+ * side must send first.
  *
- * When an established connection ends, for whatever reason, its operations end
- * first: the one that failed with its cause, and the others with %ECANCELED.
- * Then DMA has stopped, and each end gets one %KFI_SHUTDOWN.
+ * When an established connection stops, for whatever reason, its queues are drained
+ * first: an operation that failed completes with its cause, and the others are flushed
+ * with %ECANCELED. Then DMA has stopped, and each side gets one %KFI_SHUTDOWN.
  *
- * Connection data of up to %KFI_OPT_CM_DATA_SIZE bytes arrives intact, perhaps
- * padded. What the transport cannot carry is refused, never cut.
+ * Connection data (the private data of rdma_cm) of up to %KFI_OPT_CM_DATA_SIZE bytes
+ * arrives intact, perhaps padded. What the transport cannot carry is refused, never
+ * truncated.
  */
 
 /**
@@ -43,10 +44,10 @@ int kfi_listen(struct kfid_pep *pep);
  * @len: its length
  *
  * Context: Process context. May sleep.
- * Return: 0, and an outcome will follow; -EMSGSIZE for too much data;
+ * Return: 0, and a connect event will follow; -EMSGSIZE for too much data;
  * -EDESTADDRREQ, -EAFNOSUPPORT or -EINVAL for a missing or bad address;
  * -ENETUNREACH if the domain's NIC does not lead there; -EALREADY, -EISCONN or
- * -KFI_EOPBADSTATE out of turn; or an error as from kfi_enable().
+ * -KFI_EOPBADSTATE in the wrong state; or an error as from kfi_enable().
  */
 int kfi_connect(struct kfid_ep *ep, const void *addr, const void *param,
 		size_t len);
@@ -79,14 +80,14 @@ int kfi_reject(struct kfid_pep *pep, kfid_t handle, const void *param,
 	       size_t len);
 
 /**
- * kfi_shutdown() - start to end a connection
+ * kfi_shutdown() - start to disconnect
  * @ep: an endpoint
  * @flags: 0
  *
- * An endpoint that is still connecting gets %ECONNABORTED as its outcome.
+ * An endpoint that is still connecting gets an error event with %ECONNABORTED.
  *
  * Context: Any context.
- * Return: 0, also if it has ended already; -ENOTCONN if it was never begun, or
+ * Return: 0, also if it has stopped already; -ENOTCONN if it never began to connect, or
  * -KFI_EBADFLAGS.
  */
 int kfi_shutdown(struct kfid_ep *ep, u64 flags);

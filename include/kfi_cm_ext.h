@@ -11,18 +11,18 @@
 /**
  * enum kfi_ext_option - further ``size_t`` options of level %KFI_OPT_ENDPOINT
  * @KFI_OPT_CONNECT_TIMEOUT: milliseconds from kfi_connect() or kfi_accept() to
- *	the outcome, which is %ETIMEDOUT after them. Default 8000.
- * @KFI_OPT_READ_DEPTH_OUT: RDMA reads that this end puts on the wire at once.
+ *	the connect event, which is %ETIMEDOUT after them. Default 8000.
+ * @KFI_OPT_READ_DEPTH_OUT: the initiator depth: RDMA reads on the wire at once.
  *	It must not exceed the peer's @KFI_OPT_READ_DEPTH_IN. Default: the
  *	device's limit, at most 16; kfi_accept() lowers it to what the request
  *	offers.
- * @KFI_OPT_READ_DEPTH_IN: RDMA reads that this end serves at once. Default:
+ * @KFI_OPT_READ_DEPTH_IN: the responder resources: RDMA reads served at once. Default:
  *	the device's limit, at most 16.
- * @KFI_OPT_RNR_RETRY: how often the peer repeats a send that finds no receive
- *	posted here: 0 to 6, or 7 (the default) for ever. iWARP never repeats.
+ * @KFI_OPT_RNR_RETRY: how often the peer retries a send that finds no receive
+ *	posted here: 0 to 6, or 7 (the default) for ever. iWARP never retries.
  * @KFI_OPT_RESOLVE_EVENTS: 1 asks for %KFI_ADDR_RESOLVED and
  *	%KFI_ROUTE_RESOLVED.
- * @KFI_OPT_LOCAL_REGIONS: regions that the endpoint keeps for buffers which it
+ * @KFI_OPT_LOCAL_REGIONS: the endpoint's internal MRs, for buffers which it
  *	must register itself: on iWARP one for each gap-free part of a read in
  *	progress, and anywhere one for an operation whose vmalloc buffer has
  *	more pages than the queue has segments. When all are in use such an
@@ -31,8 +31,8 @@
  * @KFI_OPT_RESERVED_PORT: 1 makes kfi_connect() use a free source port from 665
  *	to 1023, in place of any in the source address. Binding such a port takes
  *	privilege, so the peer can tell the kernel from an ordinary user. If all
- *	are taken, the call or its outcome gives %EADDRINUSE.
- * @KFI_OPT_LOCAL_REGION_PAGES: the most pages in a local region, of which
+ *	are taken, the call or its connect event gives %EADDRINUSE.
+ * @KFI_OPT_LOCAL_REGION_PAGES: the most pages in an internal MR, of which
  *	each costs about 40 bytes. Set before kfi_enable(). Default and limit: the
  *	device's mr_pages.
  *
@@ -54,17 +54,17 @@ enum kfi_ext_option {
  * @KFI_ADDR_RESOLVED: the peer's link address is known
  * @KFI_ROUTE_RESOLVED: a path to the peer is known
  *
- * Trouble comes as error entries, with the endpoint or listener as their fid:
+ * Asynchronous errors come as error entries, with the endpoint or listener as their fid:
  *
  * * %ENODEV: the device was removed.
  * * %EADDRNOTAVAIL: the local address moved to another device. A connection
- *   ends. A listener binds to the address again; if it cannot, it gets %ENODEV.
+ *   fails. A listener binds to the address again; if it cannot, it gets %ENODEV.
  * * %ENETDOWN: the port went down. The connection lives while the transport
  *   still retries.
- * * %EACCES, %EPROTO, %EIO: the device ended the connection for a forbidden
- *   access, an invalid request, or a fault of its own.
+ * * %EACCES, %EPROTO, %EIO: the device failed the connection for an access
+ *   violation, an invalid request, or a fatal error of its own.
  *
- * On a connection that ends, %KFI_SHUTDOWN follows the error.
+ * On a connection that fails, %KFI_SHUTDOWN follows the error.
  */
 enum kfi_ext_event {
 	KFI_ADDR_RESOLVED = 0x100,
@@ -72,12 +72,12 @@ enum kfi_ext_event {
 };
 
 /**
- * kfi_shutdown_cause() - ask why a connection ended
+ * kfi_shutdown_cause() - ask why a connection stopped
  * @ep: an endpoint
  *
  * Context: Any context.
  * Return: 0 while it has not; -ESHUTDOWN after kfi_shutdown(), -ECONNRESET if
- * the peer ended it, or the first failure, such as -ETIMEDOUT or -ENODEV.
+ * the peer disconnected, or the first failure, such as -ETIMEDOUT or -ENODEV.
  */
 int kfi_shutdown_cause(struct kfid_ep *ep);
 

@@ -7,7 +7,7 @@
 #include <kfi_eq.h>
 
 /**
- * struct kfid_domain - one NIC's resources, and the boundary of what peers can reach
+ * struct kfid_domain - a protection domain: one NIC's resources, and all that peers can reach
  * @fid: the object
  */
 struct kfid_domain {
@@ -306,18 +306,18 @@ int kfi_mr_regattr(struct kfid_domain *domain, const struct kfi_mr_attr *attr,
 int kfi_mr_bind(struct kfid_mr *mr, struct kfid *fid, u64 flags);
 
 /**
- * kfi_mr_enable() - open a bound region to the peers of its domain
+ * kfi_mr_enable() - register a bound region for the peers of its domain
  * @mr: a region
  *
- * Waits while the endpoint connects. The key and iova then hold on every
+ * Waits while the endpoint connects. The key and iova are then valid on every
  * endpoint of the domain, and the bound one may be closed. A registration that
- * has not ended within %KFI_OPT_CONNECT_TIMEOUT ends the connection. On a reliable
+ * has not completed within %KFI_OPT_CONNECT_TIMEOUT fails the connection. On a reliable
  * datagram endpoint nothing is waited for, and a key in use gives -KFI_ENOKEY.
  *
  * Context: Process context. May sleep.
  * Return: 0; -KFI_EOPBADSTATE if the region is not bound, -ENOTCONN if its
- * endpoint is neither connected nor connecting, -EAGAIN if its transmit queue
- * stays full for %KFI_OPT_CONNECT_TIMEOUT, -EINVAL for a per-I/O region, -ENODEV
+ * endpoint is neither connected nor connecting, -EAGAIN if its send queue
+ * stays full for %KFI_OPT_CONNECT_TIMEOUT, -EINVAL for a fast-registration MR, -ENODEV
  * or -ENOMEM.
  */
 int kfi_mr_enable(struct kfid_mr *mr);
@@ -327,7 +327,7 @@ int kfi_mr_enable(struct kfid_mr *mr);
  * @mr: a region
  *
  * It saves the DMA mapping of a segment that lies inside a region made of one
- * flat buffer. Otherwise it is ignored, and NULL always does instead.
+ * flat buffer. Otherwise it is ignored, and NULL may always be passed instead.
  *
  * Context: Any context.
  * Return: the descriptor.
@@ -428,7 +428,7 @@ int kfi_av_remove(struct kfid_av *av, const kfi_addr_t *handles, size_t count,
  * @addrlen: the size of @addr; set to the address's length
  *
  * Context: Any context.
- * Return: 0, also if the address was cut short; or -EINVAL for an unknown handle.
+ * Return: 0, also if the address was truncated; or -EINVAL for an unknown handle.
  */
 int kfi_av_lookup(struct kfid_av *av, kfi_addr_t handle, void *addr,
 		  size_t *addrlen);

@@ -11,28 +11,27 @@
  * DOC: Transfers
  *
  * No transfer call sleeps, and each may be made from softirq, from a handler,
- * or with locks held. An operation that is accepted ends exactly once, unless
- * its endpoint is closed first. Transmits end in the order in which they were
+ * or with locks held. An operation that is accepted completes exactly once, unless
+ * its endpoint is closed first. Transmits complete in the order in which they were
  * posted.
  *
  * Buffers are kmalloc, vmalloc or page memory, and may be empty. A flat buffer
  * is one segment however many pages it spans. Vectors and message structures
- * may be on the stack, and may go once the call returns.
+ * may be on the stack, and may be freed once the call returns.
  *
  * A receive into vmalloc memory of more pages than the queue has segments is
- * registered through the transmit queue. Post it before any send that the peer
+ * registered through the send queue. Post it before any send that the peer
  * takes only after its own has been received.
  *
- * An operation that will report its success reserves an entry of its completion
- * queue until that is read. One that will not (an inject, or one without
- * %KFI_COMPLETION under %KFI_SELECTIVE_COMPLETION) still reports a failure. It
- * may keep its place in the transmit queue, and its buffer, until a later one
- * is reported.
+ * An operation that wants a completion reserves an entry of its completion queue
+ * until that is read. An unsignalled one (an inject, or one without %KFI_COMPLETION
+ * under %KFI_SELECTIVE_COMPLETION) gives an entry only if it fails. It may keep its
+ * send queue slot, and its buffer, until a later signalled one completes.
  *
- * %KFI_MORE lets an operation wait until one comes without it, or one is
- * refused. An inject never waits.
+ * %KFI_MORE may defer the doorbell until a post comes without it, or a post is
+ * refused. An inject is never deferred.
  *
- * A reliable datagram endpoint needs no connection, ends transmits as their peers
+ * A reliable datagram endpoint needs no connection, completes transmits as their peers
  * answer, and outlives their failures.
  */
 
@@ -67,7 +66,7 @@ enum {
 
 /* Options, each a size_t. Extensions start at 0x100. */
 enum {
-	KFI_OPT_MIN_MULTI_RECV,	/* with less room, a multi-receive buffer ends */
+	KFI_OPT_MIN_MULTI_RECV,	/* a multi-receive buffer with less left is released */
 	KFI_OPT_CM_DATA_SIZE,	/* the most connection data; read only */
 };
 
@@ -221,15 +220,15 @@ int kfi_rx_context(struct kfid_ep *sep, int index,
 		   void *context);
 
 /**
- * kfi_srx_context() - open a receive queue for many endpoints to share
+ * kfi_srx_context() - open a shared receive queue (SRQ)
  * @domain: an open domain
  * @attr: its size and segment limit
  * @ep: set to the context
  * @context: stored in its fid
  *
- * A receive ends on the completion queue of the endpoint that its message came
- * to; that queue grows to make room. It counts against the context's size until
- * its entry is read. Receives stay posted when a connection ends.
+ * A receive completes on the completion queue of the endpoint that its message came
+ * to; that queue grows to hold the entries. It counts against the context's size until
+ * its entry is read. Receives stay posted when a connection stops.
  *
  * Context: Process context. May sleep.
  * Return: 0; -EOPNOTSUPP if the device has none, or -ENOSYS if the provider has
@@ -239,7 +238,7 @@ int kfi_srx_context(struct kfid_domain *domain, const struct kfi_rx_attr *attr,
 		    struct kfid_ep **ep, void *context);
 
 /**
- * kfi_cancel() - withdraw a receive, which then ends with %ECANCELED
+ * kfi_cancel() - cancel a receive, which then completes with %ECANCELED
  * @fid: a reliable datagram endpoint or receive context
  * @context: the receive's context
  *
@@ -288,7 +287,7 @@ int kfi_getopt(kfid_t fid, int level, int name, void *value, size_t *len);
  * Return: 0; -EAGAIN while a queue is full; -KFI_EOPBADSTATE before the
  * endpoint is enabled; -ENOTCONN while it is not connected, or -ENODEV once its
  * device is gone; -EINVAL for too many segments; -EMSGSIZE for more than it can
- * carry; -EFAULT where no memory is; -EOPNOTSUPP if it lacks the capability.
+ * carry; -EFAULT for a bad address; -EOPNOTSUPP if it lacks the capability.
  */
 ssize_t kfi_send(struct kfid_ep *ep, const void *buf, size_t len, void *desc,
 		 kfi_addr_t dest_addr, void *context);
@@ -403,11 +402,11 @@ ssize_t kfi_injectdata(struct kfid_ep *ep, const void *buf, size_t len,
  * @src_addr: the peer; ignored on a connection
  * @context: for the completion
  *
- * On a connection, a message that is too long for its buffer ends the receive
+ * On a connection, a message that is too long for its buffer fails the receive
  * with %EMSGSIZE, and the connection with it.
  *
  * Context: Any context.
- * Return: as kfi_send(), but -ENOTCONN only once the connection has ended.
+ * Return: as kfi_send(), but -ENOTCONN only once the connection has stopped.
  * Before it is established, a buffer that must be registered gives -EMSGSIZE.
  */
 ssize_t kfi_recv(struct kfid_ep *ep, void *buf, size_t len, void *desc,

@@ -21,7 +21,7 @@
  * %KFI_RECV, or %KFI_RMA or %KFI_ATOMIC with %KFI_READ or %KFI_WRITE. A receive
  * adds %KFI_REMOTE_CQ_DATA and %KFI_MULTI_RECV where they apply. The target of
  * a write with data sees %KFI_RMA, %KFI_REMOTE_WRITE and %KFI_REMOTE_CQ_DATA.
- * %KFI_MULTI_RECV alone gives a multi-receive buffer back, and has no message.
+ * %KFI_MULTI_RECV alone releases a multi-receive buffer, and has no message.
  */
 
 /* Events. Extensions start at 0x100. */
@@ -29,7 +29,7 @@ enum {
 	KFI_NOTIFY,		/* the consumer's own, from kfi_eq_write() */
 	KFI_CONNREQ,		/* a peer asks a listener for a connection */
 	KFI_CONNECTED,
-	KFI_SHUTDOWN,		/* the connection and its operations have ended */
+	KFI_SHUTDOWN,		/* disconnected, and the queues are drained */
 	KFI_MR_COMPLETE,
 	KFI_AV_COMPLETE,
 };
@@ -68,7 +68,7 @@ struct kfid_eq {
 };
 
 /**
- * struct kfid_cq - a queue of ended operations
+ * struct kfid_cq - a completion queue
  * @fid: the object
  */
 struct kfid_cq {
@@ -76,7 +76,7 @@ struct kfid_cq {
 };
 
 /**
- * struct kfid_cntr - a count of ended operations, and one of failed ones
+ * struct kfid_cntr - a count of successful operations, and one of failed ones
  * @fid: the object
  */
 struct kfid_cntr {
@@ -84,7 +84,7 @@ struct kfid_cntr {
 };
 
 /**
- * struct kfid_wait - one place to sleep for many queues and counters
+ * struct kfid_wait - one wait queue for many queues and counters
  * @fid: the object
  * @kfid: another name for it
  */
@@ -96,7 +96,7 @@ struct kfid_wait {
 };
 
 /**
- * struct kfid_poll - tells which of many queues and counters have news
+ * struct kfid_poll - tells which of many queues and counters are ready
  * @fid: the object
  */
 struct kfid_poll {
@@ -236,7 +236,7 @@ struct kfi_cq_entry {
 /**
  * struct kfi_cq_msg_entry - an entry of a %KFI_CQ_FORMAT_MSG queue
  * @op_context: the context given with the operation
- * @flags: what kind of operation ended
+ * @flags: what kind of operation completed
  * @len: bytes received; 0 for a transmit
  */
 struct kfi_cq_msg_entry {
@@ -248,7 +248,7 @@ struct kfi_cq_msg_entry {
 /**
  * struct kfi_cq_data_entry - an entry of a %KFI_CQ_FORMAT_DATA queue
  * @op_context: the context given with the operation
- * @flags: what kind of operation ended
+ * @flags: what kind of operation completed
  * @len: bytes received; 0 for a transmit
  * @buf: where the message is, for a multi-receive buffer only
  * @data: the peer's data, with %KFI_REMOTE_CQ_DATA
@@ -264,7 +264,7 @@ struct kfi_cq_data_entry {
 /**
  * struct kfi_cq_tagged_entry - an entry of a %KFI_CQ_FORMAT_TAGGED queue
  * @op_context: the context given with the operation
- * @flags: what kind of operation ended
+ * @flags: what kind of operation completed
  * @len: bytes received; 0 for a transmit
  * @buf: where the message is, for a multi-receive buffer only
  * @data: the peer's data, with %KFI_REMOTE_CQ_DATA
@@ -282,7 +282,7 @@ struct kfi_cq_tagged_entry {
 /**
  * struct kfi_cq_err_entry - a failed operation, from kfi_cq_readerr()
  * @op_context: the context given with the operation
- * @flags: what kind of operation ended
+ * @flags: what kind of operation completed
  * @len: bytes received; 0 for a transmit
  * @buf: where the message is, for a multi-receive buffer only
  * @data: the peer's data, with %KFI_REMOTE_CQ_DATA
@@ -329,7 +329,7 @@ int kfi_eq_open(struct kfid_fabric *fabric, const struct kfi_eq_attr *attr,
  * @len: the size of @buf
  * @flags: %KFI_PEEK to leave the event in the queue, or 0
  *
- * Connection data, which may be padded, is cut to the room in @buf.
+ * Connection data, which may be padded, is truncated to fit @buf.
  *
  * Context: Any context.
  * Return: the entry's length; -EAGAIN if there is none, -KFI_EAVAIL if an error
@@ -557,7 +557,7 @@ int kfi_cntr_seterr(struct kfid_cntr *cntr, u64 value);
 int kfi_cntr_wait(struct kfid_cntr *cntr, u64 threshold, int timeout);
 
 /**
- * kfi_wait() - wait until a member of a wait set has news
+ * kfi_wait() - wait until a member of a wait set is ready
  * @waitset: a wait set
  * @timeout: milliseconds; negative for no limit
  *
@@ -567,12 +567,12 @@ int kfi_cntr_wait(struct kfid_cntr *cntr, u64 threshold, int timeout);
 int kfi_wait(struct kfid_wait *waitset, int timeout);
 
 /**
- * kfi_poll() - list the members of a poll set that have news
+ * kfi_poll() - list the members of a poll set that are ready
  * @pollset: a poll set
  * @context: takes the context of each one's fid
  * @count: how many fit
  *
- * A queue has news while it holds an entry, and a counter when it has changed
+ * A queue is ready while it holds an entry, and a counter when it has changed
  * since it was last read, waited for or listed.
  *
  * Context: Any context.

@@ -64,7 +64,7 @@
 #define KFI_EDOMAIN		262	/* the objects are of different domains */
 #define KFI_ENOCQ		263	/* no completion queue is bound */
 #define KFI_ECRC		264	/* a checksum did not match */
-#define KFI_ETRUNC		265	/* the data was cut short */
+#define KFI_ETRUNC		265	/* the data was truncated */
 #define KFI_ENOKEY		266	/* the key is taken */
 #define KFI_ENOAV		267	/* no address vector is bound */
 #define KFI_EOVERRUN		268	/* a queue lost entries */

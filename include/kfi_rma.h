@@ -11,10 +11,9 @@
  * The rules for transfers in kfi_endpoint.h hold here too. The target sees no
  * completion, unless a write carries remote CQ data.
  *
- * An access with a wrong key, out of bounds or without the right ends the
- * connection, and fails with %EREMOTEIO if the transport tells why. On iWARP a
- * write has ended once it is sent, so only the end of the connection shows its
- * failure.
+ * An access with a wrong key, out of bounds or without permission fails the
+ * connection, and completes with %EREMOTEIO if the transport tells why. On iWARP a
+ * write completes once it is sent, so only the disconnect shows its failure.
  */
 
 /**
@@ -157,7 +156,7 @@ ssize_t kfi_readmsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg,
  * @key: the region's key
  * @context: for the completion
  *
- * The data is in place before a later send on @ep is received.
+ * The data is placed before a later send on @ep is received.
  *
  * Context: Any context.
  * Return: as kfi_send().
@@ -232,7 +231,7 @@ ssize_t kfi_writemsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg,
 		     u64 flags);
 
 /**
- * kfi_writedata() - write to a peer's region, and tell the peer
+ * kfi_writedata() - write to a peer's region, with remote CQ (immediate) data
  * @ep: a connected endpoint
  * @buf: the data
  * @len: its length
@@ -243,7 +242,7 @@ ssize_t kfi_writemsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg,
  * @key: the region's key
  * @context: for the completion
  *
- * Under %KFI_RX_CQ_DATA this uses up one of the peer's receives, whose context
+ * Under %KFI_RX_CQ_DATA this consumes one of the peer's receives, whose context
  * the entry carries.
  *
  * Context: Any context.
@@ -269,7 +268,7 @@ ssize_t kfi_inject_write(struct kfid_ep *ep, const void *buf, size_t len,
 			 kfi_addr_t dest_addr, u64 addr, u64 key);
 
 /**
- * kfi_inject_writedata() - inject a write, and tell the peer
+ * kfi_inject_writedata() - inject a write with remote CQ data
  * @ep: a connected endpoint
  * @buf: the data, which is copied
  * @len: at most inject_size

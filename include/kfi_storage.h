@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Extension: regions registered for one I/O at a time, and who completed what. */
+/* Extension: fast registration (FRWR), device limits, and CQ entries that name their endpoint. */
 #ifndef _KFI_STORAGE_H
 #define _KFI_STORAGE_H
 
@@ -8,24 +8,24 @@
 struct device;
 
 /**
- * DOC: Per-I/O regions
+ * DOC: Fast-registration MRs
  *
- * A storage protocol opens a request's pages to its peer for the length of
+ * A storage protocol registers a request's pages for its peer for the length of
  * that request. The region for this is allocated beforehand and goes round
  * this cycle, no step of which sleeps::
  *
- *   free --kfi_mr_map()--> mapped --kfi_mr_post_reg()--> open to the peer
- *    ^                      |  ^                           |
- *    +----kfi_mr_unmap()----+  +--kfi_mr_post_inv() ends---+
- *                              +--kfi_mr_invalidated()-----+
+ *   free --kfi_mr_map()--> mapped --kfi_mr_post_reg()--> registered
+ *    ^                      |  ^                               |
+ *    +----kfi_mr_unmap()----+  +--kfi_mr_post_inv() completes--+
+ *                              +--kfi_mr_invalidated()---------+
  *
- * When a connection fails nobody knows whether its regions are still open.
+ * When a connection fails nobody knows whether its regions are still registered.
  * kfi_mr_reset() takes a region from any state back to free.
  */
 
-/* A receive also revoked the key in &kfi_cq_ep_entry.key. */
+/* A receive also invalidated the key in &kfi_cq_ep_entry.key. */
 #define KFI_REMOTE_INVALIDATE	BIT_ULL(60)
-/* The operation was a kfi_mr_post_reg(); only its failure is reported. */
+/* The operation was a kfi_mr_post_reg(); only its failure gives an entry. */
 #define KFI_REGISTER		BIT_ULL(61)
 /* The operation was a kfi_mr_post_inv(). */
 #define KFI_INVALIDATE		BIT_ULL(62)
@@ -33,7 +33,7 @@ struct device;
 /**
  * struct kfi_cq_ep_entry - an entry of a %KFI_CQ_FORMAT_EP queue
  * @op_context: the context given with the operation
- * @flags: what kind of operation ended. %KFI_REMOTE_INVALIDATE appears in
+ * @flags: what kind of operation completed. %KFI_REMOTE_INVALIDATE appears in
  *	this format only.
  * @len: bytes received
  * @buf: as in &struct kfi_cq_data_entry
@@ -42,7 +42,7 @@ struct device;
  * @ep: the connection, also for a receive posted to a shared context; NULL if
  *	it was closed before the entry was read. Closing an endpoint waits for
  *	a running handler, so a handler may use what it reads here.
- * @key: the key that the peer revoked, with %KFI_REMOTE_INVALIDATE
+ * @key: the key that the peer invalidated, with %KFI_REMOTE_INVALIDATE
  */
 struct kfi_cq_ep_entry {
 	void *op_context;
@@ -71,7 +71,7 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq, struct kfi_cq_err_entry *entry,
 /**
  * struct kfi_limits - the most that a domain's device can do
  * @endpoints: connected endpoints at one time
- * @tx_size: operations in one transmit queue
+ * @tx_size: operations in one send queue
  * @rx_size: operations in one receive queue
  * @srx_size: receives in one shared context; 0 if the device has none
  * @tx_iov_limit: segments of a send, read or write
@@ -87,7 +87,7 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq, struct kfi_cq_err_entry *entry,
  * @accept_data_size: the same in kfi_accept()
  * @reject_data_size: the same in kfi_reject()
  * @software: the CPU moves the data, so a copy costs little beside a transfer
- * @bounces: its DMA may go through bounce buffers, which a lasting mapping keeps from
+ * @bounces: its DMA may go through bounce buffers, which a long-lived mapping keeps from
  *	every other device; so give only small pools a descriptor
  *
  * kfi_getinfo() returns moderate sizes unless the hints ask for more. These
@@ -128,7 +128,7 @@ const struct kfi_limits *kfi_domain_limits(struct kfid_domain *domain);
  * @domain: an open domain
  *
  * A software device has no DMA engine, and datagrams are moved by their pages, so
- * both get a stand-in that maps directly. A mapping for an adapter must be undone
+ * both get a dummy DMA device that maps directly. A mapping for an adapter must be undone
  * before the adapter goes, so its removal waits up to 10 s for @domain to be closed.
  *
  * Context: Any context.
@@ -137,7 +137,7 @@ const struct kfi_limits *kfi_domain_limits(struct kfid_domain *domain);
 struct device *kfi_domain_dma_device(struct kfid_domain *domain);
 
 /**
- * kfi_submit() - start the operations that %KFI_MORE held back
+ * kfi_submit() - start the operations that %KFI_MORE deferred
  * @ep: an endpoint or shared receive context
  *
  * For a caller that learns only afterwards that nothing more will come. A
@@ -148,7 +148,7 @@ struct device *kfi_domain_dma_device(struct kfid_domain *domain);
 void kfi_submit(struct kfid_ep *ep);
 
 /**
- * kfi_mr_alloc() - allocate a per-I/O region
+ * kfi_mr_alloc() - allocate a fast-registration MR
  * @domain: the domain whose endpoints will register it
  * @max_pages: the most pages that one mapping will touch
  * @mr: set to the region, which kfi_close() releases
@@ -162,14 +162,14 @@ int kfi_mr_alloc(struct kfid_domain *domain, size_t max_pages,
 		 struct kfid_mr **mr, void *context);
 
 /**
- * kfi_mr_map() - point a free per-I/O region at a buffer
+ * kfi_mr_map() - point a free fast-registration MR at a buffer
  * @mr: from kfi_mr_alloc()
  * @attr: the buffer, and in @attr->access %KFI_REMOTE_READ, %KFI_REMOTE_WRITE
  *	or both. The offset must be 0. A scatterlist must stay mapped, and
- *	other vectors may go at once.
+ *	other vectors may be freed at once.
  *
  * Takes as many whole segments as the region can express: it stops at a gap (a
- * joint that is neither contiguous nor on page boundaries) and when the region
+ * boundary that is neither contiguous nor page-aligned) and when the region
  * is full. The caller puts the rest in another region. @mr->key and @mr->iova
  * are new, and valid on return.
  *
@@ -180,46 +180,46 @@ int kfi_mr_alloc(struct kfid_domain *domain, size_t max_pages,
 ssize_t kfi_mr_map(struct kfid_mr *mr, const struct kfi_mr_attr *attr);
 
 /**
- * kfi_mr_post_reg() - open a mapped region to the peer
+ * kfi_mr_post_reg() - register a mapped region for the peer
  * @ep: a connected endpoint
  * @mr: a mapped region of the same domain
  * @flags: %KFI_MORE or 0
  * @context: for the error entry
  *
- * Takes a place in the transmit queue, and takes effect before any later
+ * Takes a send queue slot, and takes effect before any later
  * operation on @ep, so the send that carries the key can follow at once.
  * Success gives no completion. Failure gives an error entry with
  * %KFI_REGISTER.
  *
  * Context: Any context.
- * Return: 0, -KFI_EOPBADSTATE unless the region is mapped and was not opened
+ * Return: 0, -KFI_EOPBADSTATE unless the region is mapped and was not registered
  * since, or an error as from kfi_sendmsg().
  */
 ssize_t kfi_mr_post_reg(struct kfid_ep *ep, struct kfid_mr *mr, u64 flags,
 			void *context);
 
 /**
- * kfi_mr_post_inv() - revoke an open region's key
+ * kfi_mr_post_inv() - invalidate a registered region's key
  * @ep: a connected endpoint
- * @mr: an open region of the same domain
+ * @mr: a registered region of the same domain
  * @flags: any of %KFI_MORE and %KFI_FENCE
  * @context: for the completion
  *
- * Always ends with an entry whose flags are %KFI_INVALIDATE. The peer can reach
- * the memory until that reports success.
+ * Always completes with an entry whose flags are %KFI_INVALIDATE. The peer can reach
+ * the memory until that entry shows success.
  *
  * Context: Any context.
- * Return: 0, -KFI_EOPBADSTATE unless the region is open, or an error as from
+ * Return: 0, -KFI_EOPBADSTATE unless the region is registered, or an error as from
  * kfi_sendmsg().
  */
 ssize_t kfi_mr_post_inv(struct kfid_ep *ep, struct kfid_mr *mr, u64 flags,
 			void *context);
 
 /**
- * kfi_sendmsg_inv() - send a message that revokes one of the receiver's keys
+ * kfi_sendmsg_inv() - send a message that invalidates one of the receiver's keys
  * @ep: a connected endpoint
  * @msg: as for kfi_sendmsg()
- * @key: the key of an open per-I/O region of the peer
+ * @key: the key of a registered fast-registration MR of the peer
  * @flags: as for kfi_sendmsg(), but for %KFI_REMOTE_CQ_DATA
  *
  * Context: Any context.
@@ -229,13 +229,13 @@ ssize_t kfi_sendmsg_inv(struct kfid_ep *ep, const struct kfi_msg *msg, u64 key,
 			u64 flags);
 
 /**
- * kfi_mr_invalidated() - check a key that the peer revoked against a region
- * @mr: the region that the peer should have revoked
+ * kfi_mr_invalidated() - check a key that the peer invalidated against a region
+ * @mr: the region that the peer should have invalidated
  * @key: from an entry with %KFI_REMOTE_INVALIDATE
  *
  * The peer chooses the key, so it may be the wrong one. On siw even the right
  * one proves nothing, as the registration may have run after it. Whenever this
- * gives false, revoke the key with kfi_mr_post_inv().
+ * gives false, invalidate the key with kfi_mr_post_inv().
  *
  * Context: Any context.
  * Return: true if the peer can no longer reach @mr; it can then be unmapped.
@@ -243,7 +243,7 @@ ssize_t kfi_sendmsg_inv(struct kfid_ep *ep, const struct kfi_msg *msg, u64 key,
 bool kfi_mr_invalidated(struct kfid_mr *mr, u64 key);
 
 /**
- * kfi_mr_unmap() - give a per-I/O region's buffer back to the CPU
+ * kfi_mr_unmap() - give a fast-registration MR's buffer back to the CPU
  * @mr: a mapped region
  *
  * Context: Any context.
@@ -253,15 +253,15 @@ bool kfi_mr_invalidated(struct kfid_mr *mr, u64 key);
 int kfi_mr_unmap(struct kfid_mr *mr);
 
 /**
- * kfi_mr_reset() - revoke and unmap a per-I/O region without a connection
- * @mr: a per-I/O region in any state
+ * kfi_mr_reset() - invalidate and unmap a fast-registration MR without a connection
+ * @mr: a fast-registration MR in any state
  *
  * Unless this gives -EBUSY, the peer can no longer reach the buffer. It starts
  * no I/O to get memory.
  *
  * Context: Process context. May sleep.
  * Return: 0; -EBUSY if an operation on @mr stays queued for five seconds;
- * -ENODEV or -ENOMEM if the region is revoked but not ready for use again.
+ * -ENODEV or -ENOMEM if the region is invalidated but not ready for use again.
  */
 int kfi_mr_reset(struct kfid_mr *mr);
 

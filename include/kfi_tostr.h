@@ -5,7 +5,7 @@
 
 #include <kfabric.h>
 
-/* Room for any one value, and for any info that kfi_getinfo() returns. */
+/* Buffer sizes for any one value, and for any info that kfi_getinfo() returns. */
 #define KFI_TOSTR_MAX		768
 #define KFI_TOSTR_INFO_MAX	4096
 

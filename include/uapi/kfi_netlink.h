@@ -16,7 +16,7 @@
 /**
  * enum kfi_nl_command - requests; attribute names are given without ``KFI_A_``
  * @KFI_CMD_UNSPEC: not used
- * @KFI_CMD_PROVIDER_GET: Dump: PROVIDER, FABRIC, VERSION.
+ * @KFI_CMD_PROVIDER_GET: Dump: PROVIDER, FABRIC, VERSION, REMEDY.
  * @KFI_CMD_DEVICE_GET: Dump: PROVIDER, DEVICE, STATE, INTERFACE, PCI, NODE,
  *	LINK_WIDTH, LINK_GENERATION, PROTOCOL, SOFTWARE, LIMITS, DOMAINS,
  *	CONNECTIONS, MR_COUNT, MR_BYTES, OPERATIONS, BYTES, ERRORS.
@@ -78,7 +78,7 @@ enum kfi_nl_command {
  * @KFI_A_BYTES: set: their bytes
  * @KFI_A_ERRORS: set: errors by cause
  * @KFI_A_LOCAL: string: a local address; that of a connection has its port
- * @KFI_A_REMOTE: string: the address and port of the other end
+ * @KFI_A_REMOTE: string: the address and port of the other side
  * @KFI_A_PEER: string: a peer device, as a PCI address, "nodeN", "unknown" or
  *	"none"
  * @KFI_A_DISTANCE: u32: from the peer device to the NIC
@@ -91,7 +91,7 @@ enum kfi_nl_command {
  * @KFI_A_SHARED: u8, 0 or 1: this is a shared receive context
  * @KFI_A_SHARED_ID: u32: the shared receive context that it is bound to
  * @KFI_A_OWNER: string: the module that opened its domain
- * @KFI_A_CAUSE: u32: the errno with which it ended
+ * @KFI_A_CAUSE: u32: the errno with which it stopped
  * @KFI_A_QP: u32: the number of its queue pair
  * @KFI_A_TX: set: size, used, high_water, waits, wait_ns
  * @KFI_A_RX: set: likewise

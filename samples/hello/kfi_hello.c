@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The smallest kfi consumer: a client sends a text, and a server shouts it back. */
+/* The smallest kfi consumer: a client sends a text, and a server echoes it in capitals. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/completion.h>
@@ -28,7 +28,7 @@ static char *text = "hello, world";
 module_param(text, charp, 0444);
 MODULE_PARM_DESC(text, "What the client sends");
 
-/* Step 1: what each end holds. */
+/* Step 1: what each side holds. */
 struct end {
 	struct kfi_info *info;
 	struct kfid_fabric *fabric;

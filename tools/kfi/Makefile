@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Builds the kfi command, in this folder or in O=DIR.
+# Builds the kfi command, in this directory or in O=DIR.
 
 O ?= .
 PKG_CONFIG ?= pkg-config

@@ -81,7 +81,7 @@ static int with_options(int argc, char **argv, const struct option *options,
 	int status = take_options(argc, argv, options, settings);
 	sigset_t all;
 
-	/* Each step ends in bounded time, and a signal would leave half a folder. */
+	/* Each step takes bounded time, and a signal would leave a half-configured directory. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	status = status ?: run(argc - optind, argv + optind, settings);
@@ -89,7 +89,7 @@ static int with_options(int argc, char **argv, const struct option *options,
 	return status;
 }
 
-/* Fills in a new folder and enables it, or else removes it. */
+/* Fills in a new directory and enables it, or else removes it. */
 static int enable(const char *folder, struct json_object *settings)
 {
 	int status = 0;
@@ -129,7 +129,7 @@ static void find_serial(const char *device, struct json_object *settings)
 	free(folder);
 }
 
-/* Returns NULL for a name that would lead out of the folder of exports. */
+/* Returns NULL for a name that would lead out of the exports directory. */
 static char *export_folder(const char *name)
 {
 	if (!*name || *name == '.' || strchr(name, '/'))
@@ -263,7 +263,7 @@ static char *find_attachment(const char *device)
 	return found;
 }
 
-/* Calls @run with the folder and the path of the one disk that @words name. */
+/* Calls @run with the configfs directory and the path of the one disk that @words name. */
 static int with_disk(const char *command, int count, char **words, struct json_object *settings,
 		     int (*run)(const char *folder, const char *disk, struct json_object *settings))
 {
@@ -296,7 +296,7 @@ static int detach(const char *folder, const char *disk, struct json_object *sett
 	if (record_get(settings, "force"))
 		return blk_write(folder, "force", "1") ?: remove_and_report(folder, "disk", disk);
 
-	/* A flush may take any time. These end the wait, and leave the disk attached. */
+	/* A flush may take any time. These signals abort the wait, and leave the disk attached. */
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);

@@ -73,7 +73,7 @@ int blk_write(const char *folder, const char *name, const char *value)
 	int fd, err = 0;
 	char *text;
 
-	/* configfs would cut it short without a word. */
+	/* configfs would truncate it silently. */
 	if (strlen(value) >= ATTRIBUTE_MAX - 1)
 		return fail("%s is too long", name);
 	fd = open_in(folder, name, O_WRONLY);
@@ -113,7 +113,7 @@ int blk_remove(const char *folder)
 
 	if (blk_is_set(folder, "enable"))
 		return EXIT_FAILURE;
-	/* What a forced detach has cost. */
+	/* The writes that a forced detach has lost. */
 	loss = blk_read(folder, "error");
 	if (!status && *loss)
 		fail("%s", loss);

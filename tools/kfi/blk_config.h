@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The block sample's folders in configfs. */
+/* The block sample's directories in configfs. */
 #ifndef KFI_TOOL_BLK_CONFIG_H
 #define KFI_TOOL_BLK_CONFIG_H
 
@@ -23,10 +23,10 @@ bool blk_is_set(const char *folder, const char *name);
 
 int blk_write(const char *folder, const char *name, const char *value);
 
-/* The folders in @parent, for globfree(). */
+/* The directories in @parent, for globfree(). */
 glob_t blk_folders(const char *parent);
 
-/* Disables an export or attachment, and removes its folder unless that is refused. */
+/* Disables an export or attachment, and removes its directory unless that is refused. */
 int blk_remove(const char *folder);
 
 /* Cuts the white space around @text, in place. */

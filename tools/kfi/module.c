@@ -11,7 +11,7 @@
 #include "cli.h"
 #include "module.h"
 
-/* A module's folder appears before its initialisation has ended, and a built-in has no state. */
+/* A module's sysfs directory appears before its init returns, and a built-in has no state. */
 static bool is_loaded(const char *name)
 {
 	char *path = format_text("/sys/module/%s/initstate", name);
