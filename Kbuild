@@ -25,8 +25,8 @@ KBUILD_EXTRA_SYMBOLS += $(RDMA_DIR)/Module.symvers
 subdir-ccflags-y += $(addprefix -include ,$(wildcard $(RDMA_DIR)/include/linux/compat-2.6.h))
 endif
 
-# The folders that match a pattern and have a Kbuild file.
-kfi-folders = $(patsubst $(src)/%/Kbuild,%/,$(wildcard $(src)/$(1)/Kbuild))
+# The directories that match a pattern and have a Kbuild file.
+kfi-dirs = $(patsubst $(src)/%/Kbuild,%/,$(wildcard $(src)/$(1)/Kbuild))
 
 obj-$(CONFIG_KFI) += kfi/
 obj-$(CONFIG_KFI_KVERBS) += prov/kverbs/
@@ -37,7 +37,7 @@ obj-$(CONFIG_KFI_SAMPLES) += samples/hello/ samples/perf/ samples/ping/
 
 subdir-ccflags-y += $(if $(KFI_TEST_MODULES)$(KFI_STANDALONE_SUITES),-I$(src)/tests/kunit/include)
 
-# Folders of tests/kunit, to be built with the project's own runner in place of KUnit.
+# Directories of tests/kunit, to be built with the project's own runner in place of KUnit.
 ifneq ($(KFI_STANDALONE_SUITES),)
 obj-m += $(patsubst %,tests/kunit/%/,standalone fixture $(KFI_STANDALONE_SUITES))
 endif
@@ -46,9 +46,9 @@ endif
 obj-$(KFI_EXAMPLE_PROVIDER) += samples/loop/
 
 ifdef KFI_TEST_MODULES
-obj-$(if $(CONFIG_KUNIT),m) += $(call kfi-folders,tests/kunit/*)
-obj-m += $(call kfi-folders,tests/bench) $(call kfi-folders,tests/bench/*)
-obj-m += $(call kfi-folders,tests/modules/*)
+obj-$(if $(CONFIG_KUNIT),m) += $(call kfi-dirs,tests/kunit/*)
+obj-m += $(call kfi-dirs,tests/bench) $(call kfi-dirs,tests/bench/*)
+obj-m += $(call kfi-dirs,tests/modules/*)
 endif
 
 include $(src)/compat/Kbuild.probes

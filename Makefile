@@ -56,8 +56,8 @@ install-tools: tools
 
 uninstall:
 	rm -rf $(module_dir) $(devel_dir) $(command_file) $(man_file) $(completion_file)
-	for folder in $(dir $(module_dir) $(devel_dir)); do \
-		test ! -d $$folder || rmdir --ignore-fail-on-non-empty $$folder; done
+	for dir in $(dir $(module_dir) $(devel_dir)); do \
+		test ! -d $$dir || rmdir --ignore-fail-on-non-empty $$dir; done
 	$(depmod)
 
 deb:

@@ -24,7 +24,7 @@ deb_sources() {
 	echo "$deb $security $1-security main"
 }
 
-# deb_start FOLDER SUITE: empties FOLDER and works there from now on. Debian drops old
+# deb_start DIR SUITE: empties DIR and works there from now on. Debian drops old
 # kernels, so the package lists must be fresh; a private copy needs no root.
 deb_start() {
 	deb_work=$1
@@ -46,7 +46,7 @@ deb_kernel_parts() {
 		die "apt does not offer $*"
 }
 
-# deb_unpack PACKAGE...: extracts into FOLDER/deb, and prints the first's version.
+# deb_unpack PACKAGE...: extracts into DIR/deb, and prints the first's version.
 deb_unpack() {
 	local deb
 

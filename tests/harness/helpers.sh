@@ -2,18 +2,18 @@
 # shellcheck shell=bash
 # What a test case may call. Documentation/testing.rst lists these.
 #
-# Outcomes are left as files in $case_folder, so that they count from a subshell too.
+# Outcomes are left as files in $case_dir, so that they count from a subshell too.
 
-declare case_folder
+declare case_dir
 
 fail() {
 	echo "$*" >&2
-	: >"$case_folder/failed"
+	: >"$case_dir/failed"
 	exit 1
 }
 
 skip() {
-	echo "${*:?skip needs a reason}" >"$case_folder/skipped"
+	echo "${*:?skip needs a reason}" >"$case_dir/skipped"
 	exit 0
 }
 
@@ -24,11 +24,11 @@ known_failure() {
 		echo "XFAIL $1"
 	else
 		echo "XPASS $1"
-	fi >"$case_folder/known"
+	fi >"$case_dir/known"
 }
 
 note() {
-	echo "$*" >>"$case_folder/notes"
+	echo "$*" >>"$case_dir/notes"
 }
 
 # Fails the case, naming the line that called a helper.
@@ -74,7 +74,7 @@ run_deferred() {
 	for action in "${deferred[@]}"; do
 		if ! eval "$action"; then
 			echo "deferred $action failed" >&2
-			: >"$case_folder/failed"
+			: >"$case_dir/failed"
 		fi
 	done
 }

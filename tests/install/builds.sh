@@ -5,7 +5,7 @@
 #
 # The builds that no guest runs: on other RDMA trees, kernels and machines.
 
-# copy_source FOLDER: what a clone would hold.
+# copy_source DIR: what a clone would hold.
 copy_source() {
 	mkdir -p "$1"
 	git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$1"

@@ -45,24 +45,24 @@ count_reserved_ports() {
 }
 
 device_test_reserved_ports_do_not_limit_disks() {
-	local disk folder setting disks=${DISKS:-20}
+	local disk dir setting disks=${DISKS:-20}
 
 	make_loop 1
 	export_disk disk --max-connections $((disks + 2)) --window 1
-	defer remove_folders attachments
+	defer remove_dirs attachments
 	for ((disk = 0; disk < disks; disk++)); do
-		folder=$BLK/attachments/$disk
-		mkdir "$folder"
-		echo disk >"$folder/name"
-		echo "$ADDR" >"$folder/addresses"
-		echo "$PROVIDER" >"$folder/provider"
+		dir=$BLK/attachments/$disk
+		mkdir "$dir"
+		echo disk >"$dir/name"
+		echo "$ADDR" >"$dir/addresses"
+		echo "$PROVIDER" >"$dir/provider"
 		for setting in queues depth window enable; do
-			echo 1 >"$folder/$setting" || fail "$(<"$folder/error")"
+			echo 1 >"$dir/$setting" || fail "$(<"$dir/error")"
 		done
 	done
 	expect_eq 16 "$(count_reserved_ports)"
 
 	kfi blk unexport disk
 	export_disk disk --max-connections $((2 * disks)) --window 1
-	DISK=/dev/$(<"$folder/disk") round_trip 65536
+	DISK=/dev/$(<"$dir/disk") round_trip 65536
 }

@@ -108,7 +108,7 @@ device_test_json_describes_each_step() {
 	make_loop 2
 	{
 		export_disk disk -j --isolate --serial 'a "b" \c'
-		defer remove_folders attachments
+		defer remove_dirs attachments
 		kfi -j blk attach disk "$ADDR" --provider "$PROVIDER" --give-up 7
 		kfi blk list -j
 	} >"$TMP/json"
@@ -134,7 +134,7 @@ device_test_json_describes_each_step() {
 test_values_as_people_type_them() {
 	use_device rxe0
 	make_loop 1
-	defer remove_folders exports
+	defer remove_dirs exports
 	kfi blk export ' disk ' "$BACKING " --listen " $ADDR, [${ADDR6^^}]"$'\n' \
 		--allow " $NET " --allow "$ADDR6" --provider ' KVerbs'
 	PROVIDER=KVERBS attach_disk 'disk ' " $ADDR:7420" "$ADDR6 " --give-up ' 5 '

@@ -68,13 +68,13 @@ device_test_unexport_just_after_accept() {
 
 	make_loop 1
 	export_disk disk
-	defer remove_folders attachments
+	defer remove_dirs attachments
 	kfi blk attach disk "$ADDR" --provider "$PROVIDER" --give-up 1 &
 	attacher=$!
 	until is_accepting; do :; done
 	rmdir $BLK/exports/disk
 	# Either may have come first.
 	wait "$attacher" || expect_eq "$BLK/attachments/*" "$(echo $BLK/attachments/*)"
-	remove_folders attachments
+	remove_dirs attachments
 	unload-modules
 }

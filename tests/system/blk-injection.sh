@@ -18,7 +18,7 @@ stride() {
 	[[ ${THOROUGH-} ]] && echo 1 || echo "$1"
 }
 
-# set_knobs FOLDER NAME=VALUE...
+# set_knobs DIR NAME=VALUE...
 set_knobs() {
 	local knob
 
@@ -27,7 +27,7 @@ set_knobs() {
 	done
 }
 
-# judge FOLDER: after an attempt to enable it, it works or says why not.
+# judge DIR: after an attempt to enable it, it works or says why not.
 judge() {
 	if has "$1/enable" 0; then
 		expect_match . "$(<"$1/error")"
@@ -37,7 +37,7 @@ judge() {
 	fi
 }
 
-# enable_failing N FOLDER: prints how many calls were still to come before the Nth.
+# enable_failing N DIR: prints how many calls were still to come before the Nth.
 enable_failing() {
 	local left
 
@@ -66,7 +66,7 @@ aim_at_all_modules() {
 	done
 }
 
-# fail_in_caller FOLDER: what the enabling task allocates, in kfi or below it.
+# fail_in_caller DIR: what the enabling task allocates, in kfi or below it.
 fail_in_caller() {
 	local count nth step
 
@@ -83,7 +83,7 @@ fail_in_caller() {
 	done
 }
 
-# enable_under KNOBS FOLDER
+# enable_under KNOBS DIR
 enable_under() {
 	echo 0 >"$2/enable"
 	# An export keeps the data buffers of its last host.
@@ -97,7 +97,7 @@ enable_under() {
 	judge "$2"
 }
 
-# fail_anywhere KNOBS STEP FOLDER: the calls of every thread, at both ends.
+# fail_anywhere KNOBS STEP DIR: the calls of every thread, at both ends.
 # The kernel's count of them cannot be reset, but after a failure it equals the interval.
 fail_anywhere() {
 	local count nth
@@ -162,7 +162,7 @@ start_injection() {
 	make_loop 1
 }
 
-# attach_under COMMAND: it gets the attachment's folder.
+# attach_under COMMAND: it gets the attachment's directory.
 attach_under() {
 	attach_disk disk "$ADDR" --queues 1 --depth 2 --window 1
 	"$1" "$ATTACHMENT"
@@ -172,7 +172,7 @@ attach_under() {
 	note "$failures failures, of which $refusals gave an error"
 }
 
-# export_and_attach_under COMMAND: it gets the export's folder, and then the attachment's.
+# export_and_attach_under COMMAND: it gets the export's directory, and then the attachment's.
 export_and_attach_under() {
 	start_injection
 	export_disk disk

@@ -116,14 +116,14 @@ test_addresses_must_lead_to_one_disk() {
 }
 
 test_configfs_in_the_wrong_order() {
-	local folder=$BLK/exports/disk
+	local dir=$BLK/exports/disk
 
 	use_device rxe0
 	make_loop 1
 	export_disk disk
-	expect_failure 'busy' tee "$folder/listen" <<<"$ADDR6"
-	expect_eq 'listen cannot change while enable is 1' "$(<$folder/error)"
-	expect_eq "$ADDR" "$(<$folder/listen)"
+	expect_failure 'busy' tee "$dir/listen" <<<"$ADDR6"
+	expect_eq 'listen cannot change while enable is 1' "$(<$dir/error)"
+	expect_eq "$ADDR" "$(<$dir/listen)"
 
 	mkdir $BLK/exports/empty
 	expect_failure 'Invalid argument' tee $BLK/exports/empty/enable <<<1

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # kernels: host
 #
-# The tutorial's two ways to build its consumer in a folder of its own.
+# The tutorial's two ways to build its consumer in a directory of its own.
 
 test_runs_in_a_guest() {
 	cp -r samples/hello "$TMP/"

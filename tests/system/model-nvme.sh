@@ -48,7 +48,7 @@ disconnect_nvme() {
 	echo 1 >"$CONTROLLER/delete_controller"
 }
 
-# Sets $DISK, and $CONTROLLER to its folder.
+# Sets $DISK, and $CONTROLLER to its directory.
 connect_nvme() {
 	local number
 

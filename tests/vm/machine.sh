@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# The virtual machine, for tests/vm/run. Paths are relative to the run's folder,
+# The virtual machine, for tests/vm/run. Paths are relative to the run's directory,
 # which also keeps the names of the sockets short enough.
 
 # make_initramfs ROOT: busybox, and the modules that it takes to mount the host's files.

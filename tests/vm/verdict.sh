@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# Judges a guest that has stopped, from the files that it left in the run's folder.
+# Judges a guest that has stopped, from the files that it left in the run's directory.
 
 # What the kernel prints when it finds a bug. Some checks print only a stack.
 complaints='WARNING:|BUG:|kernel BUG at|Oops|UBSAN:|Kernel panic|Call [Tt]race:'

@@ -71,7 +71,7 @@ stop_pair() {
 		stop_load
 		note "connects: $(cut -d ' ' -f 3,4 "$BLK"/attachments/*/paths | xargs)"
 		note "datagrams sent, received and failed: $(paste -sd , $FLOWS)"
-		remove_folders attachments
+		remove_dirs attachments
 	fi
 	await_datagrams
 	barrier stopped
@@ -158,7 +158,7 @@ fault_driver_unloaded() {
 
 restart_target() {
 	sleep "$1"
-	remove_folders exports
+	remove_dirs exports
 	# First, since the providers that it holds were loaded after it.
 	rmmod rdm_traffic
 	unload-modules

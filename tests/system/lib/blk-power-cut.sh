@@ -36,14 +36,14 @@ be_the_target() {
 
 be_the_host() {
 	local device name
-	local -A folders
+	local -A dirs
 
 	barrier exported
 	for device in $KFI_DEVICES; do
 		use_device "$device"
 		for name in "$device"-{flushed,cached}; do
 			attach_disk "$name" "$PEER"
-			folders[$name]=$ATTACHMENT
+			dirs[$name]=$ATTACHMENT
 			put_letter O conv=fsync
 			put_letter N
 			[[ $name == *-cached ]] || sync "$DISK"
@@ -55,8 +55,8 @@ be_the_host() {
 	barrier exported
 	tc qdisc change dev net-rxe root netem loss 0%
 
-	for name in "${!folders[@]}"; do
-		ATTACHMENT=${folders[$name]}
+	for name in "${!dirs[@]}"; do
+		ATTACHMENT=${dirs[$name]}
 		DISK=/dev/$(<"$ATTACHMENT/disk")
 		wait_for "$PATIENCE" has_connected 2
 		if [[ $name == *-flushed ]]; then
@@ -68,7 +68,7 @@ be_the_host() {
 		kfi blk salvage "$DISK"
 		expect_eq O "$(first_letter)"
 	done
-	remove_folders attachments
+	remove_dirs attachments
 	barrier checked
 }
 

@@ -116,17 +116,17 @@ remove_second_link() {
 	[[ ! -e /sys/class/net/net-two ]] || ip link delete net-two
 }
 
-remove_folders() {
-	local folder
+remove_dirs() {
+	local dir
 
-	for folder in "$BLK/$1"/*; do
-		[[ ! -d $folder ]] || rmdir "$folder"
+	for dir in "$BLK/$1"/*; do
+		[[ ! -d $dir ]] || rmdir "$dir"
 	done
 }
 
 # export_disk NAME [OPTION...]: exports $BACKING at $LISTEN, or else at $ADDR.
 export_disk() {
-	defer remove_folders exports
+	defer remove_dirs exports
 	reexport_disk "$@"
 }
 
@@ -136,14 +136,14 @@ reexport_disk() {
 		--allow "${ALLOW:-$NET,$NET6}" "${@:2}"
 }
 
-# attach_disk NAME ADDR... [OPTION...]: sets $DISK, and $ATTACHMENT to its folder.
+# attach_disk NAME ADDR... [OPTION...]: sets $DISK, and $ATTACHMENT to its directory.
 attach_disk() {
-	defer remove_folders attachments
+	defer remove_dirs attachments
 	DISK=$(kfi blk attach "$@" --provider "$PROVIDER")
 	for ATTACHMENT in "$BLK"/attachments/*; do
 		[[ /dev/$(<"$ATTACHMENT/disk") != "$DISK" ]] || return 0
 	done
-	fail "no folder has $DISK"
+	fail "no directory has $DISK"
 }
 
 # has FILE REGEX
