@@ -23,9 +23,9 @@ enum kfi_rdm_option {
  * struct kfi_rdm_status - an endpoint, with all its contexts
  * @connections: connections that are established now
  * @connects: connections that were ever established
- * @early_messages: messages that wait for a receive now
+ * @early_messages: unexpected messages that are queued now
  * @early_bytes: the memory that they take
- * @copies: transfers above the eager limit that went by copying
+ * @copies: transfers above the eager limit that were copied instead of using RDMA
  * @copied_bytes: their bytes
  */
 struct kfi_rdm_status {

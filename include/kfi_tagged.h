@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Messages that choose their receive by a tag. */
+/* Tagged messages, which are matched with receives by tag. */
 #ifndef _KFI_TAGGED_H
 #define _KFI_TAGGED_H
 

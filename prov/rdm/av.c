@@ -31,7 +31,7 @@ static void rdm_av_init(struct kfi_av *base)
 	INIT_LIST_HEAD(&av->ports);
 }
 
-/* Tells a new port of every peer, now and from here on. Undo it even after an error. */
+/* Mirrors the table in @port from now on. Call rdm_av_leave() even after an error. */
 int rdm_av_join(struct rdm_port *port)
 {
 	struct rdm_av *av = to_rdm_av(port->owner->base.av);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Consumers' buffers, kept for the length of an operation as kvecs or pages. */
+/* Copies of consumers' buffer descriptors, as kvecs or pages, for the life of an operation. */
 #ifndef _RDM_BUF_H
 #define _RDM_BUF_H
 
@@ -18,12 +18,10 @@ struct rdm_vector {
 };
 
 ssize_t rdm_buf_segments(const struct kfi_buf *buf);
-void rdm_copy_from(const struct kfi_buf *kept, size_t offset, void *to, size_t len);
-void rdm_copy_to(const struct kfi_buf *kept, size_t offset, const void *from,
-		 size_t len);
+void rdm_copy_from(const struct kfi_buf *buf, size_t offset, void *to, size_t len);
+void rdm_copy_to(const struct kfi_buf *buf, size_t offset, const void *from, size_t len);
 
-int rdm_vector_keep(struct rdm_vector *vector, mempool_t *pool,
-		    const struct kfi_xfer *xfer);
-void rdm_vector_drop(struct rdm_vector *vector, mempool_t *pool);
+int rdm_vector_save(struct rdm_vector *vector, mempool_t *pool, const struct kfi_xfer *xfer);
+void rdm_vector_free(struct rdm_vector *vector, mempool_t *pool);
 
 #endif /* _RDM_BUF_H */

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Making connections, so that two ports end up with one.
+ * Connection setup, which leaves one connection between two ports.
  *
- * When both connect at once, the attempt of the lower address wins. Otherwise a
- * request shows that the peer has given up what connection there is, or has
- * restarted, and so replaces it: unless its serial shows it to be the older.
+ * In a simultaneous connect, the attempt of the lower address wins. Otherwise a connect
+ * request means that the peer has dropped the existing connection or has restarted, so it
+ * replaces that connection, unless its serial shows it to be stale.
  *
- * A peer is known by its address and the port that its hello names, which any
- * user of its machine could claim. Only the reserved source port shows that the
- * claim is the kernel's, so that is checked before anything else.
+ * A peer is identified by its address and the port that its hello names, which any user of its
+ * machine could claim. Only a reserved source port shows that the kernel sent the request, so
+ * that is checked first.
  */
 #define pr_fmt(fmt) "kfi_rdm: " fmt
 
@@ -37,8 +37,7 @@ static struct rdm_hello make_hello(const struct rdm_conn *conn)
 	};
 }
 
-static int check_hello(const struct rdm_port *port, const struct rdm_hello *hello,
-		       size_t len)
+static int check_hello(const struct rdm_port *port, const struct rdm_hello *hello, size_t len)
 {
 	if (le32_to_cpu(hello->magic) != RDM_MAGIC)
 		return -EPROTO;
@@ -56,10 +55,10 @@ static void take_hello(struct rdm_conn *conn, const struct rdm_hello *hello)
 	conn->window = min_t(u32, le16_to_cpu(hello->window), RDM_WINDOW);
 }
 
-/* For a channel that has just connected. Returns why it will not do, or 0. */
+/* Checks what a newly connected channel negotiated. Returns 0 or a negative errno. */
 int rdm_connect_agree(struct rdm_conn *conn)
 {
-	struct kfi_channel_status terms;
+	struct kfi_channel_status status;
 	const struct rdm_hello *hello;
 	size_t len;
 	int ret;
@@ -69,12 +68,11 @@ int rdm_connect_agree(struct rdm_conn *conn)
 	if (ret)
 		return ret;
 	take_hello(conn, hello);
-	kfi_channel_query(conn->chan, &terms);
-	return terms.msg_size == RDM_MSG_SIZE && terms.read_depth ? 0 : -EPROTO;
+	kfi_channel_query(conn->chan, &status);
+	return status.msg_size == RDM_MSG_SIZE && status.read_depth ? 0 : -EPROTO;
 }
 
-static struct kfi_channel_attr channel_attr(struct rdm_conn *conn,
-					    const struct rdm_hello *hello)
+static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, const struct rdm_hello *hello)
 {
 	const struct rdm_transport *transport = &conn->port->transport;
 	u32 half_timeout_ms = conn->port->owner->timeout_ms / 2;
@@ -84,14 +82,14 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn,
 		.context = conn,
 		.pool = transport->pool,
 		.min_window = RDM_MIN_CREDITS,
-		/* A third each for RDMA, for exposures and for messages. */
-		.tx_depth = 3 * RDM_MOVES,
+		/* A third each for RDMA, for FRWRs and for messages. */
+		.tx_depth = 3 * RDM_RDMA_DEPTH,
 		.iov_limit = transport->iov_limit,
-		.read_depth = RDM_MOVES,
-		.serve_depth = RDM_MOVES,
-		/* On iWARP a read may need one for each of its segments. */
-		.local_regions = transport->keyed_reads ? transport->iov_limit : 1,
-		.local_region_pages = transport->part_pages,
+		.read_depth = RDM_RDMA_DEPTH,
+		.serve_depth = RDM_RDMA_DEPTH,
+		/* On iWARP a read may need an internal MR for each of its segments. */
+		.local_regions = transport->read_needs_mr ? transport->iov_limit : 1,
+		.local_region_pages = transport->chunk_pages,
 		.connect_timeout_ms = min(half_timeout_ms, LONGEST_CONNECT_MS),
 		.keepalive_ms = half_timeout_ms,
 		.reserved_port = true,
@@ -105,26 +103,25 @@ static bool is_self(const struct rdm_port *port, const struct rdm_peer *peer)
 	return !memcmp(&port->addr, &peer->addr, sizeof(port->addr));
 }
 
-static bool is_full(const struct rdm_port *port)
+static bool at_max_peers(const struct rdm_port *port)
 {
 	return port->conn_count >= port->owner->max_peers;
 }
 
-/* Returns 0 if a request is to take the place of @old, or else -EBUSY. */
-static int contest(struct rdm_conn *old, const struct rdm_conn *conn)
+/* Returns 0 if @conn is to replace @old, or else -EBUSY. */
+static int resolve_duplicate(struct rdm_conn *old, const struct rdm_conn *conn)
 {
 	struct rdm_port *port = conn->port;
 
 	if (old->outgoing && !old->open) {
 		rdm_count(port, RDM_CROSSED_CONNECTS);
-		return memcmp(&port->addr, &old->peer->addr,
-			      sizeof(port->addr)) < 0 ? -EBUSY : 0;
+		return memcmp(&port->addr, &old->peer->addr, sizeof(port->addr)) < 0 ? -EBUSY : 0;
 	}
 	return conn->peer_instance == old->peer_instance &&
 	       (s32)(conn->peer_serial - old->peer_serial) <= 0 ? -EBUSY : 0;
 }
 
-static int admit(struct rdm_conn *conn, struct rdm_peer *peer)
+static int admit_conn(struct rdm_conn *conn, struct rdm_peer *peer)
 {
 	struct rdm_port *port = conn->port;
 	struct rdm_conn *old = peer->conn;
@@ -133,17 +130,19 @@ static int admit(struct rdm_conn *conn, struct rdm_peer *peer)
 	if (!port->transport.up || port->stopping)
 		return -ECONNREFUSED;
 	if (is_self(port, peer)) {
-		/* The far end of the port's own attempt, which only serves. */
+		/* Loopback: the passive side of the port's own connect, which is only a target. */
 		if (conn->peer_instance != port->instance)
 			return -EPROTO;
 		rdm_conn_attach(conn, peer);
 		return 0;
 	}
-	if (!old && is_full(port))
+	if (!old && at_max_peers(port))
 		return -EUSERS;
-	ret = old ? contest(old, conn) : 0;
-	if (ret)
-		return ret;
+	if (old) {
+		ret = resolve_duplicate(old, conn);
+		if (ret)
+			return ret;
+	}
 
 	rdm_conn_attach(conn, peer);
 	peer->conn = conn;
@@ -166,7 +165,7 @@ static int accept_peer(struct kfi_channel_request *request, struct rdm_conn *con
 	conn->unprivileged = !request->reserved_port;
 	conn->accepting = true;
 	spin_lock_irq(&port->lock);
-	ret = admit(conn, peer);
+	ret = admit_conn(conn, peer);
 	rdm_peer_put(port, peer);
 	rdm_port_flush(port);
 	spin_unlock_irq(&port->lock);
@@ -188,8 +187,7 @@ static int accept_peer(struct kfi_channel_request *request, struct rdm_conn *con
 	return 0;
 }
 
-static int check_privilege(const struct kfi_channel_request *request,
-			   struct rdm_port *port)
+static int check_privilege(const struct kfi_channel_request *request, struct rdm_port *port)
 {
 	if (request->reserved_port)
 		return 0;
@@ -201,15 +199,15 @@ static int check_privilege(const struct kfi_channel_request *request,
 	return -EACCES;
 }
 
-/* Whoever got in while unprivileged ports were allowed must not stay after that. */
+/* Disconnects a peer from an unprivileged port once those are no longer allowed. */
 void rdm_connect_recheck(struct rdm_conn *conn)
 {
 	if (conn->unprivileged && !READ_ONCE(rdm_allow_unprivileged_ports))
 		rdm_conn_fail(conn, ECONNABORTED);
 }
 
-/* Returns 0 if the request has had its answer. */
-static int consider(struct kfi_channel_request *request, struct rdm_port *port)
+/* On an error, the caller must reject the request. */
+static int handle_conn_request(struct kfi_channel_request *request, struct rdm_port *port)
 {
 	const struct rdm_hello *hello = request->data;
 	struct rdm_conn *conn;
@@ -226,8 +224,14 @@ static int consider(struct kfi_channel_request *request, struct rdm_port *port)
 	rdm_addr_set(&addr, request->peer);
 	addr.in.sin_port = htons(le16_to_cpu(hello->port));
 	conn = rdm_conn_alloc(port);
-	peer = conn ? rdm_peer_get(port, &addr) : NULL;
-	ret = peer ? accept_peer(request, conn, peer) : -ENOMEM;
+	if (!conn)
+		return -ENOMEM;
+	peer = rdm_peer_get(port, &addr);
+	if (!peer) {
+		kvfree(conn);
+		return -ENOMEM;
+	}
+	ret = accept_peer(request, conn, peer);
 	if (ret)
 		kvfree(conn);
 	return ret;
@@ -235,33 +239,31 @@ static int consider(struct kfi_channel_request *request, struct rdm_port *port)
 
 void rdm_accept(struct kfi_channel_request *request, void *context)
 {
-	int ret = consider(request, context);
+	int ret = handle_conn_request(request, context);
 
 	if (!ret)
 		return;
 	if (ret != -EBUSY) {
 		rdm_count(context, RDM_REFUSED_PEERS);
-		pr_debug_ratelimited("refused %pISc: %pe\n", request->peer,
-				     ERR_PTR(ret));
+		pr_debug_ratelimited("refused %pISc: %pe\n", request->peer, ERR_PTR(ret));
 	}
 	kfi_channel_reject(request, ret, NULL, 0);
 }
 
-/* What another attempt cannot mend fails the waiting transmits at once. */
+/* Backs off. An error that a retry cannot cure fails the queued transmits at once. */
 void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err)
 {
 	lockdep_assert_held(&port->lock);
 	if (err != EBUSY)
 		rdm_count(port, RDM_CONNECT_FAILURES);
 	peer->attempt_err = err;
-	peer->backoff = clamp_t(unsigned long, 2 * peer->backoff, FIRST_BACKOFF,
-				LONGEST_BACKOFF);
+	peer->backoff = clamp_t(unsigned long, 2 * peer->backoff, FIRST_BACKOFF, LONGEST_BACKOFF);
 	peer->retry_at = jiffies + peer->backoff;
 	if (err == EACCES || err == EPROTO || err == EPROTONOSUPPORT)
 		rdm_queue_fail(peer, err);
 }
 
-static int dial(struct rdm_conn *conn)
+static int connect_channel(struct rdm_conn *conn)
 {
 	struct rdm_port *port = conn->port;
 	const union rdm_addr *own = (void *)&port->owner->base.local;
@@ -297,7 +299,7 @@ static void connect_to(struct rdm_port *port, struct rdm_peer *peer)
 	spin_unlock_irq(&port->lock);
 	conn = rdm_conn_alloc(port);
 	spin_lock_irq(&port->lock);
-	if (!wants_connection(peer) || !conn || is_full(port)) {
+	if (!wants_connection(peer) || !conn || at_max_peers(port)) {
 		if (wants_connection(peer))
 			rdm_connect_failed(port, peer, conn ? EUSERS : ENOMEM);
 		rdm_peer_kick(port, peer);
@@ -312,29 +314,28 @@ static void connect_to(struct rdm_port *port, struct rdm_peer *peer)
 	port->conn_count++;
 
 	spin_unlock_irq(&port->lock);
-	ret = dial(conn);
+	ret = connect_channel(conn);
 	spin_lock_irq(&port->lock);
 	if (ret)
 		rdm_conn_fail(conn, -ret);
 }
 
-/* Connects to peers whose turn it is. Returns @next, or an earlier turn. */
-unsigned long rdm_connect_wanted(struct rdm_port *port, unsigned long next)
+/* Connects to peers whose backoff is over. Returns @next, or an earlier retry time. */
+unsigned long rdm_connect_pending(struct rdm_port *port, unsigned long next)
 {
 	struct rdm_peer *peer;
 	LIST_HEAD(round);
 
 	spin_lock_irq(&port->lock);
-	list_splice_init(&port->wanted, &round);
+	list_splice_init(&port->to_connect, &round);
 	while (!list_empty(&round)) {
-		peer = list_first_entry(&round, struct rdm_peer, wanted_link);
-		list_del_init(&peer->wanted_link);
+		peer = list_first_entry(&round, struct rdm_peer, connect_link);
+		list_del_init(&peer->connect_link);
 		if (!wants_connection(peer) || !port->transport.up)
 			continue;
-		/* A range, since a turn long past would seem to be ahead. */
-		if (time_in_range(peer->retry_at, jiffies + 1,
-				  jiffies + LONGEST_BACKOFF)) {
-			list_add_tail(&peer->wanted_link, &port->wanted);
+		/* A range, as a time long past would seem to be ahead once jiffies wrap. */
+		if (time_in_range(peer->retry_at, jiffies + 1, jiffies + LONGEST_BACKOFF)) {
+			list_add_tail(&peer->connect_link, &port->to_connect);
 			if (time_before(peer->retry_at, next))
 				next = peer->retry_at;
 			continue;

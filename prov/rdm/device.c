@@ -157,7 +157,7 @@ static const struct kfi_provider_ops provider_ops = {
 	.mr = &rdm_mr_ops,
 };
 
-/* Makes it if need be. Without memory for that, @lower still serves connections. */
+/* Finds or creates the layered provider. If that fails, @lower still serves connections. */
 static struct kfi_provider *provider_over(const struct kfi_provider *lower)
 {
 	struct rdm_provider *provider;
@@ -293,7 +293,7 @@ static int rdm_device_event(struct notifier_block *block, unsigned long event, v
 
 static struct notifier_block notifier = { .notifier_call = rdm_device_event };
 
-/* With a name, which must last, the only provider to run on is that one. */
+/* A non-NULL @only_provider names the one lower provider to use, and is not copied. */
 void rdm_devices_init(const char *only_provider)
 {
 	only_lower = only_provider;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Domains. One holds no hardware, so it outlasts the lower device. */
+/* Domains. They hold no hardware resources, and so survive removal of the lower device. */
 #include <linux/rhashtable.h>
 #include <linux/siphash.h>
 #include "provider.h"

@@ -20,27 +20,26 @@ static bool receives(const struct rdm_ep *ep)
 	return is_class(ep, KFI_CLASS_EP) || is_class(ep, KFI_CLASS_RX_CTX);
 }
 
-static void note_new_entry(struct rdm_ep *ep)
+static void queue_notify(struct rdm_ep *ep)
 {
 	lockdep_assert_held(&ep->port->lock);
-	if (list_empty(&ep->news_link))
-		list_add_tail(&ep->news_link, &ep->port->news);
+	if (list_empty(&ep->notify_link))
+		list_add_tail(&ep->notify_link, &ep->port->to_notify);
 }
 
-void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op,
-		  const struct kfi_result *result)
+void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op, const struct kfi_result *result)
 {
 	kfi_ep_complete(&ep->base, op, result);
-	note_new_entry(ep);
+	queue_notify(ep);
 }
 
 void rdm_complete_release(struct rdm_ep *ep, const struct kfi_pending *op)
 {
 	kfi_ep_release_buffer(&ep->base, op);
-	note_new_entry(ep);
+	queue_notify(ep);
 }
 
-/* Keeps its queues if it fails, for the next try or the close. */
+/* After a failure the queues stay allocated, for a retry or the release. */
 static int rdm_ep_enable(struct kfi_ep *base)
 {
 	struct rdm_ep *ep = rdm_ep_of(base);
@@ -81,13 +80,13 @@ static void rdm_submit(struct kfi_ep *base)
 	spin_unlock_irqrestore(&port->lock, irq_flags);
 }
 
-static bool is_busy(struct rdm_ep *ep, bool drop_queued)
+static bool ep_is_busy(struct rdm_ep *ep, bool flush_queued)
 {
 	bool busy;
 
 	spin_lock_irq(&ep->port->lock);
-	if (drop_queued)
-		rdm_tx_drop_queued(ep, ECONNABORTED);
+	if (flush_queued)
+		rdm_tx_flush_queued(ep, ECONNABORTED);
 	rdm_port_flush(ep->port);
 	busy = rdm_tx_active(&ep->tx) || ep->rx.serving;
 	spin_unlock_irq(&ep->port->lock);
@@ -97,7 +96,7 @@ static bool is_busy(struct rdm_ep *ep, bool drop_queued)
 static void rdm_ep_stop(struct kfi_ep *base)
 {
 	struct rdm_ep *ep = rdm_ep_of(base);
-	unsigned long grace_end = rdm_grace_end();
+	unsigned long deadline = rdm_grace_deadline();
 	struct rdm_port *port = ep->port;
 	bool late = false;
 
@@ -113,19 +112,19 @@ static void rdm_ep_stop(struct kfi_ep *base)
 	if (receives(ep))
 		cancel_delayed_work_sync(&ep->rx.retry);
 
-	while (is_busy(ep, late)) {
+	while (ep_is_busy(ep, late)) {
 		if (late)
-			rdm_port_cut(port, ep);
-		late = !rdm_grace_step(grace_end);
+			rdm_port_abort_users(port, ep);
+		late = !rdm_grace_step(deadline);
 	}
 
-	spin_lock_bh(&port->notifying);
+	spin_lock_bh(&port->notify_lock);
 	spin_lock_irq(&port->lock);
 	rdm_failures_release_all(ep);
 	list_del_init(&ep->tx.port_link);
-	list_del_init(&ep->news_link);
+	list_del_init(&ep->notify_link);
 	spin_unlock_irq(&port->lock);
-	spin_unlock_bh(&port->notifying);
+	spin_unlock_bh(&port->notify_lock);
 	if (!base->parent)
 		rdm_port_stop(port);
 }
@@ -163,7 +162,7 @@ static void rdm_ep_init(struct kfi_ep *base, const struct kfi_info *info)
 					    DEFAULT_MIN_MULTI_RECV;
 	ep->timeout_ms = READ_ONCE(rdm_timeout_ms);
 	ep->max_peers = READ_ONCE(rdm_max_peers);
-	INIT_LIST_HEAD(&ep->news_link);
+	INIT_LIST_HEAD(&ep->notify_link);
 	INIT_LIST_HEAD(&ep->tx.port_link);
 	INIT_LIST_HEAD(&ep->tx.failed);
 }
@@ -185,7 +184,8 @@ static struct kfi_option rdm_find_option(struct kfi_ep *base, int name)
 	if (name == KFI_OPT_MIN_MULTI_RECV)
 		return (struct kfi_option){ &ep->min_multi_recv, 0, SIZE_MAX, KFI_EP_ENABLED };
 	if (name == KFI_OPT_RDM_TIMEOUT && !base->parent)
-		return (struct kfi_option){ &ep->timeout_ms, RDM_MIN_TIMEOUT_MS, INT_MAX, KFI_EP_NEW };
+		return (struct kfi_option){ &ep->timeout_ms, RDM_MIN_TIMEOUT_MS, INT_MAX,
+					    KFI_EP_NEW };
 	if (name == KFI_OPT_RDM_MAX_PEERS && !base->parent)
 		return (struct kfi_option){ &ep->max_peers, 1, RDM_MAX_PEERS, KFI_EP_NEW };
 	return (struct kfi_option){};

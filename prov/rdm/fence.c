@@ -6,7 +6,7 @@
  * waiting in between. The write may fail before or after that second post, and
  * the consumer cannot tell which. So a failure breaks every fence that is posted
  * until the consumer has read its error entry. Up to then the failed transmit
- * keeps its slot in the transmit queue, and its reference to the peer.
+ * keeps its slot in the send queue, and its reference to the peer.
  */
 #include "port.h"
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The tables in which receives and requests wait for each other. The oldest
- * that fits always wins.
+ * Tag matching: the queues of posted receives and of unexpected messages. The oldest match
+ * always wins.
  *
- * A receive with an exact tag is hashed by that and by its source, so a request
- * looks in two buckets, and then only at older receives with a mask. Untagged
- * ones are the same, with tag 0 and a kind of their own.
+ * A receive with an exact tag is hashed by tag and source, so a request looks in two buckets,
+ * and then only at older receives with an ignore mask. Untagged receives are hashed likewise,
+ * with tag 0, and match only untagged messages.
  */
 #include <linux/hash.h>
 #include <linux/log2.h>
@@ -25,12 +25,12 @@ int rdm_match_init(struct rdm_rx *rx, u32 size)
 		return -ENOMEM;
 	for (i = 0; i < BIT(rx->bucket_bits); i++) {
 		INIT_LIST_HEAD(&rx->buckets[i].posted);
-		INIT_LIST_HEAD(&rx->buckets[i].early);
+		INIT_LIST_HEAD(&rx->buckets[i].unexpected);
 	}
 	INIT_LIST_HEAD(&rx->posted);
 	INIT_LIST_HEAD(&rx->masked);
-	INIT_LIST_HEAD(&rx->early[false]);
-	INIT_LIST_HEAD(&rx->early[true]);
+	INIT_LIST_HEAD(&rx->unexpected[false]);
+	INIT_LIST_HEAD(&rx->unexpected[true]);
 	return 0;
 }
 
@@ -48,7 +48,7 @@ static bool is_tagged(const struct rdm_recv *recv)
 	return recv->op.flags & KFI_TAGGED;
 }
 
-static bool matches(const struct rdm_recv *recv, const struct rdm_in *in)
+static bool recv_matches(const struct rdm_recv *recv, const struct rdm_in *in)
 {
 	return !((recv->tag ^ in->key) & ~recv->ignore) &&
 	       is_tagged(recv) == rdm_in_tagged(in) &&
@@ -57,8 +57,7 @@ static bool matches(const struct rdm_recv *recv, const struct rdm_in *in)
 
 void rdm_posted_add(struct rdm_rx *rx, struct rdm_recv *recv)
 {
-	struct rdm_bucket *bucket = bucket_of(rx, is_tagged(recv), recv->tag,
-					      recv->from);
+	struct rdm_bucket *bucket = bucket_of(rx, is_tagged(recv), recv->tag, recv->from);
 
 	recv->seq = rx->seq++;
 	list_add_tail(&recv->link, &rx->posted);
@@ -80,7 +79,7 @@ static struct rdm_recv *older_match(struct list_head *list, const struct rdm_in 
 	list_for_each_entry(recv, list, match_link) {
 		if (best && recv->seq >= best->seq)
 			break;
-		if (matches(recv, in))
+		if (recv_matches(recv, in))
 			return recv;
 	}
 	return best;
@@ -96,58 +95,57 @@ struct rdm_recv *rdm_posted_find(struct rdm_rx *rx, const struct rdm_in *in)
 	return tagged ? older_match(&rx->masked, in, best) : best;
 }
 
-static size_t footprint(const struct rdm_in *in)
+static size_t unexpected_size(const struct rdm_in *in)
 {
 	return sizeof(*in) + (in->buffered ? in->len : 0);
 }
 
-/* A write is here only to wait for an entry, so no bucket has it. */
-void rdm_early_add(struct rdm_in *in)
+/* A write waits here only for a CQ reservation, so it is not hashed. */
+void rdm_unexpected_add(struct rdm_in *in)
 {
 	struct kfi_rdm_status *status = &in->ep->port->status;
 	struct rdm_rx *rx = &in->ep->rx;
 	bool tagged = rdm_in_tagged(in);
 
-	in->state = RDM_IN_EARLY;
-	list_add_tail(&in->link, &rx->early[tagged]);
+	in->state = RDM_IN_UNEXPECTED;
+	list_add_tail(&in->link, &rx->unexpected[tagged]);
 	if (in->type == RDM_SEND)
-		list_add_tail(&in->order_link,
-			      &bucket_of(rx, tagged, in->key, NULL)->early);
+		list_add_tail(&in->order_link, &bucket_of(rx, tagged, in->key, NULL)->unexpected);
 	if (in->buffered)
-		rx->buffered += footprint(in);
+		rx->buffered += unexpected_size(in);
 	status->early_messages++;
-	status->early_bytes += footprint(in);
+	status->early_bytes += unexpected_size(in);
 }
 
-/* Does nothing for a request that is not early. */
-void rdm_early_remove(struct rdm_in *in)
+/* Does nothing unless @in is unexpected. */
+void rdm_unexpected_remove(struct rdm_in *in)
 {
 	struct kfi_rdm_status *status = &in->ep->port->status;
 
-	if (in->state != RDM_IN_EARLY)
+	if (in->state != RDM_IN_UNEXPECTED)
 		return;
 	in->state = RDM_IN_NEW;
 	list_del_init(&in->link);
 	list_del_init(&in->order_link);
 	if (in->buffered)
-		in->ep->rx.buffered -= footprint(in);
+		in->ep->rx.buffered -= unexpected_size(in);
 	status->early_messages--;
-	status->early_bytes -= footprint(in);
+	status->early_bytes -= unexpected_size(in);
 }
 
-struct rdm_in *rdm_early_find(struct rdm_rx *rx, const struct rdm_recv *recv)
+struct rdm_in *rdm_unexpected_find(struct rdm_rx *rx, const struct rdm_recv *recv)
 {
 	struct rdm_bucket *bucket = bucket_of(rx, is_tagged(recv), recv->tag, NULL);
 	struct rdm_in *in;
 
 	if (recv->ignore) {
-		list_for_each_entry(in, &rx->early[true], link)
-			if (matches(recv, in))
+		list_for_each_entry(in, &rx->unexpected[true], link)
+			if (recv_matches(recv, in))
 				return in;
 		return NULL;
 	}
-	list_for_each_entry(in, &bucket->early, order_link)
-		if (matches(recv, in))
+	list_for_each_entry(in, &bucket->unexpected, order_link)
+		if (recv_matches(recv, in))
 			return in;
 	return NULL;
 }

@@ -4,12 +4,11 @@
 
 struct packet {
 	void *next;
-	size_t room;
+	size_t left;
 };
 
-/* A later answer for @id replaces one that has not left. */
-void rdm_answer(struct rdm_conn *conn, u16 id, enum rdm_frame_type type,
-		enum rdm_status status)
+/* A later answer for @id replaces one that is not yet sent. */
+void rdm_answer(struct rdm_conn *conn, u16 id, enum rdm_frame_type type, enum rdm_status status)
 {
 	struct rdm_slot *slot = &conn->slots[id];
 
@@ -17,23 +16,22 @@ void rdm_answer(struct rdm_conn *conn, u16 id, enum rdm_frame_type type,
 		conn->answers[conn->answers_head++ % RDM_WINDOW] = id;
 	slot->answer = type;
 	slot->status = status;
-	rdm_conn_due(conn);
+	rdm_conn_schedule(conn);
 }
 
-static bool fits(const struct packet *packet, size_t body)
+static bool frame_fits(const struct packet *packet, size_t body)
 {
-	return sizeof(struct rdm_frame) + rdm_padded(body) <= packet->room;
+	return sizeof(struct rdm_frame) + rdm_padded(body) <= packet->left;
 }
 
-/* Returns the place for @body bytes, all of which the caller must write. */
-static void *put_frame(struct packet *packet, u8 type, u8 flags, u16 id, u32 len,
-		       size_t body)
+/* Returns the frame's body, all @body bytes of which the caller must write. */
+static void *put_frame(struct packet *packet, u8 type, u8 flags, u16 id, u32 len, size_t body)
 {
 	size_t size = sizeof(struct rdm_frame) + rdm_padded(body);
 	struct rdm_frame *frame = packet->next;
 
 	packet->next += size;
-	packet->room -= size;
+	packet->left -= size;
 	/* The buffer holds old messages, perhaps of other peers. */
 	((u64 *)packet->next)[-1] = 0;
 	*frame = (struct rdm_frame){ type, flags, cpu_to_le16(id), cpu_to_le32(len) };
@@ -46,13 +44,11 @@ static void put_answers(struct rdm_conn *conn, struct packet *packet)
 	struct rdm_next *next;
 	u16 id;
 
-	while (conn->answers_tail != conn->answers_head &&
-	       fits(packet, sizeof(*next))) {
+	while (conn->answers_tail != conn->answers_head && frame_fits(packet, sizeof(*next))) {
 		id = conn->answers[conn->answers_tail++ % RDM_WINDOW];
 		slot = &conn->slots[id];
 		if (slot->answer == RDM_NEXT) {
-			next = put_frame(packet, RDM_NEXT, 0, id, slot->in->done,
-					 sizeof(*next));
+			next = put_frame(packet, RDM_NEXT, 0, id, slot->in->done, sizeof(*next));
 			*next = (struct rdm_next){ cpu_to_le32(slot->in->want) };
 		} else {
 			put_frame(packet, slot->answer, 0, id, slot->status, 0);
@@ -61,24 +57,24 @@ static void put_answers(struct rdm_conn *conn, struct packet *packet)
 	}
 }
 
-static void describe_part(struct rdm_part *part, const struct rdm_out *out)
+static void describe_chunk(struct rdm_chunk *chunk, const struct rdm_out *out)
 {
-	*part = (struct rdm_part){
-		.key = cpu_to_le64(out->exposure->mr->key),
-		.addr = cpu_to_le64(out->exposure->mr->iova),
-		.len = cpu_to_le32(out->exposure->len),
+	*chunk = (struct rdm_chunk){
+		.key = cpu_to_le64(out->frwr->mr->key),
+		.addr = cpu_to_le64(out->frwr->mr->iova),
+		.len = cpu_to_le32(out->frwr->len),
 	};
 }
 
-static void put_notices(struct rdm_conn *conn, struct packet *packet)
+static void put_control(struct rdm_conn *conn, struct packet *packet)
 {
 	struct rdm_out *out;
 
-	while (!list_empty(&conn->notices) && fits(packet, sizeof(struct rdm_part))) {
-		out = list_first_entry(&conn->notices, struct rdm_out, link);
+	while (!list_empty(&conn->control) && frame_fits(packet, sizeof(struct rdm_chunk))) {
+		out = list_first_entry(&conn->control, struct rdm_out, link);
 		if (out->state == RDM_OUT_OFFERING)
-			describe_part(put_frame(packet, RDM_OFFER, 0, out->id, 0,
-						sizeof(struct rdm_part)), out);
+			describe_chunk(put_frame(packet, RDM_OFFER, 0, out->id, 0,
+						 sizeof(struct rdm_chunk)), out);
 		else
 			put_frame(packet, RDM_WITHDRAW, 0, out->id, 0, 0);
 		rdm_out_wait(out);
@@ -99,11 +95,10 @@ static u8 request_flags(const struct rdm_out *out)
 
 	return (flags & KFI_TAGGED ? RDM_TAGGED : 0) |
 	       (last && (flags & KFI_REMOTE_CQ_DATA) ? RDM_DATA : 0) |
-	       (flags & KFI_DELIVERY_COMPLETE ? RDM_PATIENT : 0);
+	       (flags & KFI_DELIVERY_COMPLETE ? RDM_DELIVERY : 0);
 }
 
-static bool put_request(struct rdm_conn *conn, struct packet *packet,
-			struct rdm_out *out)
+static bool put_request(struct rdm_conn *conn, struct packet *packet, struct rdm_out *out)
 {
 	u8 type = request_type(out), flags = request_flags(out);
 	size_t len = out->range.len, extra = 0;
@@ -113,17 +108,16 @@ static bool put_request(struct rdm_conn *conn, struct packet *packet,
 		flags |= RDM_INLINE;
 		extra = type == RDM_READ ? 0 : len;
 	}
-	if (!fits(packet, sizeof(*request) + max(extra, sizeof(struct rdm_part))))
+	if (!frame_fits(packet, sizeof(*request) + max(extra, sizeof(struct rdm_chunk))))
 		return false;
 	rdm_out_begin(conn, out);
-	/* Without an exposure now, the peer asks for one when it has a match. */
-	if (!out->by_copy && len && !rdm_expose(conn, out)) {
+	/* If no FRWR is free now, the target asks for the chunk when it has a match. */
+	if (!out->by_copy && len && !rdm_frwr_register(conn, out)) {
 		flags |= RDM_KEYED;
-		extra = sizeof(struct rdm_part);
+		extra = sizeof(struct rdm_chunk);
 	}
 
-	request = put_frame(packet, type, flags, out->id, len,
-			    sizeof(*request) + extra);
+	request = put_frame(packet, type, flags, out->id, len, sizeof(*request) + extra);
 	*request = (struct rdm_request){
 		.context = cpu_to_le32(out->context),
 		.key = cpu_to_le64(out->range.key),
@@ -131,7 +125,7 @@ static bool put_request(struct rdm_conn *conn, struct packet *packet,
 		.data = cpu_to_le64(flags & RDM_DATA ? out->data : 0),
 	};
 	if (flags & RDM_KEYED)
-		describe_part((void *)(request + 1), out);
+		describe_chunk((void *)(request + 1), out);
 	else if (extra)
 		rdm_copy_from(&out->local.buf, out->base, request + 1, extra);
 	return true;
@@ -149,7 +143,7 @@ static void put_requests(struct rdm_conn *conn, struct packet *packet)
 static u32 put_bytes(struct packet *packet, u8 type, u16 id,
 		     const struct kfi_buf *buf, size_t offset, u32 left)
 {
-	u32 len = min_t(size_t, left, packet->room - sizeof(struct rdm_frame));
+	u32 len = min_t(size_t, left, packet->left - sizeof(struct rdm_frame));
 
 	rdm_copy_from(buf, offset, put_frame(packet, type, 0, id, len, len), len);
 	return len;
@@ -160,13 +154,13 @@ static void put_streams(struct rdm_conn *conn, struct packet *packet)
 	struct rdm_out *out;
 	struct rdm_in *in;
 
-	while (!list_empty(&conn->in_streams) && fits(packet, 1)) {
+	while (!list_empty(&conn->in_streams) && frame_fits(packet, 1)) {
 		in = list_first_entry(&conn->in_streams, struct rdm_in, link);
 		rdm_in_advance(in, put_bytes(packet, RDM_RESULT, in->id, in->buf,
 					     in->base + in->done,
 					     in->want - in->done));
 	}
-	while (!list_empty(&conn->out_streams) && fits(packet, 1)) {
+	while (!list_empty(&conn->out_streams) && frame_fits(packet, 1)) {
 		out = list_first_entry(&conn->out_streams, struct rdm_out, link);
 		out->offset += put_bytes(packet, RDM_BYTES, out->id, &out->local.buf,
 					 out->base + out->offset,
@@ -177,35 +171,35 @@ static void put_streams(struct rdm_conn *conn, struct packet *packet)
 	}
 }
 
-static size_t fill(struct rdm_conn *conn, struct kfi_channel_buf *buf)
+static size_t fill_message(struct rdm_conn *conn, struct kfi_channel_buf *buf)
 {
 	struct packet packet = { buf->data, buf->size };
 
 	put_answers(conn, &packet);
-	put_notices(conn, &packet);
+	put_control(conn, &packet);
 	conn->streams_first = !conn->streams_first;
 	if (conn->streams_first)
 		put_streams(conn, &packet);
 	put_requests(conn, &packet);
 	put_streams(conn, &packet);
-	/* A read that has just ended. */
+	/* An inline read may just have completed. */
 	put_answers(conn, &packet);
-	return buf->size - packet.room;
+	return buf->size - packet.left;
 }
 
 static bool has_frames(struct rdm_conn *conn)
 {
 	return !conn->err &&
 	       (conn->answers_tail != conn->answers_head ||
-		!list_empty(&conn->notices) || !list_empty(&conn->in_streams) ||
+		!list_empty(&conn->control) || !list_empty(&conn->in_streams) ||
 		!list_empty(&conn->out_streams) || rdm_out_next(conn));
 }
 
-/* Posts what it can. What has to wait brings a callback, which leads here. */
-void rdm_pump(struct rdm_conn *conn)
+/* Posts what it can. A callback schedules the connection again for the rest. */
+void rdm_conn_post(struct rdm_conn *conn)
 {
-	bool rdma = conn->exposure_count || !list_empty(&conn->unexposed) ||
-		    !list_empty(&conn->to_move);
+	bool rdma = conn->frwr_count || !list_empty(&conn->to_register) ||
+		    !list_empty(&conn->rdma_queue);
 	struct kfi_channel_send_attr send = {};
 	struct kfi_channel_buf *buf;
 	bool more;
@@ -213,23 +207,23 @@ void rdm_pump(struct rdm_conn *conn)
 
 	lockdep_assert_held(&conn->port->lock);
 	if (rdma)
-		rdm_exposures_pump(conn);
+		rdm_frwrs_post(conn);
 	for (more = has_frames(conn); more;) {
 		buf = kfi_channel_get_buffer(conn->chan);
 		if (IS_ERR(buf))
 			break;
-		send.len = fill(conn, buf);
+		send.len = fill_message(conn, buf);
 		more = has_frames(conn);
 		send.flags = more ? KFI_MORE : 0;
 		ret = kfi_channel_post(conn->chan, buf, &send);
 		if (unlikely(ret)) {
-			rdm_conn_refused_post(conn, ret);
+			rdm_conn_post_failed(conn, ret);
 			return;
 		}
 	}
 	/* Last, so that an answer does not queue behind the next transfer. */
 	if (rdma && !conn->err) {
-		rdm_moves_pump(conn);
+		rdm_rdmas_post(conn);
 		kfi_channel_flush(conn->chan);
 	}
 }

@@ -21,28 +21,28 @@ static u64 body_size(const struct rdm_frame *frame)
 
 	if (is_request(frame))
 		return sizeof(struct rdm_request) + (has_payload(frame) ? len : 0) +
-		       (frame->flags & RDM_KEYED ? sizeof(struct rdm_part) : 0);
+		       (frame->flags & RDM_KEYED ? sizeof(struct rdm_chunk) : 0);
 	if (frame->type == RDM_BYTES || frame->type == RDM_RESULT)
 		return len;
 	if (frame->type == RDM_OFFER)
-		return sizeof(struct rdm_part);
+		return sizeof(struct rdm_chunk);
 	return frame->type == RDM_NEXT ? sizeof(struct rdm_next) : 0;
 }
 
-static const char *take_part(struct rdm_in *in, const struct rdm_part *part)
+static const char *parse_chunk(struct rdm_in *in, const struct rdm_chunk *chunk)
 {
-	u32 len = le32_to_cpu(part->len);
+	u32 len = le32_to_cpu(chunk->len);
 
 	if (!len || len > in->len - in->done)
 		return "part of a wrong length";
-	in->part.key = le64_to_cpu(part->key);
-	in->part.addr = le64_to_cpu(part->addr);
-	in->part.len = len;
+	in->chunk.key = le64_to_cpu(chunk->key);
+	in->chunk.addr = le64_to_cpu(chunk->addr);
+	in->chunk.len = len;
 	return NULL;
 }
 
-static const char *take_request(struct rdm_conn *conn,
-				const struct rdm_frame *frame, u16 id, u32 len)
+static const char *parse_request(struct rdm_conn *conn,
+				 const struct rdm_frame *frame, u16 id, u32 len)
 {
 	const struct rdm_request *request = (const void *)(frame + 1);
 	const char *fault = NULL;
@@ -68,29 +68,28 @@ static const char *take_request(struct rdm_conn *conn,
 	if (in.type == RDM_SEND && !rdm_in_tagged(&in))
 		in.key = 0;
 	if (in.flags & RDM_KEYED)
-		fault = take_part(&in, (const void *)(request + 1));
+		fault = parse_chunk(&in, (const void *)(request + 1));
 	if (!fault)
 		rdm_serve(conn, le32_to_cpu(request->context), &in);
 	return fault;
 }
 
-static const char *take_sequel(struct rdm_in *in, const struct rdm_frame *frame,
-			       u32 len)
+static const char *parse_followup(struct rdm_in *in, const struct rdm_frame *frame, u32 len)
 {
 	const char *fault;
 
 	/* It may have crossed with any answer. */
 	if (frame->type == RDM_WITHDRAW) {
-		if (in && in->state == RDM_IN_EARLY)
+		if (in && in->state == RDM_IN_UNEXPECTED)
 			rdm_in_refuse(in, RDM_WITHDRAWN);
 		return NULL;
 	}
 	if (!in || in->state != RDM_IN_WAITING)
 		return "data that nobody asked for";
 	if (frame->type == RDM_OFFER) {
-		fault = take_part(in, (const void *)(frame + 1));
+		fault = parse_chunk(in, (const void *)(frame + 1));
 		if (!fault)
-			rdm_in_move(in);
+			rdm_in_queue_rdma(in);
 		return fault;
 	}
 	if (in->type == RDM_READ || !len || len > in->want - in->done)
@@ -100,27 +99,26 @@ static const char *take_sequel(struct rdm_in *in, const struct rdm_frame *frame,
 	return NULL;
 }
 
-static bool awaits_result(const struct rdm_out *out)
+static bool is_inline_read(const struct rdm_out *out)
 {
 	return out->by_copy && (out->op.flags & KFI_READ);
 }
 
-static const char *take_next(struct rdm_out *out, const struct rdm_next *next,
-			     u32 offset)
+static const char *parse_next(struct rdm_out *out, const struct rdm_next *next, u32 offset)
 {
 	u32 end = le32_to_cpu(next->end);
 
 	/* Each but the first must show progress, or no deadline would hold. */
-	if (awaits_result(out) || offset >= end || end > out->range.len ||
+	if (is_inline_read(out) || offset >= end || end > out->range.len ||
 	    offset < out->offset + out->matched)
 		return "asks for the wrong bytes";
 	rdm_out_proceed(out, offset, end);
 	return NULL;
 }
 
-static const char *take_result(struct rdm_out *out, const void *bytes, u32 len)
+static const char *parse_result(struct rdm_out *out, const void *bytes, u32 len)
 {
-	if (!awaits_result(out) || !len || len > out->range.len - out->offset)
+	if (!is_inline_read(out) || !len || len > out->range.len - out->offset)
 		return "result that does not fit";
 	rdm_copy_to(&out->local.buf, out->base + out->offset, bytes, len);
 	out->offset += len;
@@ -128,7 +126,7 @@ static const char *take_result(struct rdm_out *out, const void *bytes, u32 len)
 	return NULL;
 }
 
-static const char *take_done(struct rdm_out *out, u32 status)
+static const char *parse_done(struct rdm_out *out, u32 status)
 {
 	static const int errors[RDM_STATUSES] = {
 		[RDM_REFUSED] = EREMOTEIO,
@@ -140,7 +138,7 @@ static const char *take_done(struct rdm_out *out, u32 status)
 
 	if (status >= RDM_STATUSES)
 		return "unknown status";
-	if (status == RDM_OK && awaits_result(out) && out->offset != out->range.len)
+	if (status == RDM_OK && is_inline_read(out) && out->offset != out->range.len)
 		return "read done before its result";
 	if (status == RDM_OK)
 		out->conn->progress_at = jiffies;
@@ -148,26 +146,24 @@ static const char *take_done(struct rdm_out *out, u32 status)
 	return NULL;
 }
 
-static const char *take_answer(struct rdm_out *out, const struct rdm_frame *frame,
-			       u32 len)
+static const char *parse_answer(struct rdm_out *out, const struct rdm_frame *frame, u32 len)
 {
-	if (!out || (out->state != RDM_OUT_WAITING &&
-		     out->state != RDM_OUT_WITHDRAWING))
+	if (!out || (out->state != RDM_OUT_WAITING && out->state != RDM_OUT_WITHDRAWING))
 		return "answer to no request";
 	switch (frame->type) {
 	case RDM_HOLD:
-		rdm_conceal(out);
+		rdm_frwr_invalidate(out);
 		return NULL;
 	case RDM_NEXT:
-		return take_next(out, (const void *)(frame + 1), len);
+		return parse_next(out, (const void *)(frame + 1), len);
 	case RDM_RESULT:
-		return take_result(out, frame + 1, len);
+		return parse_result(out, frame + 1, len);
 	default:
-		return take_done(out, len);
+		return parse_done(out, len);
 	}
 }
 
-static const char *take_frame(struct rdm_conn *conn, const struct rdm_frame *frame)
+static const char *parse_frame(struct rdm_conn *conn, const struct rdm_frame *frame)
 {
 	u32 len = le32_to_cpu(frame->len);
 	u16 id = le16_to_cpu(frame->id);
@@ -178,10 +174,10 @@ static const char *take_frame(struct rdm_conn *conn, const struct rdm_frame *fra
 	if (id >= conn->window)
 		return "id beyond the window";
 	if (is_request(frame))
-		return take_request(conn, frame, id, len);
+		return parse_request(conn, frame, id, len);
 	if (frame->type <= RDM_WITHDRAW)
-		return take_sequel(conn->slots[id].in, frame, len);
-	return take_answer(conn->slots[id].out, frame, len);
+		return parse_followup(conn->slots[id].in, frame, len);
+	return parse_answer(conn->slots[id].out, frame, len);
 }
 
 const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len)
@@ -198,7 +194,7 @@ const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len)
 		if (body_size(frame) > len - sizeof(*frame))
 			return "frame longer than its message";
 		size = sizeof(*frame) + rdm_padded(body_size(frame));
-		fault = take_frame(conn, frame);
+		fault = parse_frame(conn, frame);
 	}
 	return fault;
 }

@@ -23,7 +23,7 @@ void rdm_addr_set(union rdm_addr *addr, const struct sockaddr_storage *from)
 		addr->in6.sin6_addr = given->in6.sin6_addr;
 }
 
-static int compare(struct rb_node *a, const struct rb_node *b)
+static int peer_cmp(struct rb_node *a, const struct rb_node *b)
 {
 	return memcmp(&rb_entry(a, struct rdm_peer, node)->addr,
 		      &rb_entry(b, struct rdm_peer, node)->addr,
@@ -43,10 +43,10 @@ struct rdm_peer *rdm_peer_get(struct rdm_port *port, const union rdm_addr *addr)
 	INIT_LIST_HEAD(&fresh->handles);
 	INIT_LIST_HEAD(&fresh->queue);
 	INIT_LIST_HEAD(&fresh->in_order);
-	INIT_LIST_HEAD(&fresh->wanted_link);
+	INIT_LIST_HEAD(&fresh->connect_link);
 
 	spin_lock_irq(&port->lock);
-	known = rb_find_add(&fresh->node, &port->peers, compare);
+	known = rb_find_add(&fresh->node, &port->peers, peer_cmp);
 	peer = known ? rb_entry(known, struct rdm_peer, node) : fresh;
 	peer->refs++;
 	spin_unlock_irq(&port->lock);
@@ -61,7 +61,7 @@ void rdm_peer_put(struct rdm_port *port, struct rdm_peer *peer)
 	if (--peer->refs)
 		return;
 	rb_erase(&peer->node, &port->peers);
-	list_del(&peer->wanted_link);
+	list_del(&peer->connect_link);
 	kfree(peer);
 }
 
@@ -76,7 +76,7 @@ struct rdm_peer *rdm_peer_of(struct rdm_port *port, kfi_addr_t handle)
 	return found ? found->peer : NULL;
 }
 
-/* As &kfi_datagram.source: of several handles, the oldest. */
+/* As &kfi_datagram_result.source: of several handles, the oldest. */
 u32 rdm_peer_source(const struct rdm_peer *peer)
 {
 	if (list_empty(&peer->handles))
@@ -84,16 +84,16 @@ u32 rdm_peer_source(const struct rdm_peer *peer)
 	return list_first_entry(&peer->handles, struct rdm_handle, link)->number + 1;
 }
 
-/* Has queued transmits looked at: by their connection, or to make one. */
+/* Schedules the peer's connection for its queued transmits, or a connect if it has none. */
 void rdm_peer_kick(struct rdm_port *port, struct rdm_peer *peer)
 {
 	lockdep_assert_held(&port->lock);
 	if (list_empty(&peer->queue))
 		return;
 	if (peer->conn) {
-		rdm_conn_due(peer->conn);
-	} else if (list_empty(&peer->wanted_link)) {
-		list_add_tail(&peer->wanted_link, &port->wanted);
+		rdm_conn_schedule(peer->conn);
+	} else if (list_empty(&peer->connect_link)) {
+		list_add_tail(&peer->connect_link, &port->to_connect);
 		rdm_port_kick(port);
 	}
 }

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A port is an enabled endpoint with all its contexts: one listener, one pool of
- * buffers, and at most one channel to each peer.
+ * A port is an enabled endpoint with all its contexts: one listener, one buffer pool, and at
+ * most one channel to each peer.
  *
- * Every operation is a request, which the peer ends with one answer. Short data
- * travels with the request. For long data the end that asks opens its buffer,
- * a part at a time, and the end that serves does the RDMA once it has found the
- * receive or region. No key that a consumer chose thus ever reaches a device.
+ * Every operation is a request from an initiator, which the target completes with RDM_DONE.
+ * Eager data travels with the request. In a rendezvous the initiator registers its buffer a
+ * chunk at a time, and the target does the RDMA once it has matched a receive or MR. So no key
+ * that a consumer chose ever reaches a device.
  *
- * rdm_port.lock guards all that is declared here, unless a comment says
- * otherwise. Lock order:
+ * rdm_port.lock guards all that is declared here, unless a comment says otherwise. Lock order:
  *
  *   rdm_av.mutex; rdm_domain.mutex; a pool's callbacks
- *     rdm_port.notifying, and so the locks of consumers' handlers
+ *     rdm_port.notify_lock, and so the locks of consumers' handlers
  *       rdm_port.lock
  *         a channel's calls, a completion queue's lock
  */
@@ -31,12 +30,12 @@
 
 /* Messages that a peer may always send, however many others there are. */
 #define RDM_MIN_CREDITS		4
-/* RDMA operations of one connection at a time. */
-#define RDM_MOVES		16
-/* The pages of one part: a mebibyte of the usual ones, wherever it starts. */
-#define RDM_PART_PAGES		257
+/* RDMA reads and writes in flight on one connection. */
+#define RDM_RDMA_DEPTH		16
+/* Pages in one rendezvous chunk: 1 MiB of 4 KiB pages, at any alignment. */
+#define RDM_CHUNK_PAGES		257
 
-/* With all else zero, so that two compare as memory. */
+/* Unused bytes are zero, so that memcmp() compares two. */
 union rdm_addr {
 	struct sockaddr_in in;
 	struct sockaddr_in6 in6;
@@ -50,17 +49,17 @@ struct rdm_peer {
 	struct list_head handles;
 	/* The connection, made or being made, that takes new requests. */
 	struct rdm_conn *conn;
-	/* Transmits that have yet to be requested, and how many have been. */
+	/* Transmits whose request is not yet sent, and the count of those in flight. */
 	struct list_head queue;
-	u32 begun;
+	u32 in_flight;
 	/* Transmits ever posted. A fenced one numbered below @fence_limit fails. */
 	u64 posted;
 	u64 fence_limit;
 	/* Failed transmits whose entries the consumer may not have read. */
 	u32 unread_failures;
-	/* Its short messages that have matched, until their entries are out. */
+	/* Its matched eager messages, which must complete in this order. */
 	struct list_head in_order;
-	struct list_head wanted_link;
+	struct list_head connect_link;
 	unsigned long retry_at;
 	unsigned long backoff;
 	/* Why the last attempt to connect failed. */
@@ -71,15 +70,15 @@ enum rdm_out_state {
 	RDM_OUT_FREE,
 	RDM_OUT_QUEUED,		/* in rdm_peer.queue */
 	RDM_OUT_WAITING,	/* for the peer */
-	RDM_OUT_WITHDRAWING,	/* still so, but in rdm_conn.notices */
-	RDM_OUT_EXPOSING,	/* in rdm_conn.unexposed */
-	RDM_OUT_OFFERING,	/* in rdm_conn.notices */
+	RDM_OUT_WITHDRAWING,	/* likewise, but in rdm_conn.control */
+	RDM_OUT_REGISTERING,	/* in rdm_conn.to_register */
+	RDM_OUT_OFFERING,	/* in rdm_conn.control */
 	RDM_OUT_STREAMING,	/* in rdm_conn.out_streams */
-	RDM_OUT_ANSWERED,	/* until its exposures are revoked */
+	RDM_OUT_ANSWERED,	/* until its FRWRs are invalidated */
 	RDM_OUT_FAILED,		/* in rdm_tx.failed */
 };
 
-/* A send, read or write of this end. Each remote range is one request. */
+/* A send, read or write that this side initiates. Each remote range is one request. */
 struct rdm_out {
 	struct list_head link;
 	enum rdm_out_state state;
@@ -90,10 +89,10 @@ struct rdm_out {
 	u64 seq;
 	u64 data;
 	u32 context;
-	/* Its bytes go in messages. */
+	/* Its data is copied through messages, not moved by RDMA. */
 	bool by_copy;
 
-	/* The present range, and where in @local that begins. */
+	/* The current remote range, and its offset in @local. */
 	struct kfi_rma_iov range;
 	u32 base;
 	struct kfi_rma_iov *ranges;
@@ -104,11 +103,11 @@ struct rdm_out {
 	struct rdm_conn *conn;
 	u16 id;
 	bool matched;
-	/* The bytes of the range that have moved, and that the peer wants. */
+	/* Offsets in the range: transferred so far, and where the target wants to stop. */
 	u32 offset;
 	u32 end;
-	struct rdm_exposure *exposure;
-	u32 unrevoked;
+	struct rdm_frwr *frwr;
+	u32 frwr_count;
 	unsigned long deadline;
 	bool overdue;
 	int err;
@@ -116,34 +115,34 @@ struct rdm_out {
 	struct rdm_vector local;
 };
 
-/* A per-I/O region, which opens one part of a transmit's buffer to its peer. */
-struct rdm_exposure {
-	/* Among the transport's idle ones, or its connection's. */
+/* A fast-registration MR, which gives the target access to one rendezvous chunk. */
+struct rdm_frwr {
+	/* In rdm_transport.free_frwrs or rdm_conn.frwrs. */
 	struct list_head link;
-	struct list_head revoke_link;
+	struct list_head inv_link;
 	struct kfid_mr *mr;
 	u32 len;
 	struct rdm_conn *conn;
 	struct rdm_out *out;
-	struct kfi_channel_op revoked;
+	struct kfi_channel_op inv_op;
 };
 
 struct rdm_recv {
-	/* Among the free or the posted ones; and in a bucket, or the masked. */
+	/* In the free or the posted list; and in a hash bucket or rdm_rx.masked. */
 	struct list_head link;
 	struct list_head match_link;
 	u64 seq;
 	u64 tag;
 	u64 ignore;
-	/* NULL for any. */
+	/* The source to match, or NULL for any. */
 	struct rdm_peer *from;
 	struct kfi_pending op;
-	/* Bytes given to messages, and those of them that are not yet in. */
+	/* Bytes claimed by messages, and the number of those messages still in transfer. */
 	size_t filled;
 	u32 users;
-	/* It takes no more, and @last is the entry to follow all others. */
+	/* It matches no more messages; @last is its final completion. */
 	bool closed;
-	/* That entry only gives a multi-receive buffer back. */
+	/* @last has no message, and only releases a multi-receive buffer. */
 	bool bare_release;
 	struct kfi_result last;
 	struct rdm_vector local;
@@ -151,16 +150,19 @@ struct rdm_recv {
 
 enum rdm_in_state {
 	RDM_IN_NEW,
-	RDM_IN_EARLY,		/* no receive yet, or no room for an entry */
-	RDM_IN_WAITING,		/* for a part or for bytes */
-	RDM_IN_MOVING,		/* RDMA is to be posted, or in progress */
+	RDM_IN_UNEXPECTED,	/* no receive yet, or no CQ reservation */
+	RDM_IN_WAITING,		/* for RDM_OFFER or RDM_BYTES */
+	RDM_IN_RDMA,		/* RDMA is to be posted, or in progress */
 	RDM_IN_STREAMING,	/* in rdm_conn.in_streams */
-	RDM_IN_FINISHED,	/* but for its turn in rdm_peer.in_order */
+	RDM_IN_FINISHED,	/* awaits its turn in rdm_peer.in_order */
 };
 
-/* A peer's request. */
+/* A request of which this side is the target. */
 struct rdm_in {
-	/* Early: by arrival, and in a bucket. Later: its task, and its order. */
+	/*
+	 * While unexpected: in arrival order, and in a hash bucket. Once matched: in the list
+	 * of its state, and in rdm_peer.in_order.
+	 */
 	struct list_head link;
 	struct list_head order_link;
 	enum rdm_in_state state;
@@ -179,7 +181,7 @@ struct rdm_in {
 	const void *payload;
 	bool buffered;
 
-	/* What it matched, and the @want bytes of @buf that it has from @base. */
+	/* What it matched. It transfers @want bytes, at offset @base of @buf. */
 	struct rdm_recv *recv;
 	struct rdm_region *region;
 	bool closes_recv;
@@ -192,20 +194,20 @@ struct rdm_in {
 		u64 addr;
 		u32 len;
 		u32 posted;
-		u32 ended;
-	} part;
+		u32 completed;
+	} chunk;
 	unsigned long deadline;
 	int err;
 	int prov_errno;
 };
 
-struct rdm_move {
+struct rdm_rdma {
 	struct kfi_channel_op op;
 	struct rdm_in *in;
 	u32 len;
 };
 
-/* What one id stands for in each direction, and the answer that it is owed. */
+/* The request that has one id in each direction, and the answer yet to be sent for it. */
 struct rdm_slot {
 	struct rdm_out *out;
 	struct rdm_in *in;
@@ -216,18 +218,18 @@ struct rdm_slot {
 struct rdm_conn {
 	struct rdm_port *port;
 	struct rdm_peer *peer;
-	/* Only its maker may use it before @open, and after @err its reaper. */
+	/* Before @open only its creator may use it, and after @err only rdm_conns_reap(). */
 	struct kfi_channel *chan;
 	/* Among the port's live or dead ones. */
 	struct list_head link;
-	struct list_head due_link;
-	struct list_head hungry_link;
+	struct list_head sched_link;
+	struct list_head frwr_wait_link;
 	bool outgoing;
 	bool accepting;
 	/* The peer connected from a port that any user could have bound. */
 	bool unprivileged;
 	bool open;
-	/* Why it ended, as a positive errno. */
+	/* Why it failed, as a positive errno. */
 	int err;
 	u32 serial;
 	u64 peer_instance;
@@ -238,48 +240,49 @@ struct rdm_conn {
 
 	u32 out_count;
 	DECLARE_BITMAP(out_ids, RDM_WINDOW);
-	struct list_head unexposed;
-	struct list_head notices;
+	struct list_head to_register;
+	/* Transmits with an RDM_OFFER or RDM_WITHDRAW to send. */
+	struct list_head control;
 	struct list_head out_streams;
-	struct list_head exposures;
-	struct list_head to_revoke;
-	u32 exposure_count;
+	struct list_head frwrs;
+	struct list_head to_invalidate;
+	u32 frwr_count;
 
 	u32 in_count;
-	struct list_head to_move;
+	struct list_head rdma_queue;
 	struct list_head in_streams;
-	u32 moves_posted;
-	u32 moves_ended;
-	struct rdm_move moves[RDM_MOVES];
+	u32 rdmas_posted;
+	u32 rdmas_completed;
+	struct rdm_rdma rdmas[RDM_RDMA_DEPTH];
 
 	/* Streams and requests take turns to go first in a message. */
 	bool streams_first;
-	/* A last, empty message shows when all answers have left. */
-	enum { RDM_STAYING, RDM_PARTING, RDM_PARTED } parting;
-	struct kfi_channel_op parted;
-	/* A ring of the ids that are owed an answer. */
+	/* At close, the completion of an empty message shows that all answers were sent. */
+	enum { RDM_UNDRAINED, RDM_DRAINING, RDM_DRAINED } drain_state;
+	struct kfi_channel_op drain_op;
+	/* A ring of the ids that have an answer to send. */
 	u32 answers_head;
 	u32 answers_tail;
 	u16 answers[RDM_WINDOW];
 	struct rdm_slot slots[RDM_WINDOW];
 };
 
-/* What a port has of its base provider. Only its work and its stop change it. */
+/* A port's objects of the lower provider. Only its work item and its stop change them. */
 struct rdm_transport {
 	struct kfi_device *device;
 	struct kfid_domain *domain;
 	struct kfi_pool *pool;
 	struct kfi_channel_listener *listener;
 	u32 iov_limit;
-	u32 part_pages;
-	bool keyed_reads;
+	u32 chunk_pages;
+	bool read_needs_mr;
 	unsigned long next_check;
 	/* These are under the port's lock. */
 	bool up;
-	struct list_head idle_exposures;
-	u32 exposure_count;
-	/* Connections that wait for an exposure. */
-	struct list_head hungry;
+	struct list_head free_frwrs;
+	u32 frwr_count;
+	/* Connections that wait for a free FRWR. */
+	struct list_head frwr_waiters;
 };
 
 struct rdm_port {
@@ -291,10 +294,10 @@ struct rdm_port {
 	/* The top bits of a handle, which name a receive context. */
 	u32 rx_ctx_bits;
 	u64 instance;
-	/* That of its latest connection. */
+	/* The serial of its latest connection. */
 	u32 serial;
 	unsigned long timeout;
-	/* No work is queued, and no peer gets in. Also set until it is started. */
+	/* No work is queued, and no peer is accepted. Also set until it is started. */
 	bool stopping;
 	struct rdm_transport transport;
 
@@ -302,31 +305,31 @@ struct rdm_port {
 	/* Changed under the address vector's mutex. */
 	struct xarray handles;
 	/* Peers that have transmits and no connection. */
-	struct list_head wanted;
+	struct list_head to_connect;
 	struct list_head conns;
 	struct list_head dead_conns;
 	u32 conn_count;
-	/* Connections with something to send, and endpoints with new entries. */
-	struct list_head due;
-	struct list_head news;
-	spinlock_t notifying;		/* held while handlers may run */
+	/* Connections with work to post, and endpoints with new CQ entries. */
+	struct list_head scheduled;
+	struct list_head to_notify;
+	spinlock_t notify_lock;		/* held while handlers may run */
 
 	struct list_head transmitters;
 	struct delayed_work work;
-	/* The work's own. */
+	/* Private to @work. */
 	unsigned long next_tick;
 	mempool_t vector_pool;
 	mempool_t in_pool;
 	struct kfi_rdm_status status;
-	/* A slice of a buffer, for the length of one call to the base provider. */
-	struct bio_vec scratch[RDM_PART_PAGES];
+	/* A slice of a buffer, valid during one call to the lower provider. */
+	struct bio_vec scratch[RDM_CHUNK_PAGES];
 	struct rdm_ep *receivers[];
 };
 
 struct rdm_tx {
 	struct list_head port_link;
 	struct kfi_slots slots;
-	/* Those that keep their slots, in the order of their error entries. */
+	/* Failed transmits that still hold a slot, in CQ order; see fence.c. */
 	struct list_head failed;
 	u32 failed_count;
 	/* How many have left that list. */
@@ -335,12 +338,12 @@ struct rdm_tx {
 
 struct rdm_bucket {
 	struct list_head posted;
-	struct list_head early;
+	struct list_head unexpected;
 };
 
 struct rdm_rx {
 	struct kfi_slots slots;
-	/* Requests that have matched and not yet ended. */
+	/* Requests that have matched and not yet completed. */
 	u32 serving;
 	u64 seq;
 	struct list_head posted;
@@ -348,13 +351,13 @@ struct rdm_rx {
 	struct list_head masked;
 	struct rdm_bucket *buckets;
 	u32 bucket_bits;
-	/* By arrival: the untagged ones, and the tagged. */
-	struct list_head early[2];
+	/* In arrival order: [0] untagged, [1] tagged. */
+	struct list_head unexpected[2];
 	size_t buffered;
 	/* A multi-receive buffer was cancelled, and no untagged receive posted since. */
 	bool draining;
-	/* An early request matches, but the completion queue has no room. */
-	bool starved;
+	/* An unexpected request matches, but got no CQ reservation. */
+	bool cq_full;
 	struct delayed_work retry;
 };
 
@@ -373,7 +376,7 @@ struct rdm_ep {
 	/* Set when it is enabled, and valid until it is released. */
 	struct rdm_port *port;
 	bool live;
-	struct list_head news_link;
+	struct list_head notify_link;
 	struct rdm_tx tx;
 	struct rdm_rx rx;
 };
@@ -389,7 +392,7 @@ static inline void rdm_count(struct rdm_port *port, enum rdm_counter counter)
 }
 
 /* Whether an operation may merely be waiting for its turn on @conn. */
-static inline bool rdm_conn_is_moving(const struct rdm_conn *conn)
+static inline bool rdm_conn_has_progress(const struct rdm_conn *conn)
 {
 	return conn && conn->open && !conn->err &&
 	       time_before(jiffies, conn->progress_at + conn->port->timeout);
@@ -411,17 +414,17 @@ static inline bool rdm_in_tagged(const struct rdm_in *in)
 	return in->flags & RDM_TAGGED;
 }
 
-/* Closing gives transfers in progress a moment, and then cuts them off. */
-static inline unsigned long rdm_grace_end(void)
+/* A close waits this long for transfers in progress, and then aborts them. */
+static inline unsigned long rdm_grace_deadline(void)
 {
 	return jiffies + HZ / 10;
 }
 
-/* Sleeps briefly, and returns whether the grace still lasts. */
-static inline bool rdm_grace_step(unsigned long end)
+/* Sleeps for a jiffy. Returns false once @deadline has passed. */
+static inline bool rdm_grace_step(unsigned long deadline)
 {
 	schedule_timeout_uninterruptible(1);
-	return time_before(jiffies, end);
+	return time_before(jiffies, deadline);
 }
 
 /* Transmits that have not completed. */
@@ -435,8 +438,7 @@ int rdm_av_join(struct rdm_port *port);
 void rdm_av_leave(struct rdm_port *port);
 
 /* endpoint.c */
-void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op,
-		  const struct kfi_result *result);
+void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op, const struct kfi_result *result);
 void rdm_complete_release(struct rdm_ep *ep, const struct kfi_pending *op);
 
 /* port.c */
@@ -447,7 +449,7 @@ void rdm_port_free(struct rdm_port *port);
 void rdm_port_kick(struct rdm_port *port);
 void rdm_port_flush(struct rdm_port *port);
 void rdm_port_end_batch(struct rdm_port *port);
-void rdm_port_cut(struct rdm_port *port, const void *object);
+void rdm_port_abort_users(struct rdm_port *port, const void *object);
 
 /* transport.c */
 int rdm_transport_open(struct rdm_port *port);
@@ -467,7 +469,7 @@ void rdm_handles_free(struct rdm_port *port);
 
 /* connect.c */
 void rdm_accept(struct kfi_channel_request *request, void *context);
-unsigned long rdm_connect_wanted(struct rdm_port *port, unsigned long next);
+unsigned long rdm_connect_pending(struct rdm_port *port, unsigned long next);
 int rdm_connect_agree(struct rdm_conn *conn);
 void rdm_connect_recheck(struct rdm_conn *conn);
 void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err);
@@ -476,17 +478,16 @@ void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err);
 extern const struct kfi_channel_ops rdm_channel_ops;
 struct rdm_conn *rdm_conn_alloc(struct rdm_port *port);
 void rdm_conn_attach(struct rdm_conn *conn, struct rdm_peer *peer);
-void rdm_conn_due(struct rdm_conn *conn);
+void rdm_conn_schedule(struct rdm_conn *conn);
 void rdm_conn_fail(struct rdm_conn *conn, int err);
-void rdm_conn_refused_post(struct rdm_conn *conn, int ret);
-bool rdm_conn_touches(const struct rdm_conn *conn, const void *object);
-bool rdm_conn_part(struct rdm_conn *conn);
+void rdm_conn_post_failed(struct rdm_conn *conn, int ret);
+bool rdm_conn_used_by(const struct rdm_conn *conn, const void *object);
+bool rdm_conn_drain(struct rdm_conn *conn);
 void rdm_conns_reap(struct rdm_port *port);
 
 /* pack.c */
-void rdm_answer(struct rdm_conn *conn, u16 id, enum rdm_frame_type type,
-		enum rdm_status status);
-void rdm_pump(struct rdm_conn *conn);
+void rdm_answer(struct rdm_conn *conn, u16 id, enum rdm_frame_type type, enum rdm_status status);
+void rdm_conn_post(struct rdm_conn *conn);
 
 /* parse.c */
 const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len);
@@ -500,10 +501,10 @@ void rdm_out_progress(struct rdm_out *out);
 void rdm_out_wait(struct rdm_out *out);
 void rdm_out_proceed(struct rdm_out *out, u32 offset, u32 end);
 void rdm_out_answered(struct rdm_out *out, int err, int prov_errno);
-void rdm_out_settle(struct rdm_out *out);
+void rdm_out_try_complete(struct rdm_out *out);
 void rdm_queue_fail(struct rdm_peer *peer, int err);
 void rdm_tx_expire(struct rdm_ep *ep);
-void rdm_tx_drop_queued(struct rdm_ep *ep, int err);
+void rdm_tx_flush_queued(struct rdm_ep *ep, int err);
 
 /* fence.c */
 void rdm_fence_note_failure(struct rdm_out *out);
@@ -511,22 +512,22 @@ void rdm_fence_post(struct rdm_out *out);
 void rdm_failures_release_read(struct rdm_ep *ep);
 void rdm_failures_release_all(struct rdm_ep *ep);
 
-/* expose.c */
-int rdm_expose(struct rdm_conn *conn, struct rdm_out *out);
-void rdm_conceal(struct rdm_out *out);
-void rdm_exposures_pump(struct rdm_conn *conn);
-void rdm_exposures_reset(struct rdm_conn *conn);
-int rdm_exposures_supply(struct rdm_port *port);
-void rdm_exposures_free(struct rdm_port *port);
+/* frwr.c */
+int rdm_frwr_register(struct rdm_conn *conn, struct rdm_out *out);
+void rdm_frwr_invalidate(struct rdm_out *out);
+void rdm_frwrs_post(struct rdm_conn *conn);
+void rdm_frwrs_reset(struct rdm_conn *conn);
+int rdm_frwrs_grow(struct rdm_port *port);
+void rdm_frwrs_free(struct rdm_port *port);
 
 /* match.c */
 int rdm_match_init(struct rdm_rx *rx, u32 size);
 void rdm_posted_add(struct rdm_rx *rx, struct rdm_recv *recv);
 void rdm_posted_remove(struct rdm_recv *recv);
 struct rdm_recv *rdm_posted_find(struct rdm_rx *rx, const struct rdm_in *in);
-void rdm_early_add(struct rdm_in *in);
-void rdm_early_remove(struct rdm_in *in);
-struct rdm_in *rdm_early_find(struct rdm_rx *rx, const struct rdm_recv *recv);
+void rdm_unexpected_add(struct rdm_in *in);
+void rdm_unexpected_remove(struct rdm_in *in);
+struct rdm_in *rdm_unexpected_find(struct rdm_rx *rx, const struct rdm_recv *recv);
 
 /* receive.c */
 int rdm_rx_init(struct rdm_ep *ep);
@@ -538,13 +539,13 @@ void rdm_deliver(struct rdm_in *in);
 
 /* serve.c */
 void rdm_serve(struct rdm_conn *conn, u32 context, const struct rdm_in *request);
-void rdm_in_keep(struct rdm_in *in);
+void rdm_in_defer(struct rdm_in *in);
 void rdm_in_start(struct rdm_in *in);
-void rdm_in_move(struct rdm_in *in);
+void rdm_in_queue_rdma(struct rdm_in *in);
 void rdm_in_advance(struct rdm_in *in, u32 len);
 void rdm_in_refuse(struct rdm_in *in, enum rdm_status status);
 void rdm_in_finish(struct rdm_in *in, int err, int prov_errno);
-void rdm_moves_pump(struct rdm_conn *conn);
+void rdm_rdmas_post(struct rdm_conn *conn);
 void rdm_ins_expire(struct rdm_conn *conn);
 
 #endif /* _RDM_PORT_H */

@@ -11,7 +11,7 @@
 #define RDM_MAX_PEERS		65536
 #define RDM_AUTH_KEY_MAX	64
 
-/* Runs each port's work, which closes channels and so waits for the core's. */
+/* Not the core's workqueue: a port's work closes channels, which waits for that one. */
 extern struct workqueue_struct *rdm_wq;
 extern unsigned int rdm_timeout_ms;
 extern unsigned int rdm_max_peers;
@@ -49,7 +49,7 @@ struct rdm_domain {
 	struct list_head ports;
 };
 
-/* No device knows of it: the owner's end does the RDMA, after its checks. */
+/* A consumer's MR. No device knows of it: the target checks each access and does the RDMA. */
 struct rdm_region {
 	struct kfi_mr base;
 	struct rhash_head node;
@@ -89,7 +89,7 @@ const void *rdm_open_ops(struct kfi_domain *domain, const char *name);
 
 /* region.c */
 int rdm_regions_init(struct rdm_domain *domain);
-struct rdm_region *rdm_region_get(struct kfi_domain *domain, u64 key, u64 right,
+struct rdm_region *rdm_region_get(struct kfi_domain *domain, u64 key, u64 access,
 				  u64 addr, u32 len);
 
 static inline void rdm_region_put(struct rdm_region *region)

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Receives: posting them, giving them to requests, and their completions. */
+/*
+ * Receives: posting, matching and completion.
+ *
+ * A request claims its bytes of a receive or MR when it matches. A receive completes only
+ * after every request that claimed it. Each further entry, of a multi-receive buffer or a
+ * write with CQ data, needs a CQ reservation; without one the request waits as unexpected.
+ */
 #define pr_fmt(fmt) "kfi_rdm: " fmt
 
 #include <linux/slab.h>
@@ -10,8 +16,8 @@ static bool is_multi(const struct rdm_recv *recv)
 	return recv->op.flags & KFI_MULTI_RECV;
 }
 
-/* Its last entry gives the buffer back, so that comes after all others. */
-static void settle(struct rdm_ep *ep, struct rdm_recv *recv)
+/* The last completion releases the buffer, so it must follow all others. */
+static void recv_try_complete(struct rdm_ep *ep, struct rdm_recv *recv)
 {
 	if (!recv->closed || recv->users)
 		return;
@@ -19,7 +25,7 @@ static void settle(struct rdm_ep *ep, struct rdm_recv *recv)
 		recv->last.flags |= KFI_MULTI_RECV;
 	if (recv->from)
 		rdm_peer_put(ep->port, recv->from);
-	rdm_vector_drop(&recv->local, &ep->port->vector_pool);
+	rdm_vector_free(&recv->local, &ep->port->vector_pool);
 	kfi_slots_put(&ep->rx.slots, &recv->link);
 	if (unlikely(recv->bare_release))
 		rdm_complete_release(ep, &recv->op);
@@ -27,18 +33,18 @@ static void settle(struct rdm_ep *ep, struct rdm_recv *recv)
 		rdm_complete(ep, &recv->op, &recv->last);
 }
 
-static void cancel(struct rdm_ep *ep, struct rdm_recv *recv)
+static void recv_cancel(struct rdm_ep *ep, struct rdm_recv *recv)
 {
 	rdm_posted_remove(recv);
 	recv->last = (struct kfi_result){ .err = ECANCELED };
 	recv->last.datagram.tag = recv->tag;
 	recv->closed = true;
-	settle(ep, recv);
+	recv_try_complete(ep, recv);
 }
 
 /*
- * Returns the receive for @in, or NULL. A partly filled multi-receive buffer that
- * is too short for it goes back, since its consumer may post no other until then.
+ * Returns the receive for @in, or NULL. A partly filled multi-receive buffer that is too short
+ * for it is released, since its consumer may post no other until then.
  */
 static struct rdm_recv *find_recv(struct rdm_in *in)
 {
@@ -50,24 +56,22 @@ static struct rdm_recv *find_recv(struct rdm_in *in)
 			break;
 		/* kfilnd stops the machine on a successful entry without a message. */
 		recv->bare_release = !rdm_is_unmanaged(ep);
-		cancel(ep, recv);
+		recv_cancel(ep, recv);
 	}
 	return recv;
 }
 
-/* Returns -EAGAIN if the completion queue has no room for one more entry. */
+/* Returns -EAGAIN if it needs a CQ reservation and gets none. */
 static int claim_recv(struct rdm_in *in, struct rdm_recv *recv)
 {
 	const struct kfi_buf *buf = &recv->local.buf;
 	struct rdm_ep *ep = in->ep;
 	size_t left;
 
-	in->base = in->type == RDM_SEND ? recv->filled :
-					  min_t(u64, in->addr, buf->len);
+	in->base = in->type == RDM_SEND ? recv->filled : min_t(u64, in->addr, buf->len);
 	in->want = min_t(size_t, in->len, buf->len - in->base);
 	left = buf->len - in->base - in->want;
-	in->closes_recv = !is_multi(recv) || !left ||
-			  left < READ_ONCE(ep->min_multi_recv);
+	in->closes_recv = !is_multi(recv) || !left || left < READ_ONCE(ep->min_multi_recv);
 	if (in->closes_recv)
 		rdm_posted_remove(recv);
 	else if (!kfi_ep_reserve_entry(&ep->base))
@@ -79,7 +83,7 @@ static int claim_recv(struct rdm_in *in, struct rdm_recv *recv)
 	return 0;
 }
 
-static u64 right_for(const struct rdm_in *in)
+static u64 access_for(const struct rdm_in *in)
 {
 	return in->type == RDM_READ ? KFI_REMOTE_READ : KFI_REMOTE_WRITE;
 }
@@ -89,8 +93,7 @@ static int claim_region(struct rdm_in *in)
 	struct rdm_ep *ep = in->ep;
 	struct rdm_region *region;
 
-	region = rdm_region_get(ep->base.domain, in->key, right_for(in), in->addr,
-				in->len);
+	region = rdm_region_get(ep->base.domain, in->key, access_for(in), in->addr, in->len);
 	if (!region)
 		return -EACCES;
 	if ((in->flags & RDM_DATA) && !kfi_ep_reserve_entry(&ep->base)) {
@@ -112,20 +115,20 @@ static bool is_allowed(const struct rdm_in *in)
 	if (in->type == RDM_SEND)
 		needed = KFI_RECV | (rdm_in_tagged(in) ? KFI_TAGGED : KFI_MSG);
 	else
-		needed = right_for(in) | (rdm_in_tagged(in) ? KFI_TAGGED_RMA : KFI_RMA);
+		needed = access_for(in) | (rdm_in_tagged(in) ? KFI_TAGGED_RMA : KFI_RMA);
 	return !(needed & ~ep->caps) && (ep->rx.has_cq || !(in->flags & RDM_DATA));
 }
 
 /*
- * kfilnd's tags name buffers, and come round again. A message that waited would
- * take the place of a later transfer.
+ * kfilnd's tags name buffers, and are reused. An unexpected message would match the receive of
+ * a later transfer.
  */
 static bool may_wait(const struct rdm_in *in)
 {
 	return in->type == RDM_SEND && !(rdm_in_tagged(in) && rdm_is_unmanaged(in->ep));
 }
 
-/* Returns 0 if @in has started or ended; -ENOMSG or -EAGAIN if it must wait. */
+/* Returns 0 if @in has started or was refused; -ENOMSG or -EAGAIN if it must wait. */
 static int try_match(struct rdm_in *in)
 {
 	struct rdm_recv *recv;
@@ -135,7 +138,10 @@ static int try_match(struct rdm_in *in)
 		ret = claim_region(in);
 	} else {
 		recv = find_recv(in);
-		ret = recv ? claim_recv(in, recv) : may_wait(in) ? -ENOMSG : -EACCES;
+		if (recv)
+			ret = claim_recv(in, recv);
+		else
+			ret = may_wait(in) ? -ENOMSG : -EACCES;
 	}
 	if (!ret)
 		rdm_in_start(in);
@@ -144,25 +150,25 @@ static int try_match(struct rdm_in *in)
 	return ret == -EACCES ? 0 : ret;
 }
 
-/* Nothing tells when the consumer reads its queue, so this looks again soon. */
-static void starve(struct rdm_rx *rx)
+/* The core does not tell when the consumer reads its CQ, so poll. */
+static void retry_when_cq_full(struct rdm_rx *rx)
 {
-	rx->starved = true;
+	rx->cq_full = true;
 	queue_delayed_work(rdm_wq, &rx->retry, 1);
 }
 
 /*
- * Offers the untagged early requests to the posted receives, oldest first. With
+ * Matches the untagged unexpected requests with the posted receives, oldest first. With
  * @only_for, no other receive can have become a match.
  */
 static void rematch(struct rdm_rx *rx, const struct rdm_recv *only_for)
 {
 	struct rdm_in *in, *next;
 
-	rx->starved = false;
-	list_for_each_entry_safe(in, next, &rx->early[false], link) {
+	rx->cq_full = false;
+	list_for_each_entry_safe(in, next, &rx->unexpected[false], link) {
 		if (try_match(in) == -EAGAIN) {
-			starve(rx);
+			retry_when_cq_full(rx);
 			break;
 		}
 		if (only_for && list_empty(&only_for->match_link))
@@ -170,7 +176,7 @@ static void rematch(struct rdm_rx *rx, const struct rdm_recv *only_for)
 	}
 }
 
-static void retry_work(struct work_struct *work)
+static void rdm_rx_retry_work(struct work_struct *work)
 {
 	struct rdm_ep *ep = container_of(work, struct rdm_ep, rx.retry.work);
 
@@ -180,11 +186,10 @@ static void retry_work(struct work_struct *work)
 	spin_unlock_irq(&ep->port->lock);
 }
 
-/* Finds a new request its receive or region, or has it wait, or refuses it. */
+/* Matches a new request with a receive or MR, queues it as unexpected, or refuses it. */
 void rdm_arrive(struct rdm_in *in)
 {
-	bool in_line = !rdm_in_tagged(in) &&
-		       (in->type == RDM_SEND || (in->flags & RDM_DATA));
+	bool in_line = !rdm_in_tagged(in) && (in->type == RDM_SEND || (in->flags & RDM_DATA));
 	struct rdm_rx *rx = &in->ep->rx;
 	int ret;
 
@@ -192,13 +197,13 @@ void rdm_arrive(struct rdm_in *in)
 		rdm_in_refuse(in, RDM_REFUSED);
 		return;
 	}
-	if (unlikely(rx->starved) && in_line)
+	if (unlikely(rx->cq_full) && in_line)
 		rematch(rx, NULL);
-	ret = unlikely(rx->starved) && in_line ? -EAGAIN : try_match(in);
+	ret = unlikely(rx->cq_full) && in_line ? -EAGAIN : try_match(in);
 	if (ret)
-		rdm_in_keep(in);
+		rdm_in_defer(in);
 	if (ret == -EAGAIN)
-		starve(rx);
+		retry_when_cq_full(rx);
 }
 
 static void *address_in(const struct kfi_buf *buf, size_t offset)
@@ -208,11 +213,10 @@ static void *address_in(const struct kfi_buf *buf, size_t offset)
 
 	if (buf->type == KFI_KVEC)
 		return buf->kvec->iov_base + offset;
-	return kfi_buf_next(&iter, &piece) > 0 && piece.virt ? piece.virt + offset :
-							       NULL;
+	return kfi_buf_next(&iter, &piece) > 0 && piece.virt ? piece.virt + offset : NULL;
 }
 
-static void describe(const struct rdm_in *in, struct kfi_result *result)
+static void fill_result(const struct rdm_in *in, struct kfi_result *result)
 {
 	*result = (struct kfi_result){
 		.err = in->err,
@@ -243,12 +247,12 @@ static void deliver_access(struct rdm_in *in)
 		kfi_ep_unreserve_entry(&in->ep->base);
 		return;
 	}
-	describe(in, &result);
+	fill_result(in, &result);
 	result.flags |= KFI_REMOTE_WRITE;
 	rdm_complete(in->ep, &op, &result);
 }
 
-/* Reports a request that had matched, and lets go of what it matched. */
+/* Writes the completion of a matched request, and releases its receive or MR. */
 void rdm_deliver(struct rdm_in *in)
 {
 	struct rdm_recv *recv = in->recv;
@@ -260,7 +264,7 @@ void rdm_deliver(struct rdm_in *in)
 		return;
 	}
 	result = in->closes_recv ? &recv->last : &earlier;
-	describe(in, result);
+	fill_result(in, result);
 	result->datagram.tag = in->key;
 	if (in->type != RDM_SEND)
 		result->flags |= KFI_RMA | (in->type == RDM_READ ? KFI_READ : KFI_WRITE);
@@ -275,27 +279,27 @@ void rdm_deliver(struct rdm_in *in)
 		rdm_complete(in->ep, &op, result);
 	}
 	recv->users--;
-	settle(in->ep, recv);
+	recv_try_complete(in->ep, recv);
 }
 
-static void offer(struct rdm_rx *rx, struct rdm_recv *recv)
+static void match_or_queue_recv(struct rdm_rx *rx, struct rdm_recv *recv)
 {
-	bool starved = rx->starved && !(recv->op.flags & KFI_TAGGED);
+	bool cq_full = rx->cq_full && !(recv->op.flags & KFI_TAGGED);
 	struct rdm_in *in;
 
-	if (is_multi(recv) || starved) {
+	if (is_multi(recv) || cq_full) {
 		rdm_posted_add(rx, recv);
-		rematch(rx, starved ? NULL : recv);
+		rematch(rx, cq_full ? NULL : recv);
 		return;
 	}
-	in = rdm_early_find(rx, recv);
+	in = rdm_unexpected_find(rx, recv);
 	if (!in)
 		rdm_posted_add(rx, recv);
 	else if (!claim_recv(in, recv))
 		rdm_in_start(in);
 }
 
-static int post(struct rdm_ep *ep, const struct kfi_xfer *xfer)
+static int post_recv(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 {
 	struct kfi_ep *base = &ep->base;
 	struct rdm_peer *from = NULL;
@@ -313,7 +317,7 @@ static int post(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	recv = kfi_slots_next(&rx->slots);
 	if (!recv)
 		return -EAGAIN;
-	ret = rdm_vector_keep(&recv->local, &ep->port->vector_pool, xfer);
+	ret = rdm_vector_save(&recv->local, &ep->port->vector_pool, xfer);
 	if (ret < 0)
 		return ret;
 
@@ -331,7 +335,7 @@ static int post(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	recv->bare_release = false;
 	if (!(recv->op.flags & KFI_TAGGED))
 		rx->draining = false;
-	offer(rx, recv);
+	match_or_queue_recv(rx, recv);
 	return 0;
 }
 
@@ -340,8 +344,7 @@ static int check_receive(const struct kfi_ep *ep, const struct kfi_xfer *xfer)
 {
 	if (xfer->op.flags & KFI_MSG & ~ep->caps)
 		return -EOPNOTSUPP;
-	if ((xfer->op.flags & KFI_MULTI_RECV) &&
-	    rdm_buf_segments(&xfer->buf) > 1)
+	if ((xfer->op.flags & KFI_MULTI_RECV) && rdm_buf_segments(&xfer->buf) > 1)
 		return -EINVAL;
 	return 0;
 }
@@ -351,15 +354,15 @@ int rdm_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	struct rdm_ep *ep = rdm_ep_of(base);
 	int ret = check_receive(base, xfer);
 	unsigned long irq_flags;
-	u32 early;
+	u32 unexpected;
 
 	if (unlikely(ret))
 		return ret;
 	spin_lock_irqsave(&ep->port->lock, irq_flags);
-	early = ep->port->status.early_messages;
-	ret = post(ep, xfer);
+	unexpected = ep->port->status.early_messages;
+	ret = post_recv(ep, xfer);
 	/* Otherwise a handler's receive would send the answers ahead of its reply. */
-	if (ep->port->status.early_messages != early)
+	if (ep->port->status.early_messages != unexpected)
 		rdm_port_flush(ep->port);
 	spin_unlock_irqrestore(&ep->port->lock, irq_flags);
 	return ret;
@@ -378,7 +381,7 @@ int rdm_cancel(struct kfi_ep *base, void *context)
 	list_for_each_entry(recv, &ep->rx.posted, link)
 		if (recv->op.context == context) {
 			ep->rx.draining |= is_multi(recv);
-			cancel(ep, recv);
+			recv_cancel(ep, recv);
 			ret = 0;
 			break;
 		}
@@ -393,11 +396,11 @@ int rdm_rx_init(struct rdm_ep *ep)
 
 	if (!rx->buckets && rdm_match_init(rx, ep->base.rx.size))
 		return -ENOMEM;
-	INIT_DELAYED_WORK(&rx->retry, retry_work);
+	INIT_DELAYED_WORK(&rx->retry, rdm_rx_retry_work);
 	return kfi_slots_init(&rx->slots, &ep->base.rx, sizeof(struct rdm_recv));
 }
 
-/* Ends all that has not matched, for an endpoint that closes. */
+/* Flushes posted receives and unexpected messages, for an endpoint that closes. */
 void rdm_rx_empty(struct rdm_ep *ep)
 {
 	struct rdm_rx *rx = &ep->rx;
@@ -405,17 +408,16 @@ void rdm_rx_empty(struct rdm_ep *ep)
 	u32 dropped = 0;
 	int tagged;
 
-	for (tagged = 0; tagged < ARRAY_SIZE(rx->early); tagged++)
-		list_for_each_entry_safe(in, next, &rx->early[tagged], link) {
+	for (tagged = 0; tagged < ARRAY_SIZE(rx->unexpected); tagged++)
+		list_for_each_entry_safe(in, next, &rx->unexpected[tagged], link) {
 			dropped += in->buffered;
 			rdm_in_refuse(in, RDM_CLOSING);
 		}
 	if (dropped) {
-		kfi_device_count(ep->base.domain->device, RDM_DROPPED_MESSAGES,
-				 dropped);
+		kfi_device_count(ep->base.domain->device, RDM_DROPPED_MESSAGES, dropped);
 		pr_warn_ratelimited("%pISpc closes with %u unreceived messages whose sends succeeded\n",
 				    &ep->port->addr, dropped);
 	}
 	while (!list_empty(&rx->posted))
-		cancel(ep, list_first_entry(&rx->posted, struct rdm_recv, link));
+		recv_cancel(ep, list_first_entry(&rx->posted, struct rdm_recv, link));
 }

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The peer's requests: keeping them, moving their data, and answering them. */
+/*
+ * The target's side of a request: moving its data, and answering it.
+ *
+ * Eager data is copied at the match. For a rendezvous the target does the RDMA on each chunk
+ * that the initiator offers, and asks for the next. An RDMA error or a stalled initiator fails
+ * the connection, whose teardown completes the request.
+ */
 #include <linux/slab.h>
 #include "port.h"
 
-static void answer(struct rdm_in *in, enum rdm_status status)
+static void rdm_in_answer(struct rdm_in *in, enum rdm_status status)
 {
 	struct rdm_conn *conn = in->conn;
 
@@ -30,8 +36,8 @@ void rdm_in_refuse(struct rdm_in *in, enum rdm_status status)
 {
 	if (in->state == RDM_IN_NEW)
 		rdm_count(in->ep->port, RDM_REFUSED_REQUESTS);
-	rdm_early_remove(in);
-	answer(in, status);
+	rdm_unexpected_remove(in);
+	rdm_in_answer(in, status);
 	free_in(in);
 }
 
@@ -75,31 +81,29 @@ static bool may_buffer(const struct rdm_in *in)
 {
 	if (rdm_is_unmanaged(in->ep) || (in->ep->rx.draining && !rdm_in_tagged(in)))
 		return false;
-	return in->payload && in->type == RDM_SEND && !(in->flags & RDM_PATIENT) &&
-	       in->ep->rx.buffered + sizeof(*in) + in->len <=
-	       in->ep->buffered_recv;
+	return in->payload && in->type == RDM_SEND && !(in->flags & RDM_DELIVERY) &&
+	       in->ep->rx.buffered + sizeof(*in) + in->len <= in->ep->buffered_recv;
 }
 
 /*
- * Has a request wait. If its bytes can be kept, the sender is done with it.
- * Otherwise the sender keeps them, and what waits here is bounded by its window.
+ * Queues a request as unexpected. If its data can be buffered, the send completes now.
+ * Otherwise the sender keeps the data, and its window bounds what waits here.
  */
-void rdm_in_keep(struct rdm_in *in)
+void rdm_in_defer(struct rdm_in *in)
 {
 	in->payload = may_buffer(in) ? kmemdup(in->payload, in->len,
 					       GFP_NOWAIT | __GFP_NOWARN) : NULL;
 	in->buffered = in->payload;
-	rdm_count(in->ep->port, in->buffered ? RDM_BUFFERED_MESSAGES :
-					       RDM_HELD_MESSAGES);
+	rdm_count(in->ep->port, in->buffered ? RDM_BUFFERED_MESSAGES : RDM_HELD_MESSAGES);
 	if (in->buffered)
-		answer(in, RDM_OK);
-	else if (in->part.len)
+		rdm_in_answer(in, RDM_OK);
+	else if (in->chunk.len)
 		rdm_answer(in->conn, in->id, RDM_HOLD, RDM_OK);
-	in->part.len = 0;
-	rdm_early_add(in);
+	in->chunk.len = 0;
+	rdm_unexpected_add(in);
 }
 
-static void retire(struct rdm_in *in)
+static void rdm_in_retire(struct rdm_in *in)
 {
 	list_del(&in->order_link);
 	in->ep->rx.serving--;
@@ -109,14 +113,14 @@ static void retire(struct rdm_in *in)
 
 static enum rdm_status final_status(const struct rdm_in *in)
 {
-	/* A closing endpoint reports nothing, so its consumer never gets the data. */
+	/* A closing endpoint writes no CQ entries, so its consumer never gets the data. */
 	if (unlikely(READ_ONCE(in->ep->base.closing)) && in->type != RDM_READ &&
 	    (in->recv || (in->flags & RDM_DATA)))
 		return RDM_CLOSING;
 	if (likely(in->want == in->len))
 		return RDM_OK;
-	/* Unless it asked for delivery, a send ends alike whether buffered or not. */
-	return in->type == RDM_SEND && !(in->flags & RDM_PATIENT) ? RDM_OK : RDM_TOO_LONG;
+	/* Without RDM_DELIVERY a truncated send succeeds, as it would if it were buffered. */
+	return in->type == RDM_SEND && !(in->flags & RDM_DELIVERY) ? RDM_OK : RDM_TOO_LONG;
 }
 
 /* For a request that has matched, and has no RDMA in progress. */
@@ -125,13 +129,13 @@ void rdm_in_finish(struct rdm_in *in, int err, int prov_errno)
 	struct rdm_port *port = in->ep->port;
 	struct rdm_peer *peer = in->peer;
 
-	answer(in, final_status(in));
+	rdm_in_answer(in, final_status(in));
 	list_del_init(&in->link);
 	in->state = RDM_IN_FINISHED;
 	in->err = err;
 	in->prov_errno = prov_errno;
 	if (list_empty(&in->order_link)) {
-		retire(in);
+		rdm_in_retire(in);
 		return;
 	}
 
@@ -139,17 +143,17 @@ void rdm_in_finish(struct rdm_in *in, int err, int prov_errno)
 	while ((in = list_first_entry_or_null(&peer->in_order, struct rdm_in,
 					      order_link)) &&
 	       in->state == RDM_IN_FINISHED)
-		retire(in);
+		rdm_in_retire(in);
 	rdm_peer_put(port, peer);
 }
 
-/* The other end's deadline is to come first. */
+/* Twice the timeout, so that the initiator's expires first. */
 static void renew_deadline(struct rdm_in *in)
 {
 	in->deadline = jiffies + 2 * in->ep->port->timeout;
 }
 
-/* Notes that @len more bytes have moved. Asks for more after the last part. */
+/* Accounts for @len more bytes. Completes the request, or asks for the next chunk. */
 void rdm_in_advance(struct rdm_in *in, u32 len)
 {
 	in->done += len;
@@ -158,34 +162,33 @@ void rdm_in_advance(struct rdm_in *in, u32 len)
 	renew_deadline(in);
 	if (in->done == in->want) {
 		rdm_in_finish(in, 0, 0);
-	} else if (in->state == RDM_IN_NEW || in->state == RDM_IN_MOVING) {
+	} else if (in->state == RDM_IN_NEW || in->state == RDM_IN_RDMA) {
 		in->state = RDM_IN_WAITING;
 		rdm_answer(in->conn, in->id, RDM_NEXT, RDM_OK);
 	}
 }
 
-static void set_task(struct rdm_in *in, enum rdm_in_state state,
-		     struct list_head *list)
+static void rdm_in_schedule(struct rdm_in *in, enum rdm_in_state state, struct list_head *list)
 {
 	in->state = state;
 	renew_deadline(in);
 	list_add_tail(&in->link, list);
-	rdm_conn_due(in->conn);
+	rdm_conn_schedule(in->conn);
 }
 
-/* For a request whose next part is known. */
-void rdm_in_move(struct rdm_in *in)
+/* For a request whose next chunk is known. */
+void rdm_in_queue_rdma(struct rdm_in *in)
 {
-	in->part.len = min(in->part.len, in->want - in->done);
-	in->part.posted = 0;
-	in->part.ended = 0;
-	set_task(in, RDM_IN_MOVING, &in->conn->to_move);
+	in->chunk.len = min(in->chunk.len, in->want - in->done);
+	in->chunk.posted = 0;
+	in->chunk.completed = 0;
+	rdm_in_schedule(in, RDM_IN_RDMA, &in->conn->rdma_queue);
 }
 
 /* For a request that has just been given its receive or region. */
 void rdm_in_start(struct rdm_in *in)
 {
-	rdm_early_remove(in);
+	rdm_unexpected_remove(in);
 	in->ep->rx.serving++;
 	/* One whose bytes must be fetched again would otherwise be overtaken. */
 	if (in->type == RDM_SEND && (in->flags & RDM_INLINE))
@@ -196,42 +199,42 @@ void rdm_in_start(struct rdm_in *in)
 			rdm_copy_to(in->buf, in->base, in->payload, in->want);
 		rdm_in_advance(in, in->want);
 	} else if (in->type == RDM_READ && (in->flags & RDM_INLINE)) {
-		set_task(in, RDM_IN_STREAMING, &in->conn->in_streams);
-	} else if (in->part.len) {
-		rdm_in_move(in);
+		rdm_in_schedule(in, RDM_IN_STREAMING, &in->conn->in_streams);
+	} else if (in->chunk.len) {
+		rdm_in_queue_rdma(in);
 	} else {
 		rdm_in_advance(in, 0);
 	}
 }
 
-/* A failure ends the connection, and with it the request. */
-static void moved(struct kfi_channel_op *op, int err)
+/* An error fails the connection, whose teardown completes the request. */
+static void rdm_rdma_done(struct kfi_channel_op *op, int err)
 {
-	struct rdm_move *move = container_of(op, struct rdm_move, op);
-	struct rdm_in *in = move->in;
+	struct rdm_rdma *rdma = container_of(op, struct rdm_rdma, op);
+	struct rdm_in *in = rdma->in;
 	struct rdm_conn *conn = in->conn;
 
 	if (err)
 		return;
 	spin_lock_irq(&conn->port->lock);
-	conn->moves_ended++;
+	conn->rdmas_completed++;
 	conn->progress_at = jiffies;
-	in->part.ended += move->len;
+	in->chunk.completed += rdma->len;
 	renew_deadline(in);
-	if (in->part.ended == in->part.len)
-		rdm_in_advance(in, in->part.len);
-	if (!list_empty(&conn->to_move))
-		rdm_conn_due(conn);
+	if (in->chunk.completed == in->chunk.len)
+		rdm_in_advance(in, in->chunk.len);
+	if (!list_empty(&conn->rdma_queue))
+		rdm_conn_schedule(conn);
 	spin_unlock_irq(&conn->port->lock);
 }
 
-static int post_move(struct rdm_conn *conn, struct rdm_in *in)
+static int post_rdma(struct rdm_conn *conn, struct rdm_in *in)
 {
-	struct rdm_move *move = &conn->moves[conn->moves_posted % RDM_MOVES];
+	struct rdm_rdma *rdma = &conn->rdmas[conn->rdmas_posted % RDM_RDMA_DEPTH];
 	struct rdm_port *port = conn->port;
 	struct kfi_rma_iov remote = {
-		.addr = in->part.addr + in->part.posted,
-		.key = in->part.key,
+		.addr = in->chunk.addr + in->chunk.posted,
+		.key = in->chunk.key,
 	};
 	struct kfi_msg_rma msg = {
 		.type = KFI_BVEC,
@@ -242,33 +245,33 @@ static int post_move(struct rdm_conn *conn, struct rdm_in *in)
 	};
 	int ret;
 
-	remote.len = kfi_buf_slice(in->buf, in->base + in->done + in->part.posted,
-				   in->part.len - in->part.posted,
-				   port->transport.part_pages, port->scratch,
+	remote.len = kfi_buf_slice(in->buf, in->base + in->done + in->chunk.posted,
+				   in->chunk.len - in->chunk.posted,
+				   port->transport.chunk_pages, port->scratch,
 				   &msg.iov_count);
-	*move = (struct rdm_move){ .op.done = moved, .in = in, .len = remote.len };
-	ret = in->type == RDM_READ ?
-	      kfi_channel_write(conn->chan, &msg, KFI_MORE, &move->op) :
-	      kfi_channel_read(conn->chan, &msg, KFI_MORE, &move->op);
+	*rdma = (struct rdm_rdma){ .op.done = rdm_rdma_done, .in = in, .len = remote.len };
+	if (in->type == RDM_READ)
+		ret = kfi_channel_write(conn->chan, &msg, KFI_MORE, &rdma->op);
+	else
+		ret = kfi_channel_read(conn->chan, &msg, KFI_MORE, &rdma->op);
 	if (ret)
 		return ret;
-	conn->moves_posted++;
-	in->part.posted += remote.len;
-	if (in->part.posted == in->part.len)
+	conn->rdmas_posted++;
+	in->chunk.posted += remote.len;
+	if (in->chunk.posted == in->chunk.len)
 		list_del_init(&in->link);
 	return 0;
 }
 
-void rdm_moves_pump(struct rdm_conn *conn)
+void rdm_rdmas_post(struct rdm_conn *conn)
 {
 	int ret = 0;
 
-	while (!ret && !list_empty(&conn->to_move) &&
-	       conn->moves_posted - conn->moves_ended < RDM_MOVES)
-		ret = post_move(conn, list_first_entry(&conn->to_move, struct rdm_in,
-						       link));
+	while (!ret && !list_empty(&conn->rdma_queue) &&
+	       conn->rdmas_posted - conn->rdmas_completed < RDM_RDMA_DEPTH)
+		ret = post_rdma(conn, list_first_entry(&conn->rdma_queue, struct rdm_in, link));
 	if (ret)
-		rdm_conn_refused_post(conn, ret);
+		rdm_conn_post_failed(conn, ret);
 }
 
 /* A peer that has taken a receive must not leave it unfilled and idle. */
@@ -277,11 +280,11 @@ void rdm_ins_expire(struct rdm_conn *conn)
 	struct rdm_in *in;
 	u32 id;
 
-	if (rdm_conn_is_moving(conn))
+	if (rdm_conn_has_progress(conn))
 		return;
 	for (id = 0; id < conn->window && conn->in_count; id++) {
 		in = conn->slots[id].in;
-		if (in && in->state != RDM_IN_EARLY && time_after(jiffies, in->deadline)) {
+		if (in && in->state != RDM_IN_UNEXPECTED && time_after(jiffies, in->deadline)) {
 			rdm_count(conn->port, RDM_DEADLINES);
 			rdm_conn_fail(conn, ETIMEDOUT);
 			return;

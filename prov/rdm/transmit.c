@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* This end's sends, reads and writes, from the post to the completion. */
+/*
+ * The initiator's side of sends, reads and writes, from post to completion.
+ *
+ * A transmit holds a send queue slot throughout. It waits in its peer's queue for a connection
+ * and a request id, and completes once the target has answered and its FRWRs are invalidated.
+ * It is never retransmitted: a lost connection completes it with an error.
+ */
 #include <linux/slab.h>
 #include "port.h"
 
-/* Stretches between gaps that are shorter than this, on average, are copied. */
+/* A buffer whose gap-free runs are shorter than this, on average, is copied. */
 #define SHORTEST_RUN SZ_16K
 
 int rdm_tx_init(struct rdm_ep *ep)
@@ -11,7 +17,7 @@ int rdm_tx_init(struct rdm_ep *ep)
 	return kfi_slots_init(&ep->tx.slots, &ep->base.tx, sizeof(struct rdm_out));
 }
 
-static void finish(struct rdm_out *out, int err, int prov_errno)
+static void rdm_out_complete(struct rdm_out *out, int err, int prov_errno)
 {
 	struct kfi_result result = { .err = err, .prov_errno = prov_errno };
 	struct rdm_peer *peer = out->peer;
@@ -19,7 +25,7 @@ static void finish(struct rdm_out *out, int err, int prov_errno)
 
 	if ((out->op.flags & KFI_TAGGED) && (out->op.flags & KFI_RMA))
 		result.flags = KFI_SEND;
-	rdm_vector_drop(&out->local, &ep->port->vector_pool);
+	rdm_vector_free(&out->local, &ep->port->vector_pool);
 	if (unlikely(out->ranges))
 		kfree(out->ranges);
 	if (unlikely(err)) {
@@ -32,7 +38,7 @@ static void finish(struct rdm_out *out, int err, int prov_errno)
 	rdm_complete(ep, &out->op, &result);
 
 	/* It may have held up a fence, or had the last free id. */
-	peer->begun -= !!out->serial;
+	peer->in_flight -= !!out->serial;
 	rdm_peer_kick(ep->port, peer);
 	rdm_peer_put(ep->port, peer);
 }
@@ -49,7 +55,7 @@ static void take_range(struct rdm_out *out, const struct kfi_rma_iov *range)
 	out->range.len = min(range->len, out->local.buf.len - out->base);
 }
 
-static int keep_ranges(struct rdm_out *out, const struct kfi_xfer *xfer)
+static int save_ranges(struct rdm_out *out, const struct kfi_xfer *xfer)
 {
 	const struct kfi_msg_rma *msg = xfer->ranges;
 
@@ -66,7 +72,7 @@ static int keep_ranges(struct rdm_out *out, const struct kfi_xfer *xfer)
 	return out->ranges ? 0 : -EAGAIN;
 }
 
-static void choose_way(struct rdm_out *out, int runs)
+static void choose_copy_or_rdma(struct rdm_out *out, int runs)
 {
 	struct kfi_device *device = out->ep->base.domain->device;
 	struct kfi_rdm_status *status = &out->ep->port->status;
@@ -91,7 +97,7 @@ static int check_peer(const struct rdm_port *port, const struct rdm_peer *peer)
 	return likely(port->transport.up) ? 0 : -ENODEV;
 }
 
-static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
+static int rdm_out_enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 {
 	struct rdm_port *port = ep->port;
 	struct rdm_peer *peer = rdm_peer_of(port, xfer->peer);
@@ -107,18 +113,18 @@ static int enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	out = kfi_slots_next(&ep->tx.slots);
 	if (!out)
 		return -EAGAIN;
-	runs = rdm_vector_keep(&out->local, &port->vector_pool, xfer);
+	runs = rdm_vector_save(&out->local, &port->vector_pool, xfer);
 	if (runs < 0)
 		return runs;
-	ret = keep_ranges(out, xfer);
+	ret = save_ranges(out, xfer);
 	if (ret) {
-		rdm_vector_drop(&out->local, &port->vector_pool);
+		rdm_vector_free(&out->local, &port->vector_pool);
 		return ret;
 	}
 
 	kfi_slots_take(&ep->tx.slots, &ep->base.tx);
 	out->ep = ep;
-	choose_way(out, runs);
+	choose_copy_or_rdma(out, runs);
 	out->op = xfer->op;
 	out->data = xfer->data;
 	out->context = bits ? xfer->peer >> (64 - bits) : 0;
@@ -144,7 +150,7 @@ int rdm_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	if (unlikely(xfer->op.flags & KFI_OP_SEND_WITH_INV))
 		return -EOPNOTSUPP;
 	spin_lock_irqsave(&ep->port->lock, irq_flags);
-	ret = enqueue(ep, xfer);
+	ret = rdm_out_enqueue(ep, xfer);
 	if ((xfer->op.flags & (KFI_MORE | KFI_INJECT)) != KFI_MORE ||
 	    !kfi_slots_next(&ep->tx.slots))
 		rdm_port_flush(ep->port);
@@ -165,16 +171,16 @@ struct rdm_out *rdm_out_next(struct rdm_conn *conn)
 			if (out->serial == conn->serial)
 				return out;
 			/* Its earlier ranges may have gone to a peer that has restarted. */
-			finish(out, ECONNRESET, 0);
+			rdm_out_complete(out, ECONNRESET, 0);
 			continue;
 		}
 		if (likely(!(out->op.flags & KFI_FENCE)))
 			return out;
-		if (peer->begun)
+		if (peer->in_flight)
 			return NULL;
 		if (!rdm_fence_is_broken(out))
 			return out;
-		finish(out, ECANCELED, 0);
+		rdm_out_complete(out, ECANCELED, 0);
 	}
 	return NULL;
 }
@@ -186,7 +192,7 @@ void rdm_out_begin(struct rdm_conn *conn, struct rdm_out *out)
 	conn->slots[out->id].out = out;
 	conn->out_count++;
 	out->conn = conn;
-	out->peer->begun += !out->serial;
+	out->peer->in_flight += !out->serial;
 	out->serial = conn->serial;
 	out->matched = false;
 	out->offset = 0;
@@ -200,12 +206,11 @@ void rdm_out_progress(struct rdm_out *out)
 	set_deadline(out, jiffies);
 }
 
-static void set_task(struct rdm_out *out, enum rdm_out_state state,
-		     struct list_head *list)
+static void rdm_out_schedule(struct rdm_out *out, enum rdm_out_state state, struct list_head *list)
 {
 	out->state = state;
 	list_move_tail(&out->link, list);
-	rdm_conn_due(out->conn);
+	rdm_conn_schedule(out->conn);
 }
 
 void rdm_out_wait(struct rdm_out *out)
@@ -217,15 +222,15 @@ void rdm_out_wait(struct rdm_out *out)
 /* The peer has a match, and wants the bytes from @offset up to @end. */
 void rdm_out_proceed(struct rdm_out *out, u32 offset, u32 end)
 {
-	rdm_conceal(out);
+	rdm_frwr_invalidate(out);
 	rdm_out_progress(out);
 	out->matched = true;
 	out->offset = offset;
 	out->end = end;
 	if (out->by_copy)
-		set_task(out, RDM_OUT_STREAMING, &out->conn->out_streams);
+		rdm_out_schedule(out, RDM_OUT_STREAMING, &out->conn->out_streams);
 	else
-		set_task(out, RDM_OUT_EXPOSING, &out->conn->unexposed);
+		rdm_out_schedule(out, RDM_OUT_REGISTERING, &out->conn->to_register);
 }
 
 /* The request has had its last answer, or has lost its connection. */
@@ -233,26 +238,26 @@ void rdm_out_answered(struct rdm_out *out, int err, int prov_errno)
 {
 	struct rdm_conn *conn = out->conn;
 
-	rdm_conceal(out);
+	rdm_frwr_invalidate(out);
 	conn->slots[out->id].out = NULL;
 	__clear_bit(out->id, conn->out_ids);
 	if (conn->out_count-- == conn->window)
-		rdm_conn_due(conn);
+		rdm_conn_schedule(conn);
 	list_del_init(&out->link);
 	out->state = RDM_OUT_ANSWERED;
 	out->err = err;
 	out->prov_errno = prov_errno;
-	rdm_out_settle(out);
+	rdm_out_try_complete(out);
 }
 
-/* Goes on with an answered request, once the peer cannot reach its buffer. */
-void rdm_out_settle(struct rdm_out *out)
+/* Completes an answered request, or queues its next range, once its FRWRs are invalidated. */
+void rdm_out_try_complete(struct rdm_out *out)
 {
-	if (out->state != RDM_OUT_ANSWERED || out->unrevoked)
+	if (out->state != RDM_OUT_ANSWERED || out->frwr_count)
 		return;
 	out->base += out->range.len;
 	if (likely(out->base == out->local.buf.len) || out->err) {
-		finish(out, out->err, out->prov_errno);
+		rdm_out_complete(out, out->err, out->prov_errno);
 		return;
 	}
 	take_range(out, &out->ranges[++out->range_index]);
@@ -266,37 +271,37 @@ void rdm_out_settle(struct rdm_out *out)
 void rdm_queue_fail(struct rdm_peer *peer, int err)
 {
 	while (!list_empty(&peer->queue))
-		finish(list_first_entry(&peer->queue, struct rdm_out, link), err, 0);
+		rdm_out_complete(list_first_entry(&peer->queue, struct rdm_out, link), err, 0);
 }
 
-void rdm_tx_drop_queued(struct rdm_ep *ep, int err)
+void rdm_tx_flush_queued(struct rdm_ep *ep, int err)
 {
 	for (u32 i = 0; rdm_tx_active(&ep->tx) && i < ep->base.tx.size; i++) {
 		struct rdm_out *out = kfi_slots_at(&ep->tx.slots, i);
 
 		if (out->state == RDM_OUT_QUEUED)
-			finish(out, err, 0);
+			rdm_out_complete(out, err, 0);
 	}
 }
 
-/* Not while a part is open: a peer with no receive declines that with RDM_HOLD. */
+/* Not while a chunk is registered: a target with no receive would have sent RDM_HOLD. */
 static bool may_lack_receive(const struct rdm_out *out)
 {
 	return (out->state == RDM_OUT_WAITING || out->state == RDM_OUT_WITHDRAWING) &&
-	       !(out->op.flags & KFI_RMA) && !out->matched && !out->exposure;
+	       !(out->op.flags & KFI_RMA) && !out->matched && !out->frwr;
 }
 
 /*
- * A request that has gone out cannot simply end, or the peer might deliver it
- * yet. It is withdrawn, and if no answer comes to that, the connection goes.
+ * A request that was sent cannot simply complete, as the target might still deliver it. It is
+ * withdrawn, and if that gets no answer, the connection fails.
  */
-static void expire(struct rdm_out *out)
+static void rdm_out_expire(struct rdm_out *out)
 {
 	struct rdm_port *port = out->ep->port;
 	struct rdm_peer *peer = out->peer;
 	struct rdm_conn *conn = out->state == RDM_OUT_QUEUED ? peer->conn : out->conn;
 
-	if (rdm_conn_is_moving(conn) && !may_lack_receive(out)) {
+	if (rdm_conn_has_progress(conn) && !may_lack_receive(out)) {
 		set_deadline(out, conn->progress_at);
 		return;
 	}
@@ -306,14 +311,14 @@ static void expire(struct rdm_out *out)
 	}
 	rdm_count(port, RDM_DEADLINES);
 	if (out->state == RDM_OUT_QUEUED) {
-		finish(out, conn && conn->open ? ETIMEDOUT : EHOSTUNREACH,
-		       peer->attempt_err);
+		rdm_out_complete(out, conn && conn->open ? ETIMEDOUT : EHOSTUNREACH,
+				 peer->attempt_err);
 		return;
 	}
 	out->overdue = true;
 	out->deadline = jiffies + port->timeout / 2;
 	if (out->state == RDM_OUT_WAITING)
-		set_task(out, RDM_OUT_WITHDRAWING, &out->conn->notices);
+		rdm_out_schedule(out, RDM_OUT_WITHDRAWING, &out->conn->control);
 }
 
 void rdm_tx_expire(struct rdm_ep *ep)
@@ -326,6 +331,6 @@ void rdm_tx_expire(struct rdm_ep *ep)
 		out = kfi_slots_at(&ep->tx.slots, i);
 		if (out->state != RDM_OUT_FREE && out->state != RDM_OUT_FAILED &&
 		    time_after(jiffies, out->deadline))
-			expire(out);
+			rdm_out_expire(out);
 	}
 }

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * What a port has of its base provider: a domain of its own, a pool and a
- * listener. They are made again when the port's address returns or moves.
+ * A port's objects of the lower provider: a domain of its own, a buffer pool and a listener.
+ * They are closed when the device is removed or the port's address moves to another, and
+ * reopened on whichever device then has the address.
  */
 #include "port.h"
 
-/* Buffers that windows and sends may borrow, beside each peer's minimum. */
-#define LENDABLE_BUFFERS	1024
+/* Buffers that all connections share, beyond each peer's minimum. */
+#define SHARED_BUFFERS		1024
 #define MIN_BUFFERS		16
 #define CHECK_PERIOD		(5 * HZ)
 
@@ -24,7 +25,7 @@ static struct kfi_device *device_with_address(const struct rdm_port *port)
 			     &port->owner->base.local);
 }
 
-static int open_on(struct rdm_port *port, struct kfi_device *device)
+static int open_lower(struct rdm_port *port, struct kfi_device *device)
 {
 	struct rdm_transport *transport = &port->transport;
 	struct rdm_ep *ep = port->owner;
@@ -46,23 +47,27 @@ static int open_on(struct rdm_port *port, struct kfi_device *device)
 		.min_buffers = MIN_BUFFERS,
 		.max_buffers = (ep->max_peers + 1) *
 			       (RDM_MIN_CREDITS + KFI_CHANNEL_EXTRA_BUFFERS) +
-			       LENDABLE_BUFFERS,
+			       SHARED_BUFFERS,
 	};
+	int ret;
 
-	transport->iov_limit = min_t(size_t, device->limits.tx_iov_limit,
-				     KFI_CHANNEL_IOV_MAX);
-	transport->part_pages = min_t(size_t, device->limits.mr_pages,
-				      RDM_PART_PAGES);
-	transport->keyed_reads = device->protocol == KFI_PROTO_IWARP;
-	return __kfi_domain(fabric, &info, &transport->domain, port, domain->owner) ?:
-	       kfi_pool_open(transport->domain, &pool, &transport->pool) ?:
-	       rdm_exposures_supply(port) ?:
-	       kfi_channel_listen(fabric, &info, rdm_accept, port,
-				  &transport->listener);
+	transport->iov_limit = min_t(size_t, device->limits.tx_iov_limit, KFI_CHANNEL_IOV_MAX);
+	transport->chunk_pages = min_t(size_t, device->limits.mr_pages, RDM_CHUNK_PAGES);
+	transport->read_needs_mr = device->protocol == KFI_PROTO_IWARP;
+	ret = __kfi_domain(fabric, &info, &transport->domain, port, domain->owner);
+	if (ret)
+		return ret;
+	ret = kfi_pool_open(transport->domain, &pool, &transport->pool);
+	if (ret)
+		return ret;
+	ret = rdm_frwrs_grow(port);
+	if (ret)
+		return ret;
+	return kfi_channel_listen(fabric, &info, rdm_accept, port, &transport->listener);
 }
 
-/* Notes an ephemeral port, which holds from then on, and lets peers in. */
-static int go_up(struct rdm_port *port)
+/* Records an ephemeral port, which later reopens reuse, and starts to accept peers. */
+static int set_transport_up(struct rdm_port *port)
 {
 	struct sockaddr_storage *local = &port->owner->base.local;
 	struct sockaddr_storage bound;
@@ -87,15 +92,15 @@ int rdm_transport_open(struct rdm_port *port)
 		return -EADDRNOTAVAIL;
 	port->transport.next_check = jiffies + CHECK_PERIOD;
 	port->transport.device = device;
-	ret = open_on(port, device);
+	ret = open_lower(port, device);
 	if (!ret)
-		ret = go_up(port);
+		ret = set_transport_up(port);
 	if (ret)
 		rdm_transport_close(port, -ret);
 	return ret;
 }
 
-/* Every transmit ends with @err. Posted receives stay. */
+/* Flushes every transmit with @err. Posted receives stay. */
 void rdm_transport_close(struct rdm_port *port, int err)
 {
 	struct rdm_transport *transport = &port->transport;
@@ -104,8 +109,7 @@ void rdm_transport_close(struct rdm_port *port, int err)
 	spin_lock_irq(&port->lock);
 	transport->up = false;
 	while (!list_empty(&port->conns))
-		rdm_conn_fail(list_first_entry(&port->conns, struct rdm_conn, link),
-			      err);
+		rdm_conn_fail(list_first_entry(&port->conns, struct rdm_conn, link), err);
 	spin_unlock_irq(&port->lock);
 
 	/* This waits for a connection that is being accepted. */
@@ -115,11 +119,11 @@ void rdm_transport_close(struct rdm_port *port, int err)
 
 	spin_lock_irq(&port->lock);
 	list_for_each_entry(ep, &port->transmitters, tx.port_link)
-		rdm_tx_drop_queued(ep, err);
+		rdm_tx_flush_queued(ep, err);
 	rdm_port_flush(port);
 	spin_unlock_irq(&port->lock);
 
-	rdm_exposures_free(port);
+	rdm_frwrs_free(port);
 	WARN_ON_ONCE(kfi_pool_close(transport->pool));
 	transport->pool = NULL;
 	if (transport->domain)
@@ -150,8 +154,7 @@ void rdm_transport_check(struct rdm_port *port)
 {
 	struct rdm_transport *transport = &port->transport;
 
-	if (transport->listener &&
-	    (READ_ONCE(transport->device->gone) || address_has_moved(port)))
+	if (transport->listener && (READ_ONCE(transport->device->gone) || address_has_moved(port)))
 		rdm_transport_close(port, ENODEV);
 	if (!transport->listener)
 		rdm_transport_open(port);

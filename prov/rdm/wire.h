@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What two ports say to each other. Documentation/rdm.rst draws it. */
+/* The wire format. Documentation/rdm.rst has diagrams. */
 #ifndef _RDM_WIRE_H
 #define _RDM_WIRE_H
 
@@ -13,13 +13,13 @@
 
 /* A channel's messages. With its header, one fills 8 KiB. */
 #define RDM_MSG_SIZE	8176
-/* The most that a request carries, which leaves room for a few answers. */
+/* The largest eager payload. A few answers still fit in the same message. */
 #define RDM_EAGER_MAX	8064
 #define RDM_MAX_LEN	SZ_1G
-/* Requests that one end may have unanswered. */
+/* Requests that each side may have outstanding. */
 #define RDM_WINDOW	512
 
-/* The connection data of both a request and its acceptance. */
+/* The private data of both connect and accept. */
 struct rdm_hello {
 	__le32 magic;
 	u8 version;
@@ -36,26 +36,26 @@ struct rdm_hello {
 };
 
 enum rdm_frame_type {
-	/* From the end that began the operation. */
+	/* From the initiator. */
 	RDM_SEND = 1,	/* a request; len is that of the whole transfer */
 	RDM_WRITE,
 	RDM_READ,
-	RDM_OFFER,	/* a part follows */
+	RDM_OFFER,	/* a rdm_chunk follows */
 	RDM_BYTES,	/* len bytes follow */
-	RDM_WITHDRAW,	/* give the request up, unless it has matched */
-	/* From the other end. */
-	RDM_HOLD,	/* it waits for a receive; the part is not needed */
+	RDM_WITHDRAW,	/* cancel the request, unless it has matched */
+	/* From the target. */
+	RDM_HOLD,	/* it is unexpected; the chunk may be invalidated */
 	RDM_NEXT,	/* go on from offset len; a rdm_next follows */
 	RDM_RESULT,	/* len bytes of a read follow */
-	RDM_DONE,	/* the last word; len is a rdm_status */
+	RDM_DONE,	/* completes the request; len is a rdm_status */
 };
 
 /* Flags of a request. */
 #define RDM_TAGGED	BIT(0)	/* key is a tag */
 #define RDM_DATA	BIT(1)	/* data is for the completion */
-#define RDM_INLINE	BIT(2)	/* the bytes follow, or for a read are wanted so */
-#define RDM_KEYED	BIT(3)	/* the first part follows */
-#define RDM_PATIENT	BIT(4)	/* not done before it is in a receive, whole */
+#define RDM_INLINE	BIT(2)	/* the data follows; a read wants RDM_RESULT frames */
+#define RDM_KEYED	BIT(3)	/* the first rdm_chunk follows */
+#define RDM_DELIVERY	BIT(4)	/* KFI_DELIVERY_COMPLETE: never buffered */
 #define RDM_ALL_FLAGS	GENMASK(4, 0)
 
 enum rdm_status {
@@ -84,8 +84,8 @@ struct rdm_request {
 	__le64 data;
 };
 
-/* The next bytes of a transfer, opened to RDMA. */
-struct rdm_part {
+/* The next bytes of a rendezvous, registered for the target's RDMA. */
+struct rdm_chunk {
 	__le64 key;
 	__le64 addr;
 	__le32 len;
@@ -93,7 +93,7 @@ struct rdm_part {
 };
 
 struct rdm_next {
-	/* Where the transfer ends, which is early for a short receive. */
+	/* The end offset, which is below the request's len if the receive truncates. */
 	__le32 end;
 	__le32 reserved;
 };

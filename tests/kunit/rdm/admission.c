@@ -62,7 +62,7 @@ static void parameter_admits_older_peers_while_set(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fx_counter(fx, b->domain, "unprivileged_peers"), before + 1);
 	rig_exchange(fx, a, a->peer, b, 1);
 
-	/* Only the connection that needed the parameter ends with it. */
+	/* Only the connection that needed the parameter is disconnected with it. */
 	FX_OK(test, set_parameter(false));
 	KUNIT_EXPECT_TRUE(test, fx_eventually(READ_ONCE(older->ended)));
 	KUNIT_EXPECT_EQ(test, rogue_connect(older), -EACCES);

@@ -80,7 +80,7 @@ static void message_that_ends_during_the_close_fails(struct kunit *test)
 	late_sender = rogue_new(fx, b);
 	FX_OK(test, rogue_connect(late_sender));
 	FX_OK(test, kfi_recv(b->ep, fx_zeroed(fx, sizeof(u64)), sizeof(u64), NULL, ANY, NULL));
-	script_request(script, RDM_SEND, RDM_PATIENT, 0, sizeof(u64), 0);
+	script_request(script, RDM_SEND, RDM_DELIVERY, 0, sizeof(u64), 0);
 	rogue_send(late_sender, script);
 	rogue_await(late_sender, RDM_NEXT, 1);
 

@@ -38,7 +38,7 @@ static void connected_consumers_see_no_change(struct kunit *test)
 
 	for (old = before; old; old = old->next)
 		count++;
-	/* The endpoints open a fabric and domains of the base provider. */
+	/* The endpoints open a fabric and domains of the lower provider. */
 	rig_pair(test);
 	for (after = find(fx, NULL, NULL, NULL); after; after = after->next, count--) {
 		for (alike = 0, old = before; old; old = old->next)

@@ -134,7 +134,7 @@ static void early_messages_block_no_others(struct kunit *test)
 	rig = rig_pair(test);
 	a = &rig->a;
 	b = &rig->b;
-	/* More long ones than a connection has regions, and no room for a short one. */
+	/* More rendezvous than a connection has FRWRs, and no buffering for an eager send. */
 	for (i = 0; i < count; i++)
 		FX_OK(test, kfi_tsend(a->ep, out + i * len, i ? len : 100, NULL, a->peer, i,
 				      FX_CTX(i)));
@@ -196,7 +196,7 @@ static void idle_receiver_holds_sender_back(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kfi_send(a->ep, out, len, NULL, a->peer, NULL), -EAGAIN);
 	KUNIT_EXPECT_EQ(test, rig_status(b).early_bytes, bytes);
 
-	/* Kept messages and those that must be fetched now alternate. */
+	/* Buffered messages and those that must be fetched now alternate. */
 	for (; got < total; got++) {
 		for (; posted < min(total, got + 8); posted++)
 			FX_OK(test, kfi_recv(b->ep, in + posted * len, len, NULL, ANY,
@@ -226,7 +226,7 @@ static void multi_receive_packs_messages(struct kunit *test)
 	size_t i;
 
 	fx_setopt(fx, b->ep, KFI_OPT_MIN_MULTI_RECV, 100);
-	/* Two come early. The fourth leaves just the minimum, and the fifth less. */
+	/* Two are unexpected. The fourth leaves just the minimum, and the fifth less. */
 	for (i = 0; i < ARRAY_SIZE(sizes); i++) {
 		if (i == 2) {
 			rig_post_multi(fx, b, in, 1000);
@@ -242,7 +242,7 @@ static void multi_receive_packs_messages(struct kunit *test)
 		EXPECT_SAME(test, at, out, sizes[i]);
 	}
 
-	/* One that is longer than a whole buffer is cut short, and ends it. */
+	/* One that is longer than a whole buffer is truncated, and releases it. */
 	FX_OK(test, kfi_send(a->ep, out, 1200, NULL, a->peer, NULL));
 	entry = rig_next(fx, b->rx);
 	KUNIT_EXPECT_EQ(test, entry.flags, FX_RECEIVED | KFI_MULTI_RECV);
@@ -315,7 +315,7 @@ static void release_waits_for_long_messages(struct kunit *test)
 	struct fx *fx = rig->fx;
 	void *out = fx_random(fx, LARGE), *in = fx_zeroed(fx, LARGE + 100);
 
-	/* The short one is in at once, while the long one has to be fetched. */
+	/* The eager one arrives at once, while the rendezvous has to be fetched. */
 	FX_OK(test, kfi_send(a->ep, out, LARGE, NULL, a->peer, FX_CTX(1)));
 	FX_OK(test, kfi_send(a->ep, out, 100, NULL, a->peer, FX_CTX(2)));
 	fx_expect(fx, a->tx, FX_CTX(2), FX_SENT, 0);
@@ -345,7 +345,7 @@ static void release_waits_for_long_messages(struct kunit *test)
 	fx_expect(fx, b->rx, NULL, FX_RECEIVED, 101);
 }
 
-/* The queue has places for 1024 such entries, beside those for its receives. */
+/* The CQ has reservations for 1024 such entries, beside those for its receives. */
 static void unread_entries_hold_messages_back(struct kunit *test)
 {
 	const struct kfi_cq_attr one = { .size = 1, .format = KFI_CQ_FORMAT_EP };

@@ -14,7 +14,7 @@ static void every_size_arrives(struct kunit *test)
 
 	for (i = 0; i < ARRAY_SIZE(sizes); i++)
 		rig_exchange(fx, a, a->peer, b, sizes[i]);
-	/* More than one region holds, and the way back. */
+	/* More than one FRWR holds, and the way back. */
 	out = fx_random_vmalloc(fx, huge + 3) + 3;
 	in = fx_random_vmalloc(fx, huge + 1) + 1;
 	FX_OK(test, kfi_recv(a->ep, in, huge, NULL, ANY, in));
@@ -88,7 +88,7 @@ static void gaps_work_and_copies_are_counted(struct kunit *test)
 	struct kfid_domain *a = rig->a.domain, *b = rig->b.domain;
 	struct fx *fx = rig->fx;
 
-	/* Short ones go with their request, and a receiver's gaps cost nothing. */
+	/* Eager ones go with their request, and a receiver's gaps cost nothing. */
 	fx_for_each_type(type) {
 		pass_vector(rig, fx_vector(fx, a, 7, 5, 100), fx_vector(fx, b, 10, 9, 70), type);
 		pass_vector(rig, fx_vector(fx, a, 5, 0, PAGE_SIZE),
@@ -386,7 +386,7 @@ static void handler_posts_but_never_runs_in_a_post(struct kunit *test)
 	FX_OK(test, kfi_senddata(a->ep, NULL, 0, NULL, 0, a->peer, NULL));
 	fx_expect(fx, a->tx, NULL, FX_SENT, 0);
 
-	/* This receive ends within its post. */
+	/* This receive completes within its post. */
 	local_irq_save(irq_flags);
 	WRITE_ONCE(echo->posting, current);
 	ret = kfi_recv(b->ep, NULL, 0, NULL, ANY, NULL);

@@ -111,7 +111,7 @@ static void add_next(struct script *script, u16 id, u32 offset, u32 end)
 	next->end = cpu_to_le32(end);
 }
 
-/* Each kind of frame that needs no region at the rogue's end. */
+/* Each kind of frame that needs no MR on the rogue's side. */
 static void write_valid_script(struct script *script)
 {
 	script_request(script, RDM_SEND, RDM_TAGGED | RDM_INLINE | RDM_DATA, 0, 33, 1);
@@ -133,7 +133,7 @@ static void write_valid_script(struct script *script)
 static bool write_bad_script(struct script *script, int which)
 {
 	struct rdm_request *request;
-	struct rdm_part *part;
+	struct rdm_chunk *chunk;
 
 	switch (which) {
 	case 0:
@@ -163,8 +163,8 @@ static bool write_bad_script(struct script *script, int which)
 	case 10:
 		/* Well formed, but with a key that the rogue's device does not know. */
 		request = script_request(script, RDM_SEND, RDM_TAGGED | RDM_KEYED, 0, 100, 1);
-		part = (void *)(request + 1);
-		*part = (struct rdm_part){ cpu_to_le64(0x7777), 0, cpu_to_le32(100) };
+		chunk = (void *)(request + 1);
+		*chunk = (struct rdm_chunk){ cpu_to_le64(0x7777), 0, cpu_to_le32(100) };
 		return true;
 	default:
 		return false;
@@ -247,7 +247,7 @@ static void mutated_frames_harm_nobody_else(struct kunit *test)
 		cut += !rogue_sync(scene->rogue);
 		end_round(scene);
 
-		/* What it left early would otherwise meet the next round's receives. */
+		/* Its unexpected messages would otherwise meet the next round's receives. */
 		while (rig_status(b).early_messages > 1) {
 			FX_OK(test, kfi_trecv(b->ep, NULL, 0, NULL, scene->rogue->handle, 0,
 					      U64_MAX, NULL));
@@ -286,7 +286,7 @@ static void bad_hellos_are_refused(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, rogue_sync(rogue));
 }
 
-/* A machine that crashes says no goodbye, so its old connection seems alive. */
+/* A machine that crashes does not disconnect, so its old connection seems alive. */
 static void newer_request_replaces_a_connection(struct kunit *test)
 {
 	struct scene *scene = set_scene(test, 0);
@@ -344,7 +344,7 @@ static void backlog_outlasts_the_deadline(struct kunit *test)
 
 	FX_OK(test, rogue_connect(rogue));
 	FX_OK(test, kfi_send(b->ep, scene->source, LONG_SEND, NULL, rogue->handle, FX_CTX(0)));
-	/* Others end while that one awaits its turn. */
+	/* Others complete while that one awaits its turn. */
 	script_add(script, RDM_DONE, 0, 1, RDM_OK, 0);
 	for (i = 1; i <= 5; i++) {
 		FX_OK(test, kfi_send(b->ep, NULL, 0, NULL, rogue->handle, FX_CTX(i)));

@@ -158,7 +158,7 @@ static void other_auth_key_is_refused(struct kunit *test)
 	rig_exchange(fx, a, rig_insert(a, &b->addr), b, 1);
 }
 
-/* Fills the one place that b has, and has @late send to b. */
+/* Fills b's only peer slot, and has @late send to b. */
 static struct rig *send_beyond_the_limit(struct kunit *test, struct site *late)
 {
 	struct rig *rig = rig_open(test);
@@ -276,7 +276,7 @@ static void close_stops_transfers(struct kunit *test)
 		KUNIT_EXPECT_NE(test, fx_next(fx, a->tx).err, ECANCELED);
 	EXPECT_ZERO(test, target, len);
 
-	/* Now the end that has opened its buffer goes. */
+	/* Now the side that has registered its buffer goes. */
 	rig_region(fx, b, out, len, FX_REMOTE, 2);
 	for (i = 0; i < count; i++)
 		FX_OK(test, kfi_read(a->ep, target, len, NULL, a->peer, 0, 2, NULL));

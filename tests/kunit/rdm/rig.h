@@ -16,7 +16,7 @@
 #define ANY		KFI_ADDR_UNSPEC
 
 #define EAGER		8064
-/* Long enough to go by RDMA, and to fill several regions of a modest adapter. */
+/* Long enough for a rendezvous, and to fill several FRWRs of a modest adapter. */
 #define LARGE		(SZ_128K + 77)
 /* For cases that wait for a deadline, and for those that must never meet one. */
 #define SHORT_TIMEOUT_MS	FX_SCALED(3000, 1000)
@@ -64,7 +64,7 @@ struct kfi_rdm_status rig_status(struct site *site);
 /* A successful entry, or an error, with all its members. */
 struct kfi_cq_err_entry __rig_next(struct fx *fx, struct kfid_cq *cq);
 #define rig_next(fx, cq) __rig_next(FX_HERE(fx), cq)
-/* Passes one message, whose completions must be the next at both ends. */
+/* Passes one message, whose completions must be the next at both sides. */
 void __rig_exchange(struct fx *fx, struct site *from, kfi_addr_t peer,
 		    struct site *to, size_t len);
 #define rig_exchange(fx, from, peer, to, len) \

@@ -13,7 +13,7 @@ void *script_add(struct script *script, u8 type, u8 flags, u16 id, u32 len, size
 static size_t request_size(u8 type, u8 flags, u32 len)
 {
 	return sizeof(struct rdm_request) +
-	       (flags & RDM_KEYED ? sizeof(struct rdm_part) : 0) +
+	       (flags & RDM_KEYED ? sizeof(struct rdm_chunk) : 0) +
 	       ((flags & RDM_INLINE) && type != RDM_READ ? len : 0);
 }
 
@@ -36,7 +36,7 @@ static size_t body_size(const struct rdm_frame *frame)
 	case RDM_RESULT:
 		return le32_to_cpu(frame->len);
 	case RDM_OFFER:
-		return sizeof(struct rdm_part);
+		return sizeof(struct rdm_chunk);
 	default:
 		return frame->type == RDM_NEXT ? sizeof(struct rdm_next) : 0;
 	}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Fast-registration MRs (FRWRs) for the initiator of a rendezvous.
+ *
+ * Each chunk of the buffer is registered for the target's RDMA, and invalidated locally when
+ * the target answers. The transmit completes only after its last invalidation.
+ *
+ * The port owns a pool of FRWRs, which its work grows on demand. A connection holds one from
+ * registration until the invalidation completes. If the connection fails, its FRWRs are reset
+ * after the channel has closed, and destroyed if that fails.
+ */
+#include <linux/slab.h>
+#include "port.h"
+
+#define MIN_FRWRS		4
+#define MAX_PORT_FRWRS		256
+/* So that one stalled peer cannot hold the whole pool. */
+#define MAX_CONN_FRWRS		16
+
+static void frwr_put(struct rdm_port *port, struct rdm_frwr *frwr)
+{
+	struct rdm_transport *transport = &port->transport;
+	struct rdm_conn *conn, *next;
+
+	/* To the tail, to delay the reuse of a key. */
+	list_move_tail(&frwr->link, &transport->free_frwrs);
+	list_for_each_entry_safe(conn, next, &transport->frwr_waiters, frwr_wait_link) {
+		list_del_init(&conn->frwr_wait_link);
+		rdm_conn_schedule(conn);
+	}
+}
+
+/* The peer must no longer be able to reach @frwr. */
+static void frwr_detach(struct rdm_frwr *frwr)
+{
+	struct rdm_conn *conn = frwr->conn;
+	struct rdm_out *out = frwr->out;
+
+	list_del_init(&frwr->link);
+	if (conn->frwr_count-- == MAX_CONN_FRWRS)
+		rdm_conn_schedule(conn);
+	if (out->frwr == frwr)
+		out->frwr = NULL;
+	out->frwr_count--;
+	rdm_out_try_complete(out);
+}
+
+/* After an error the FRWR stays with its connection, for rdm_frwrs_reset(). */
+static void frwr_inv_done(struct kfi_channel_op *op, int err)
+{
+	struct rdm_frwr *frwr = container_of(op, struct rdm_frwr, inv_op);
+	struct rdm_port *port = frwr->conn->port;
+
+	if (err || WARN_ON_ONCE(kfi_mr_unmap(frwr->mr)))
+		return;
+	spin_lock_irq(&port->lock);
+	frwr_detach(frwr);
+	frwr_put(port, frwr);
+	spin_unlock_irq(&port->lock);
+}
+
+static struct rdm_frwr *frwr_find_free(struct rdm_conn *conn)
+{
+	struct rdm_transport *transport = &conn->port->transport;
+
+	if (conn->frwr_count == MAX_CONN_FRWRS)
+		return NULL;
+	if (!list_empty(&transport->free_frwrs))
+		return list_first_entry(&transport->free_frwrs, struct rdm_frwr, link);
+	if (list_empty(&conn->frwr_wait_link)) {
+		list_add_tail(&conn->frwr_wait_link, &transport->frwr_waiters);
+		if (transport->frwr_count < MAX_PORT_FRWRS)
+			rdm_port_kick(conn->port);
+	}
+	return NULL;
+}
+
+static int frwr_map(struct rdm_port *port, struct rdm_frwr *frwr, const struct rdm_out *out)
+{
+	struct kfi_mr_attr attr = {
+		.type = KFI_BVEC,
+		.mr_biov = port->scratch,
+		.iov_count = ARRAY_SIZE(port->scratch),
+		.access = out->op.flags & KFI_READ ? KFI_REMOTE_WRITE : KFI_REMOTE_READ,
+	};
+	ssize_t taken;
+
+	kfi_buf_slice(&out->local.buf, out->base + out->offset,
+		      out->end - out->offset, port->transport.chunk_pages,
+		      port->scratch, &attr.iov_count);
+	taken = kfi_mr_map(frwr->mr, &attr);
+	if (taken < 0)
+		return taken;
+	for (frwr->len = 0; taken--;)
+		frwr->len += port->scratch[taken].bv_len;
+	return 0;
+}
+
+/* Registers as much from @out's offset as one FRWR holds. Returns 0 or an errno. */
+int rdm_frwr_register(struct rdm_conn *conn, struct rdm_out *out)
+{
+	struct rdm_frwr *frwr = frwr_find_free(conn);
+	int ret;
+
+	if (!frwr)
+		return -EAGAIN;
+	ret = frwr_map(conn->port, frwr, out);
+	if (ret == -ENOMEM)
+		return kfi_channel_back_off(conn->chan);
+	if (ret) {
+		rdm_conn_fail(conn, -ret);
+		return ret;
+	}
+	/* An error other than -EAGAIN fails the connection, which resets the MR. */
+	ret = kfi_channel_post_reg(conn->chan, &frwr->mr, 1);
+	if (ret == -EAGAIN) {
+		kfi_mr_unmap(frwr->mr);
+		return ret;
+	}
+	list_move_tail(&frwr->link, &conn->frwrs);
+	conn->frwr_count++;
+	frwr->conn = conn;
+	frwr->out = out;
+	out->frwr = frwr;
+	out->frwr_count++;
+	if (ret)
+		rdm_conn_post_failed(conn, ret);
+	return ret;
+}
+
+/* Queues the invalidation of @out's registered chunk, if it has one. */
+void rdm_frwr_invalidate(struct rdm_out *out)
+{
+	if (!out->frwr)
+		return;
+	list_add_tail(&out->frwr->inv_link, &out->conn->to_invalidate);
+	out->frwr = NULL;
+	rdm_conn_schedule(out->conn);
+}
+
+/* Posts queued invalidations, then registers the chunks that the target has asked for. */
+void rdm_frwrs_post(struct rdm_conn *conn)
+{
+	struct rdm_frwr *frwr, *next_frwr;
+	struct rdm_out *out, *next;
+	int ret;
+
+	list_for_each_entry_safe(frwr, next_frwr, &conn->to_invalidate, inv_link) {
+		ret = kfi_channel_post_inv(conn->chan, frwr->mr, KFI_MORE, &frwr->inv_op);
+		if (ret) {
+			rdm_conn_post_failed(conn, ret);
+			return;
+		}
+		list_del(&frwr->inv_link);
+	}
+	list_for_each_entry_safe(out, next, &conn->to_register, link) {
+		if (rdm_frwr_register(conn, out))
+			return;
+		out->state = RDM_OUT_OFFERING;
+		list_move_tail(&out->link, &conn->control);
+	}
+}
+
+static void frwr_destroy(struct rdm_frwr *frwr)
+{
+	WARN_ON_ONCE(kfi_close(&frwr->mr->fid));
+	kfree(frwr);
+}
+
+/* For a connection whose channel is closed. May sleep. */
+void rdm_frwrs_reset(struct rdm_conn *conn)
+{
+	struct rdm_port *port = conn->port;
+	struct rdm_frwr *frwr, *next;
+	int ret;
+
+	list_for_each_entry_safe(frwr, next, &conn->frwrs, link) {
+		ret = kfi_mr_reset(frwr->mr);
+		spin_lock_irq(&port->lock);
+		frwr_detach(frwr);
+		if (ret)
+			port->transport.frwr_count--;
+		else
+			frwr_put(port, frwr);
+		spin_unlock_irq(&port->lock);
+		if (ret)
+			frwr_destroy(frwr);
+	}
+}
+
+static int frwr_create(struct rdm_port *port)
+{
+	struct rdm_frwr *frwr = kzalloc(sizeof(*frwr), GFP_KERNEL);
+	struct rdm_transport *transport = &port->transport;
+	int ret;
+
+	if (!frwr)
+		return -ENOMEM;
+	ret = kfi_mr_alloc(transport->domain, transport->chunk_pages, &frwr->mr, NULL);
+	if (ret) {
+		kfree(frwr);
+		return ret;
+	}
+	frwr->inv_op.done = frwr_inv_done;
+	INIT_LIST_HEAD(&frwr->link);
+
+	spin_lock_irq(&port->lock);
+	transport->frwr_count++;
+	frwr_put(port, frwr);
+	rdm_port_flush(port);
+	spin_unlock_irq(&port->lock);
+	return 0;
+}
+
+static bool frwr_pool_is_short(struct rdm_port *port)
+{
+	struct rdm_transport *transport = &port->transport;
+	bool wanted;
+
+	spin_lock_irq(&port->lock);
+	wanted = transport->frwr_count < (list_empty(&transport->frwr_waiters) ?
+					  MIN_FRWRS : MAX_PORT_FRWRS);
+	spin_unlock_irq(&port->lock);
+	return wanted;
+}
+
+/* Allocates the minimum, and later one more whenever connections wait for one. */
+int rdm_frwrs_grow(struct rdm_port *port)
+{
+	int ret = 0;
+
+	while (!ret && frwr_pool_is_short(port))
+		ret = frwr_create(port);
+	return ret;
+}
+
+/* For a port without connections. */
+void rdm_frwrs_free(struct rdm_port *port)
+{
+	struct rdm_transport *transport = &port->transport;
+	struct rdm_frwr *frwr, *next;
+
+	list_for_each_entry_safe(frwr, next, &transport->free_frwrs, link)
+		frwr_destroy(frwr);
+	INIT_LIST_HEAD(&transport->free_frwrs);
+	transport->frwr_count = 0;
+}
