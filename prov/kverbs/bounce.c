@@ -5,10 +5,10 @@
 #include "hw.h"
 
 /*
- * A per-I/O region stays mapped until the peer has acted. If such regions could fill the
- * pool, two nodes might each wait for the other to map a buffer.
+ * A fast-registration MR stays mapped until the peer has acted. If such MRs could fill the
+ * swiotlb pool, two nodes might each wait for the other to map a buffer.
  */
-#define POOL_SHARE 4
+#define POOL_RATIO 4
 
 /* Of all devices, since they share one pool. */
 static atomic_long_t budgeted_pages;
@@ -21,8 +21,8 @@ void kverbs_bounce_describe(struct kverbs_device *device)
 	if (kverbs_max_mapping(device->ib) == SIZE_MAX || !dev->dma_io_tlb_mem)
 		return;
 	device->base.limits.bounces = true;
-	device->bounce_budget = PFN_UP((dev->dma_io_tlb_mem->nslabs << IO_TLB_SHIFT) / POOL_SHARE);
-	/* A region that could never be mapped would be tried for ever. */
+	device->bounce_budget = PFN_UP((dev->dma_io_tlb_mem->nslabs << IO_TLB_SHIFT) / POOL_RATIO);
+	/* An MR that could never be mapped would be retried for ever. */
 	device->base.limits.mr_pages = min_not_zero(device->base.limits.mr_pages,
 						    (size_t)device->bounce_budget);
 #endif
@@ -84,7 +84,7 @@ static void replace_partial_page(struct kverbs_edge *edge, struct scatterlist *s
 	sg_set_page(sg, edge->copy, PAGE_SIZE, 0);
 }
 
-/* The last region may overdraw the budget, so that one of any size can be had. */
+/* The last MR may exceed the budget, so that one of any size can be mapped. */
 static bool take_from_budget(struct kverbs_bounce *bounce, u32 pages)
 {
 	if (!bounce->budget)

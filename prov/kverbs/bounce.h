@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Regions on a device whose DMA goes through bounce buffers, as in a confidential guest.
+ * MRs on a device whose DMA goes through bounce buffers, as in a confidential guest.
  *
- * swiotlb maps at most 256 KiB at once, and keeps a buffer's place in its page only if it
- * is whole pages. A region must have no gaps, so it is mapped a page at a time, and a first
- * or last page that it covers in part is copied to one of the region's own. Mapping the
- * consumer's whole page would show its other bytes to the host.
+ * swiotlb maps at most 256 KiB at once, and preserves the offset in a page only for whole
+ * pages. An MR must have no gaps, so it is mapped a page at a time, and a partial first or
+ * last page is copied to a private one. Mapping the consumer's whole page would show its other
+ * bytes to the host.
  */
 #ifndef _KVERBS_BOUNCE_H
 #define _KVERBS_BOUNCE_H
@@ -30,9 +30,9 @@ void kverbs_bounce_describe(struct kverbs_device *device);
 struct kverbs_bounce *kverbs_bounce_alloc(unsigned long budget);
 void kverbs_bounce_free(struct kverbs_bounce *bounce);
 
-/* Returns the new number of entries, or -ENOMEM. @sgl has room for one for each page. */
+/* Returns the new number of entries, or -ENOMEM. @sgl must have an entry for each page. */
 int kverbs_bounce_begin(struct kverbs_bounce *bounce, struct scatterlist *sgl, u32 nents);
-/* Takes the unused bytes of the two pages off the mapped entries, or with @sign -1 adds them. */
+/* Trims the edge pages' unused bytes off the mapped entries; @sign -1 restores them. */
 void kverbs_bounce_trim(const struct kverbs_bounce *bounce, struct scatterlist *sgl, u32 mapped,
 			int sign);
 /* After the unmap. @written is whether the device may have changed the bytes. */

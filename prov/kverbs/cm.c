@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Connecting, accepting, and the events of a connection. */
+/*
+ * Connection management, on rdma_cm.
+ *
+ * The active side resolves its address and route in rdma_cm's handler, then creates the QP and
+ * connects on a worker. The passive side takes over the request's id at the accept. The
+ * endpoint owns its id: an error event only calls kfi_ep_fail(), and the stop operation
+ * destroys the id later.
+ */
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/wait_bit.h>
@@ -41,8 +48,8 @@ static void configure_id(struct kverbs_ep *ep)
 }
 
 /*
- * -EADDRNOTAVAIL is rdma_cm's word for a port that a wildcard listener has, and
- * TCP's for one that is already connected to this peer.
+ * rdma_cm returns -EADDRNOTAVAIL for a port that a wildcard listener holds, and TCP for one
+ * that is already connected to this peer.
  */
 static bool reserved_port_taken(const struct kverbs_ep *ep, int err)
 {
@@ -51,7 +58,7 @@ static bool reserved_port_taken(const struct kverbs_ep *ep, int err)
 }
 
 /* Gives the endpoint a new id, since an id cannot change its port. */
-static int bind_and_resolve(struct kfi_ep *base)
+static int kverbs_bind_and_resolve(struct kfi_ep *base)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
 	int timeout = DIV_ROUND_UP(base->options.connect_timeout, 2);
@@ -71,8 +78,8 @@ static int bind_and_resolve(struct kfi_ep *base)
 	if (base->options.reserved_port && kverbs_can_share_ports(ep->pd->device))
 		rdma_set_reuseaddr(id, 1);
 	/*
-	 * The RDMA core can miss a prompt answer to its ARP request, and then
-	 * looks again only at this time-out. That must leave time to connect.
+	 * The RDMA core can miss a fast ARP reply, and then looks again only at this timeout.
+	 * That must leave time to connect.
 	 */
 	ret = kverbs_try(rdma_resolve_addr(id, (struct sockaddr *)&local,
 					   (struct sockaddr *)&base->peer, timeout));
@@ -99,13 +106,13 @@ static bool set_connector(struct kverbs_ep *ep, struct task_struct *task)
  * siw connects its TCP socket inside rdma_connect(), which for a silent peer
  * takes minutes. Only a signal cuts that short, so the worker takes one.
  */
-static int send_request(struct kverbs_ep *ep)
+static int kverbs_cm_send_request(struct kverbs_ep *ep)
 {
 	struct rdma_conn_param param = conn_param(ep, ep->connect_data,
 						  ep->connect_data_len);
 	int ret = -ECONNABORTED;
 
-	WRITE_ONCE(ep->awaits_peer, ep->domain->device->iwarp);
+	WRITE_ONCE(ep->iw_cm_pending, ep->domain->device->iwarp);
 	allow_kernel_signal(SIGINT);
 	if (set_connector(ep, current))
 		ret = kverbs_try(rdma_connect(ep->id, &param));
@@ -115,21 +122,21 @@ static int send_request(struct kverbs_ep *ep)
 	wake_up_var(&ep->connector);
 	disallow_signal(SIGINT);
 	if (ret)
-		WRITE_ONCE(ep->awaits_peer, false);
+		WRITE_ONCE(ep->iw_cm_pending, false);
 	return ret;
 }
 
-static void connect_work(struct work_struct *work)
+static void kverbs_connect_work(struct work_struct *work)
 {
 	struct kverbs_ep *ep = container_of(work, struct kverbs_ep, connect_work);
 	unsigned int noio = memalloc_noio_save();
 	int ret = ep->qp ? 0 : kverbs_ep_create_qp(ep);
 
 	if (!ret)
-		ret = send_request(ep);
+		ret = kverbs_cm_send_request(ep);
 	/* On iWARP the port is also TCP's, which is first asked for it here. */
 	if (ep->domain->device->iwarp && reserved_port_taken(ep, ret))
-		ret = kfi_ep_bind_source(&ep->base, bind_and_resolve);
+		ret = kfi_ep_bind_source(&ep->base, kverbs_bind_and_resolve);
 	if (ret)
 		kverbs_ep_fail(ep, -ret, 0);
 	memalloc_noio_restore(noio);
@@ -138,7 +145,7 @@ static void connect_work(struct work_struct *work)
 void kverbs_cm_init(struct kverbs_ep *ep)
 {
 	spin_lock_init(&ep->cm_lock);
-	INIT_WORK(&ep->connect_work, connect_work);
+	INIT_WORK(&ep->connect_work, kverbs_connect_work);
 }
 
 /* After this, nothing more is created for the endpoint. */
@@ -148,7 +155,7 @@ void kverbs_cm_cancel(struct kverbs_ep *ep)
 
 	spin_lock_irq(&ep->cm_lock);
 	ep->stopping = true;
-	grace = ep->connector ? kverbs_siw_time_until_quiet(ep->connector_since) : 0;
+	grace = ep->connector ? kverbs_siw_abort_delay(ep->connector_since) : 0;
 	spin_unlock_irq(&ep->cm_lock);
 	if (grace)
 		wait_var_event_timeout(&ep->connector, !READ_ONCE(ep->connector), grace);
@@ -170,7 +177,7 @@ int kverbs_connect(struct kfi_ep *base, const void *data, size_t len)
 			return -ENOMEM;
 		ep->connect_data_len = len;
 	}
-	return kfi_ep_bind_source(base, bind_and_resolve);
+	return kfi_ep_bind_source(base, kverbs_bind_and_resolve);
 }
 
 /* Some iWARP drivers leave a depth out of the request, so there 0 is no limit. */
@@ -180,18 +187,18 @@ static void lower_depth(const struct kverbs_ep *ep, size_t *depth, u8 offered)
 		WRITE_ONCE(*depth, offered);
 }
 
-static int send_accept(struct kverbs_ep *ep, const void *data, size_t len)
+static int kverbs_cm_send_accept(struct kverbs_ep *ep, const void *data, size_t len)
 {
 	struct rdma_conn_param param = conn_param(ep, data, len);
 	int ret;
 
 	rdma_lock_handler(ep->id);
 	ep->id->context = ep;
-	WRITE_ONCE(ep->awaits_peer, ep->domain->device->iwarp);
+	WRITE_ONCE(ep->iw_cm_pending, ep->domain->device->iwarp);
 	ret = kverbs_try(rdma_accept(ep->id, &param));
 	if (ret)
-		WRITE_ONCE(ep->awaits_peer, false);
-	else if (kverbs_overlooks_first_message(ep->pd->device))
+		WRITE_ONCE(ep->iw_cm_pending, false);
+	else if (kverbs_misses_first_message(ep->pd->device))
 		kverbs_siw_read_socket(ep->id);
 	rdma_unlock_handler(ep->id);
 	return ret;
@@ -210,8 +217,10 @@ int kverbs_accept(struct kfi_ep *base, void *handle, const void *data,
 	kfree(request);
 	configure_id(ep);
 
-	ret = kverbs_ep_create_qp(ep) ?: send_accept(ep, data, len);
-	/* The connection manager's word for a peer that has given up. */
+	ret = kverbs_ep_create_qp(ep);
+	if (!ret)
+		ret = kverbs_cm_send_accept(ep, data, len);
+	/* The CM returns -EINVAL if the peer has given up. */
 	return ret == -EINVAL ? -ECONNRESET : ret;
 }
 
@@ -232,7 +241,7 @@ static void report_progress(struct kverbs_ep *ep, u32 event)
 		kfi_ep_progress(&ep->base, event);
 }
 
-static int addr_resolved(struct kverbs_ep *ep, struct rdma_cm_id *id)
+static int kverbs_cm_addr_resolved(struct kverbs_ep *ep, struct rdma_cm_id *id)
 {
 	if (id->device != ep->domain->device->ib)
 		return -ENETUNREACH;
@@ -241,7 +250,7 @@ static int addr_resolved(struct kverbs_ep *ep, struct rdma_cm_id *id)
 	return kverbs_try(rdma_resolve_route(id, ep->base.options.connect_timeout));
 }
 
-static void route_resolved(struct kverbs_ep *ep)
+static void kverbs_cm_route_resolved(struct kverbs_ep *ep)
 {
 	report_progress(ep, KFI_ROUTE_RESOLVED);
 	spin_lock_irq(&ep->cm_lock);
@@ -250,10 +259,10 @@ static void route_resolved(struct kverbs_ep *ep)
 	spin_unlock_irq(&ep->cm_lock);
 }
 
-static void established(struct kverbs_ep *ep, struct rdma_cm_id *id,
-			const struct rdma_conn_param *param)
+static void kverbs_cm_established(struct kverbs_ep *ep, struct rdma_cm_id *id,
+				  const struct rdma_conn_param *param)
 {
-	WRITE_ONCE(ep->awaits_peer, false);
+	WRITE_ONCE(ep->iw_cm_pending, false);
 	if (ep->base.passive) {
 		kverbs_ep_established(ep, NULL, 0);
 		return;
@@ -290,13 +299,13 @@ int kverbs_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		failure.err = -addr_resolved(ep, id);
+		failure.err = -kverbs_cm_addr_resolved(ep, id);
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		route_resolved(ep);
+		kverbs_cm_route_resolved(ep);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		established(ep, id, &event->param.conn);
+		kverbs_cm_established(ep, id, &event->param.conn);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 		/* An attempt times out at its deadline, and not before. */
@@ -335,8 +344,8 @@ int kverbs_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-/* A message has overtaken the peer's last word of the handshake. */
-static void hasten_establishment(struct kverbs_ep *ep)
+/* A message has overtaken the CM's RTU, the last step of the handshake. */
+static void kverbs_cm_notify_comm_est(struct kverbs_ep *ep)
 {
 	unsigned long irq_flags;
 
@@ -357,7 +366,7 @@ void kverbs_qp_event(struct ib_event *event, void *context)
 
 	switch (event->event) {
 	case IB_EVENT_COMM_EST:
-		hasten_establishment(ep);
+		kverbs_cm_notify_comm_est(ep);
 		return;
 	case IB_EVENT_QP_LAST_WQE_REACHED:
 		complete(&ep->last_wqe);

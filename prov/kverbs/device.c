@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* RDMA devices, as they come and go. */
+/*
+ * The ib_client, with one kfi device for each RDMA device.
+ *
+ * Removal stops the endpoints and destroys every verbs object itself. Consumers' handles hold
+ * references to the kverbs_device, which can therefore outlive its ib_device.
+ */
 #include <linux/sched/mm.h>
 #include <rdma/ib_cache.h>
 #include "kverbs.h"
@@ -106,8 +111,7 @@ int kverbs_hw_counters(struct kfi_device *base, kfi_counter_fn emit, void *arg)
 }
 
 /* The RDMA core calls this in process context. */
-static void device_event(struct ib_event_handler *handler,
-			 struct ib_event *event)
+static void kverbs_device_event(struct ib_event_handler *handler, struct ib_event *event)
 {
 	struct kverbs_device *device = container_of(handler,
 						    struct kverbs_device, events);
@@ -120,7 +124,7 @@ static void device_event(struct ib_event_handler *handler,
 				  kverbs_async_prov_errno(event->event));
 }
 
-static int add_device(struct ib_device *ib)
+static int kverbs_add_device(struct ib_device *ib)
 {
 	static const struct kfi_device template = {
 		.provider = &kverbs_provider,
@@ -153,13 +157,13 @@ static int add_device(struct ib_device *ib)
 	spin_lock(&devices_lock);
 	list_add_tail(&device->link, &devices);
 	spin_unlock(&devices_lock);
-	INIT_IB_EVENT_HANDLER(&device->events, ib, device_event);
+	INIT_IB_EVENT_HANDLER(&device->events, ib, kverbs_device_event);
 	ib_register_event_handler(&device->events);
 	return 0;
 }
 
-/* Everything made on @ib must be gone on return, whatever consumers do. */
-static void remove_device(struct ib_device *ib, void *data)
+/* Every object created on @ib must be destroyed on return, whatever consumers do. */
+static void kverbs_remove_device(struct ib_device *ib, void *data)
 {
 	struct kverbs_device *device = data;
 
@@ -169,13 +173,13 @@ static void remove_device(struct ib_device *ib, void *data)
 	spin_unlock(&devices_lock);
 
 	kfi_device_unregister(&device->base);
-	flush_workqueue(kverbs_reap_wq);
+	flush_workqueue(kverbs_teardown_wq);
 	kverbs_release_domains(device);
 	kfi_device_put(&device->base);
 }
 
 /* udev renames an adapter just after it appears. */
-static void rename_device(struct ib_device *ib, void *data)
+static void kverbs_rename_device(struct ib_device *ib, void *data)
 {
 	struct kverbs_device *device = data;
 
@@ -184,10 +188,10 @@ static void rename_device(struct ib_device *ib, void *data)
 
 static struct ib_client client = {
 	.name = "kfi_kverbs",
-	.add = add_device,
-	.remove = remove_device,
-	.rename = rename_device,
-	/* To say why such a device is of no use. */
+	.add = kverbs_add_device,
+	.remove = kverbs_remove_device,
+	.rename = kverbs_rename_device,
+	/* Also take devices without kernel verbs, to report why they are unsupported. */
 	.no_kverbs_req = true,
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A domain is a protection domain of its own, with no global key. */
+/* Each domain has its own PD, with no global rkey. */
 #include <linux/sched/mm.h>
 #include "mr.h"
 
@@ -41,7 +41,7 @@ static int kverbs_domain_init(struct kfi_domain *base, const struct kfi_info *in
 }
 
 /* For a domain that has no QP or SRQ left. */
-static void release_verbs(struct kverbs_domain *domain)
+static void kverbs_domain_destroy_verbs(struct kverbs_domain *domain)
 {
 	unsigned int noio = kverbs_domain_lock(domain);
 	struct kverbs_mr *mr;
@@ -63,7 +63,7 @@ void kverbs_release_domains(struct kverbs_device *device)
 
 	mutex_lock(&device->lock);
 	list_for_each_entry_safe(domain, next, &device->domains, link)
-		release_verbs(domain);
+		kverbs_domain_destroy_verbs(domain);
 	mutex_unlock(&device->lock);
 }
 
@@ -72,7 +72,7 @@ static void kverbs_domain_release(struct kfi_domain *base)
 	struct kverbs_domain *domain = to_kverbs_domain(base);
 
 	mutex_lock(&domain->device->lock);
-	release_verbs(domain);
+	kverbs_domain_destroy_verbs(domain);
 	mutex_unlock(&domain->device->lock);
 }
 

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * An endpoint's verbs objects, from their making to their release.
+ * Setup and teardown of an endpoint's QP and CQ.
  *
- * Stopping does not rely on the driver's flush. The QP is moved to the error
- * state and destroyed, whatever completed until then is reaped, and the rest is
- * ended from the rings. That takes bounded time on every device.
+ * Both are created at connect or accept, and destroyed by the stop operation. That does not
+ * rely on the driver's flush: it moves the QP to the error state, polls what has completed,
+ * destroys the QP, and flushes the rest from the rings. So it takes bounded time on every
+ * device.
  */
 #include "endpoint.h"
 
-/* An adapter gives the event at once; this only guards against one that won't. */
+/* An adapter raises IB_EVENT_QP_LAST_WQE_REACHED at once, unless it is broken. */
 #define LAST_WQE_TIMEOUT HZ
 
 void kverbs_ep_fail(struct kverbs_ep *ep, int err, int prov_errno)
@@ -18,7 +19,7 @@ void kverbs_ep_fail(struct kverbs_ep *ep, int err, int prov_errno)
 	kfi_ep_fail(&ep->base, &failure);
 }
 
-/* A flush with no error before it means that the peer ended the connection. */
+/* A flush with no error before it means that the peer disconnected. */
 void kverbs_ep_fail_wc(struct kverbs_ep *ep, enum ib_wc_status status,
 		       bool receive)
 {
@@ -26,26 +27,26 @@ void kverbs_ep_fail_wc(struct kverbs_ep *ep, enum ib_wc_status status,
 			   -kverbs_wc_errno(status, receive), 0);
 }
 
-static void reap(struct kverbs_poller *poller, const struct ib_wc *wc, int count)
+static void kverbs_ep_handle_wcs(struct kverbs_poller *poller, const struct ib_wc *wc, int count)
 {
 	struct kverbs_ep *ep = container_of(poller, struct kverbs_ep, poller);
 
 	for (; count--; wc++) {
 		if (wc->wr_id & KVERBS_WR_RECEIVE)
-			kverbs_rq_reap(ep, wc);
+			kverbs_rq_handle_wc(ep, wc);
 		else
-			kverbs_sq_reap(ep, wc);
+			kverbs_sq_handle_wc(ep, wc);
 	}
 }
 
-static void end_batch(struct kverbs_poller *poller)
+static void kverbs_ep_end_batch(struct kverbs_poller *poller)
 {
 	kfi_ep_notify(&container_of(poller, struct kverbs_ep, poller)->base);
 }
 
 static const struct kverbs_poller_ops poller_ops = {
-	.reap = reap,
-	.end_batch = end_batch,
+	.handle_wcs = kverbs_ep_handle_wcs,
+	.end_batch = kverbs_ep_end_batch,
 };
 
 static int kverbs_ep_enable(struct kfi_ep *base)
@@ -53,23 +54,26 @@ static int kverbs_ep_enable(struct kfi_ep *base)
 	struct kverbs_ep *ep = to_kverbs_ep(base);
 	int ret;
 
-	/* The device cannot leave before this endpoint has stopped. */
+	/* The device cannot be removed before this endpoint has stopped. */
 	ep->pd = ep->domain->pd;
 	if (base->srx)
 		ep->srq = to_kverbs_srq(base->srx);
-	ret = kverbs_sq_init(ep) ?: kverbs_rq_init(ep) ?:
-	      kverbs_locals_init(&ep->locals, ep->pd, base->options.internal_mrs,
-				 base->options.internal_mr_pages,
-				 base->domain->device->limits.bounces);
+	ret = kverbs_sq_init(ep);
+	if (!ret)
+		ret = kverbs_rq_init(ep);
+	if (!ret)
+		ret = kverbs_mr_pool_init(&ep->mr_pool, ep->pd, base->options.internal_mrs,
+					  base->options.internal_mr_pages,
+					  base->domain->device->limits.bounces);
 	if (!ret && ep->domain->device->buffers_injects)
 		ret = kverbs_injects_init(&ep->sq.injects, ep->pd,
 					  roundup_pow_of_two(ep->sq.ring.size));
 	if (ret)
-		kverbs_locals_destroy(&ep->locals);
+		kverbs_mr_pool_destroy(&ep->mr_pool);
 	return ret;
 }
 
-/* Each operation can be a read that ends a chain, and so needs a second request. */
+/* Each operation can be a read that ends a chain, and so needs a second WR. */
 static int reserve_proofs(struct kverbs_ep *ep, struct ib_qp_cap *cap)
 {
 	struct kverbs_proof *proof;
@@ -85,14 +89,14 @@ static int reserve_proofs(struct kverbs_ep *ep, struct ib_qp_cap *cap)
 	return 0;
 }
 
-/* For an endpoint whose id has found its device. */
+/* @ep->id must be bound to the device. */
 int kverbs_ep_create_qp(struct kverbs_ep *ep)
 {
 	struct ib_qp_init_attr attr = {
 		.event_handler = kverbs_qp_event,
 		.qp_context = ep,
 		.cap.max_send_wr = ep->sq.ring.size +
-				   KVERBS_WRS_PER_LOCAL * ep->locals.count,
+				   KVERBS_WRS_PER_INTERNAL_MR * ep->mr_pool.count,
 		.cap.max_send_sge = ep->sq.max_sge,
 		.cap.max_recv_wr = max(ep->rq.ring.size, 1U),
 		.cap.max_recv_sge = max(ep->rq.max_sge, 1U),
@@ -106,7 +110,7 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 	ret = reserve_proofs(ep, &attr.cap);
 	if (ret)
 		return ret;
-	/* Unsignalled requests complete too, when they are flushed. */
+	/* Unsignalled WRs complete too, when they are flushed. */
 	ret = kverbs_poller_open(&ep->poller, ep->domain->device,
 				 attr.cap.max_send_wr + attr.cap.max_recv_wr,
 				 kfi_ep_cpu(&ep->base));
@@ -117,7 +121,7 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 
 	noio = kverbs_domain_lock(ep->domain);
 	if (ep->srq)
-		ret = kverbs_srq_describe(ep->srq, &attr, kfi_ep_cpu(&ep->base));
+		ret = kverbs_srq_set_qp_attr(ep->srq, &attr, kfi_ep_cpu(&ep->base));
 	if (!ret)
 		ret = kverbs_try(rdma_create_qp(ep->id, ep->pd, &attr));
 	if (!ret) {
@@ -132,7 +136,7 @@ int kverbs_ep_create_qp(struct kverbs_ep *ep)
 	return ret;
 }
 
-/* The event is queued before any completion, though a message may be here. */
+/* Queues the connect event before any completion, even if a message has already arrived. */
 void kverbs_ep_established(struct kverbs_ep *ep, const void *data, size_t len)
 {
 	WRITE_ONCE(ep->established, true);
@@ -150,7 +154,7 @@ static void kverbs_submit(struct kfi_ep *base)
 	kverbs_sq_submit(to_kverbs_ep(base));
 }
 
-static void close_queues(struct kverbs_ep *ep)
+static void kverbs_ep_close_queues(struct kverbs_ep *ep)
 {
 	spin_lock_irq(&ep->rq.lock);
 	ep->rq.closed = true;
@@ -160,16 +164,16 @@ static void close_queues(struct kverbs_ep *ep)
 	spin_unlock_irq(&ep->rq.lock);
 }
 
-/* An adapter's driver removes a QP's completions with it, so reap them now. */
-static void halt_qp(struct kverbs_ep *ep, bool awaits_peer)
+/* An adapter's driver removes a QP's completions with it, so poll them now. */
+static void kverbs_ep_drain_qp(struct kverbs_ep *ep, bool iw_cm_pending)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	bool adapter = !kverbs_completes_until_destroyed(ep->pd->device);
 
-	if (!awaits_peer)
+	if (!iw_cm_pending)
 		rdma_disconnect(ep->id);
 	/* An iWARP disconnect only begins a graceful close, during which messages still land. */
-	if (awaits_peer || (adapter && ep->domain->device->iwarp))
+	if (iw_cm_pending || (adapter && ep->domain->device->iwarp))
 		ib_modify_qp(ep->qp, &attr, IB_QP_STATE);
 	kverbs_poller_drain(&ep->poller);
 	/* qedr and irdma would follow a completion's pointer to its destroyed QP. */
@@ -182,7 +186,7 @@ static void halt_qp(struct kverbs_ep *ep, bool awaits_peer)
 	kverbs_srq_drain(ep->srq);
 }
 
-static void release_verbs(struct kverbs_ep *ep)
+static void kverbs_ep_destroy_verbs(struct kverbs_ep *ep)
 {
 	unsigned int noio;
 
@@ -212,46 +216,46 @@ static void kverbs_ep_release(struct kfi_ep *base)
 	kfree(ep->connect_data);
 }
 
-static void reap_work(struct work_struct *work)
+static void kverbs_ep_teardown_work(struct work_struct *work)
 {
-	struct kverbs_ep *ep = container_of(work, struct kverbs_ep, reap_work);
+	struct kverbs_ep *ep = container_of(work, struct kverbs_ep, teardown_work);
 
-	release_verbs(ep);
+	kverbs_ep_destroy_verbs(ep);
 	kfi_ep_put(&ep->base);
 }
 
 /*
- * iw_cm lets go of neither id nor QP until the peer has answered. The QP is in
- * the error state, where it touches no memory, so nobody need wait for that.
+ * iw_cm releases neither id nor QP until the peer has answered. The QP is in the error state,
+ * where it touches no memory, so its teardown can go to a worker.
  */
-static void leave_to_reaper(struct kverbs_ep *ep)
+static void kverbs_ep_defer_teardown(struct kverbs_ep *ep)
 {
 	kverbs_poller_stop(&ep->poller);
 	if (ep->srq)
 		kverbs_srq_leave(ep);
 	kfi_ep_get(&ep->base);
-	queue_work(kverbs_reap_wq, &ep->reap_work);
+	queue_work(kverbs_teardown_wq, &ep->teardown_work);
 }
 
 static void kverbs_ep_stop(struct kfi_ep *base)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
-	bool awaits_peer;
+	bool iw_cm_pending;
 
-	close_queues(ep);
+	kverbs_ep_close_queues(ep);
 	kverbs_cm_cancel(ep);
-	awaits_peer = READ_ONCE(ep->awaits_peer);
+	iw_cm_pending = READ_ONCE(ep->iw_cm_pending);
 	if (ep->qp)
-		halt_qp(ep, awaits_peer);
-	if (awaits_peer)
-		leave_to_reaper(ep);
+		kverbs_ep_drain_qp(ep, iw_cm_pending);
+	if (iw_cm_pending)
+		kverbs_ep_defer_teardown(ep);
 	else
-		release_verbs(ep);
+		kverbs_ep_destroy_verbs(ep);
 
-	kverbs_locals_revoke(&ep->locals);
+	kverbs_mr_pool_dereg(&ep->mr_pool);
 	kverbs_sq_flush(ep);
 	kverbs_rq_flush(ep);
-	kverbs_locals_destroy(&ep->locals);
+	kverbs_mr_pool_destroy(&ep->mr_pool);
 	kverbs_injects_destroy(&ep->sq.injects, ep->pd);
 	kverbs_proof_free(ep->sq.proof, ep->pd);
 	ep->sq.proof = NULL;
@@ -275,7 +279,7 @@ static void kverbs_ep_init(struct kfi_ep *base, const struct kfi_info *info)
 	spin_lock_init(&ep->sq.lock);
 	spin_lock_init(&ep->rq.lock);
 	init_completion(&ep->last_wqe);
-	INIT_WORK(&ep->reap_work, reap_work);
+	INIT_WORK(&ep->teardown_work, kverbs_ep_teardown_work);
 	kverbs_poller_init(&ep->poller, &poller_ops);
 	kverbs_cm_init(ep);
 }

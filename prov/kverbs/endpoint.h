@@ -5,15 +5,15 @@
 
 #include <kfi_prov_ring.h>
 #include "inject.h"
-#include "local.h"
+#include "internal_mr.h"
 #include "poller.h"
 #include "quirks/rxe_proof.h"
 
 struct kverbs_srq;
 
-/* A wr_id is a position in a ring, above one of these. */
+/* A wr_id holds a ring position, with one of these in its low bits. */
 enum {
-	KVERBS_WR_LAST,		/* the last request of a transmit */
+	KVERBS_WR_LAST,		/* the last WR of an operation */
 	KVERBS_WR_PART,		/* an earlier one */
 	KVERBS_WR_RECEIVE,
 	KVERBS_WR_KIND_BITS = 2,
@@ -34,14 +34,14 @@ struct kverbs_sq {
 	bool closed;
 	struct kfi_ring ring;
 	u32 max_sge;
-	/* Requests that await the doorbell. */
+	/* The chain of WRs for the next ib_post_send(). */
 	struct ib_send_wr *first;
 	struct ib_send_wr *last;
-	/* Somebody awaits the end of one of them. */
-	bool prompt;
+	/* One of them needs its completion soon, so the last must be signalled. */
+	bool must_signal;
 	/* Operations since the last signalled one. */
 	u32 unsignalled;
-	/* The poller's: the device has worked past every position before this. */
+	/* Under the poller's lock: the device has processed every position before this. */
 	u32 reached;
 	/* Where DMA bounces: the newest read, and the newest with a fence behind it. */
 	bool bounces;
@@ -49,9 +49,9 @@ struct kverbs_sq {
 	u32 fenced_read;
 	bool has_read;
 	bool has_fenced_read;
-	/* Takes the old value of an atomic that does not fetch. */
+	/* Result buffer for atomics that do not fetch. */
 	u64 *scratch;
-	/* NULL unless the endpoint can read, and its device's word is not enough. */
+	/* NULL unless the endpoint reads on rxe; see rxe_proof.c. */
 	struct kverbs_proof *proof;
 	struct kverbs_injects injects;
 };
@@ -63,21 +63,21 @@ struct kverbs_rq {
 	bool started;
 	struct kfi_ring ring;
 	u32 max_sge;
-	/* The device has every position before this. */
+	/* Every position before this has been posted to the QP. */
 	u32 posted;
 };
 
-/* An endpoint's place at a shared receive queue, under its poller's lock. */
+/* An endpoint's state in an SRQ, under the lock of the SRQ's poller. */
 struct kverbs_srq_member {
 	struct hlist_node node;
 	/* Only compared: it may have been destroyed. */
 	const struct ib_qp *qp;
-	/* Receives that completed before the consumer was told of the peer. */
-	struct list_head early;
+	/* Receives whose completions must wait for the connect event. */
+	struct list_head deferred;
 	bool established;
-	/* The QP can be filling no receive that was posted up to this one. */
+	/* The QP cannot be filling any receive up to this sequence number. */
 	u64 last_seq;
-	/* In the list of endpoints that the present batch was for. */
+	/* In kverbs_srq.batch while it has completions in the current batch. */
 	struct list_head batch_link;
 };
 
@@ -92,7 +92,7 @@ struct kverbs_ep {
 	u32 qp_num;
 	struct kverbs_sq sq;
 	struct kverbs_rq rq;
-	struct kverbs_locals locals;
+	struct kverbs_mr_pool mr_pool;
 	struct kverbs_poller poller;
 	struct kverbs_srq *srq;
 	struct kverbs_srq_member member;
@@ -103,13 +103,13 @@ struct kverbs_ep {
 	/* The worker that is inside rdma_connect(). */
 	struct task_struct *connector;
 	unsigned long connector_since;
-	/* iw_cm awaits the peer, and would make a disconnect wait too. */
-	bool awaits_peer;
+	/* iw_cm is waiting for the peer, and would block a disconnect. */
+	bool iw_cm_pending;
 	bool established;
 	void *connect_data;
 	size_t connect_data_len;
 	struct work_struct connect_work;
-	struct work_struct reap_work;
+	struct work_struct teardown_work;
 };
 
 static inline struct kverbs_ep *to_kverbs_ep(struct kfi_ep *ep)
@@ -117,7 +117,7 @@ static inline struct kverbs_ep *to_kverbs_ep(struct kfi_ep *ep)
 	return container_of(ep, struct kverbs_ep, base);
 }
 
-/* A connection request that awaits the consumer's answer. */
+/* A connection request that the consumer has yet to accept or reject. */
 struct kverbs_request {
 	struct rdma_cm_id *id;
 	u8 read_depth_out;
@@ -148,7 +148,7 @@ int kverbs_sq_register_receive(struct kverbs_ep *ep,
 			       const struct kverbs_payload *payload,
 			       u32 position);
 void kverbs_sq_submit(struct kverbs_ep *ep);
-void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc);
+void kverbs_sq_handle_wc(struct kverbs_ep *ep, const struct ib_wc *wc);
 void kverbs_sq_flush(struct kverbs_ep *ep);
 
 /* rq.c */
@@ -157,13 +157,13 @@ void kverbs_rq_start(struct kverbs_ep *ep);
 int kverbs_receive(struct kfi_ep *ep, const struct kfi_xfer *xfer);
 void kverbs_rq_registered(struct kverbs_ep *ep, u32 position);
 void kverbs_rq_submit(struct kverbs_ep *ep);
-void kverbs_rq_reap(struct kverbs_ep *ep, const struct ib_wc *wc);
+void kverbs_rq_handle_wc(struct kverbs_ep *ep, const struct ib_wc *wc);
 void kverbs_rq_flush(struct kverbs_ep *ep);
 struct kfi_result kverbs_receive_result(const struct ib_wc *wc);
 
 /* srq.c */
 struct kverbs_srq *to_kverbs_srq(struct kfi_ep *srx);
-int kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, int cpu);
+int kverbs_srq_set_qp_attr(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, int cpu);
 void kverbs_srq_join(struct kverbs_ep *ep);
 void kverbs_srq_established(struct kverbs_ep *ep);
 void kverbs_srq_drain(struct kverbs_srq *srq);

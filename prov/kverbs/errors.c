@@ -20,7 +20,7 @@ int kverbs_wc_errno(enum ib_wc_status status, bool receive)
 	case IB_WC_LOC_LEN_ERR:
 		return -EMSGSIZE;
 	case IB_WC_REM_INV_REQ_ERR:
-		/* This and the next are rxe's words for a receive that is too short. */
+		/* rxe gives this status or the next for a receive that is too short. */
 		return receive ? -EMSGSIZE : -EREMOTEIO;
 	case IB_WC_LOC_QP_OP_ERR:
 		return receive ? -EMSGSIZE : -EIO;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The verbs that touch memory. */
+/* DMA mapping and MR page sizes. */
 #ifndef _KVERBS_HW_H
 #define _KVERBS_HW_H
 
@@ -20,15 +20,15 @@ static inline size_t kverbs_max_mapping(struct ib_device *ib)
 	return ib_uses_virt_dma(ib) ? SIZE_MAX : dma_max_mapping_size(ib->dma_device);
 }
 
-/* Whether the CPU and the device must hand a lasting mapping to each other. */
+/* Whether a long-lived mapping needs dma_sync_*() around each use. */
 static inline bool kverbs_needs_sync(struct ib_pd *pd, u64 addr)
 {
 	return !ib_uses_virt_dma(pd->device) && dma_need_sync(pd->device->dma_device, addr);
 }
 
 /*
- * The page size of the device's regions. irdma, for one, takes a size that it
- * lacks for 4 KiB without a word. Every driver has 4 KiB, which nvme-rdma uses.
+ * The page size of the device's MRs. irdma, for one, silently takes an unsupported size for 4
+ * KiB. Every driver supports 4 KiB, which nvme-rdma uses.
  */
 static inline u32 kverbs_mr_page_size(const struct ib_device *ib)
 {

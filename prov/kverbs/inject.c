@@ -18,7 +18,7 @@ int kverbs_injects_init(struct kverbs_injects *injects, struct ib_pd *pd, u32 sl
 	return 0;
 }
 
-/* For a QP that is gone. */
+/* Call after the QP is destroyed. */
 void kverbs_injects_destroy(struct kverbs_injects *injects, struct ib_pd *pd)
 {
 	if (!injects->memory)

@@ -9,7 +9,7 @@
  *       kverbs_poller.lock
  *         kverbs_rq.lock, kverbs_srq.lock
  *           kverbs_sq.lock
- *             kverbs_locals.lock, kverbs_mr.lock, kverbs_ep.cm_lock
+ *             kverbs_mr_pool.lock, kverbs_mr.lock, kverbs_ep.cm_lock
  *
  * rdma_cm calls its handlers under a mutex of its own, and they take only the
  * spinlocks.
@@ -28,14 +28,14 @@
 
 struct kverbs_device {
 	struct kfi_device base;
-	/* Not to be followed once base.gone is set and the domains are empty. */
+	/* Dangling once base.gone is set and the domains have been released. */
 	struct ib_device *ib;
 	struct list_head link;
 	struct ib_event_handler events;
 	bool iwarp;
 	/* It has too little inline data, so injects go through buffers of the provider's. */
 	bool buffers_injects;
-	/* Where DMA bounces, how many pages all per-I/O regions together may map. */
+	/* Where DMA bounces, how many pages all fast-registration MRs together may map. */
 	unsigned long bounce_budget;
 	atomic_t next_vector;
 	/* Guards domains. While it is held and base.gone is not set, ib stays. */
@@ -64,8 +64,8 @@ extern const struct kfi_pep_ops kverbs_pep_ops;
 
 /* Connects, and other work that writeback may wait for. */
 extern struct workqueue_struct *kverbs_wq;
-/* Releases connections whose connection manager still waits for the peer. */
-extern struct workqueue_struct *kverbs_reap_wq;
+/* Tears down connections for which iw_cm still waits for the peer. */
+extern struct workqueue_struct *kverbs_teardown_wq;
 
 static inline struct kverbs_device *to_kverbs_device(struct kfi_device *device)
 {

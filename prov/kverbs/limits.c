@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What a device can do, found by asking it. */
+/* A device's limits and capabilities, from its attributes and from trial QPs. */
 #include <linux/delay.h>
 #include <rdma/ib_cm.h>
 #include "hw.h"
 #include "inject.h"
-#include "local.h"
+#include "internal_mr.h"
 
 /* rdma_cm puts a header of its own before a request's data. */
 #define CMA_HEADER_SIZE		36
@@ -13,7 +13,7 @@
 #define MAX_INLINE		512
 #define PROBE_TRIES		3
 #define PROBE_PAUSE_MS		20
-#define MAX_REGION_PAGES	4096
+#define MAX_MR_PAGES		4096
 
 static void describe_queues(const struct kverbs_device *device,
 			    struct kfi_limits *limits)
@@ -23,15 +23,15 @@ static void describe_queues(const struct kverbs_device *device,
 	u32 send_sge = attr->max_send_sge, recv_sge = attr->max_recv_sge;
 
 	limits->endpoints = attr->max_qp;
-	/* The two queues share a CQ, and registrations need room beside them. */
+	/* The two queues share a CQ, and internal MRs need further send WRs. */
 	limits->tx_size = min(attr->max_qp_wr / 2, attr->max_cqe / 4);
 	limits->rx_size = limits->tx_size;
-	/* qedr states no segments, and could not say when a QP has let go of its SRQ. */
+	/* qedr reports no max_srq_sge, and could not say when a QP is done with its SRQ. */
 	if (attr->max_srq && attr->max_srq_sge && device->ib->ops.create_srq) {
 		limits->srx_size = min(attr->max_srq_wr, attr->max_cqe) - 1;
 		recv_sge = min_t(u32, recv_sge, attr->max_srq_sge);
 	}
-	/* On iWARP a read becomes one request for each gap-free part. */
+	/* On iWARP a read becomes one WR for each gap-free part. */
 	if (!device->iwarp && attr->max_sge_rd)
 		send_sge = min_t(u32, send_sge, attr->max_sge_rd);
 	limits->tx_iov_limit = min_t(u32, send_sge, KVERBS_MAX_SGE);
@@ -39,7 +39,7 @@ static void describe_queues(const struct kverbs_device *device,
 	limits->read_depth_out = min_t(u32, attr->max_qp_init_rd_atom, U8_MAX);
 	limits->read_depth_in = min_t(u32, attr->max_qp_rd_atom, U8_MAX);
 	limits->mr_count = attr->max_mr;
-	limits->mr_pages = min_t(u32, MAX_REGION_PAGES,
+	limits->mr_pages = min_t(u32, MAX_MR_PAGES,
 				 attr->max_fast_reg_page_list_len /
 				 kverbs_mr_pages_per_page(device->ib));
 }
@@ -91,8 +91,8 @@ static int try_qp(struct ib_pd *pd, struct ib_cq *cq, u32 sends, u32 segments, u
 }
 
 /*
- * The answer stands for as long as the device does, so a passing failure must not be taken
- * for it. But mlx5 gives -ENOMEM for a queue that is too large, too.
+ * The result is kept for the device's lifetime, so retry what may be a transient failure.
+ * -ENOMEM is ambiguous: mlx5 also returns it for a queue that is too large.
  */
 static bool qp_fits(struct ib_pd *pd, struct ib_cq *cq, u32 sends, u32 segments,
 		    u32 inline_size)
@@ -106,10 +106,10 @@ static bool qp_fits(struct ib_pd *pd, struct ib_cq *cq, u32 sends, u32 segments,
 	}
 }
 
-/* Returns false if not even the smallest QP can be had, so that no other answer counts. */
+/* Returns false if even the smallest QP fails, which makes the other results meaningless. */
 static bool fit_send_queue(struct kverbs_device *device, struct ib_pd *pd, struct ib_cq *cq)
 {
-	u32 spare = KVERBS_WRS_PER_LOCAL * device->base.attr.internal_mrs;
+	u32 extra_wrs = KVERBS_WRS_PER_INTERNAL_MR * device->base.attr.internal_mrs;
 	struct kfi_limits *limits = &device->base.limits;
 	u32 size = MAX_INLINE;
 
@@ -120,9 +120,9 @@ static bool fit_send_queue(struct kverbs_device *device, struct ib_pd *pd, struc
 	if (device->buffers_injects)
 		limits->tx_size = min_t(size_t, limits->tx_size, KVERBS_MAX_BUFFERED_INJECTS);
 
-	/* An adapter's max_qp_wr may hold for its smallest requests only. */
+	/* An adapter's max_qp_wr may hold for its smallest WRs only. */
 	while (!limits->software && limits->tx_size > 1 &&
-	       !qp_fits(pd, cq, limits->tx_size + spare, limits->tx_iov_limit, size))
+	       !qp_fits(pd, cq, limits->tx_size + extra_wrs, limits->tx_iov_limit, size))
 		limits->tx_size /= 2;
 	return qp_fits(pd, cq, 1, 1, 0);
 }
@@ -146,7 +146,7 @@ static bool probe_send_queue(struct kverbs_device *device)
 	return fitted;
 }
 
-static const char *what_it_lacks(struct ib_device *ib, u32 port)
+static const char *missing_feature(struct ib_device *ib, u32 port)
 {
 	if (!ib->kverbs_provider || (!rdma_cap_ib_cm(ib, port) && !rdma_cap_iw_cm(ib, port)))
 		return "it makes no reliable connections";
@@ -165,7 +165,7 @@ const char *kverbs_describe(struct kverbs_device *device)
 	struct ib_device *ib = device->ib;
 	u32 port = rdma_start_port(ib);
 	struct ib_port_attr port_attr;
-	const char *lack = what_it_lacks(ib, port);
+	const char *lack = missing_feature(ib, port);
 
 	device->iwarp = rdma_protocol_iwarp(ib, port);
 	strscpy(base->name, dev_name(&ib->dev), sizeof(base->name));
@@ -179,7 +179,7 @@ const char *kverbs_describe(struct kverbs_device *device)
 	if (ib_query_port(ib, port, &port_attr))
 		return "its port could not be queried";
 
-	if (kverbs_revokes_unregistered_keys(ib))
+	if (kverbs_invalidates_unregistered_keys(ib))
 		base->flags |= KFI_DEVICE_UNSURE_REMOTE_INV;
 	base->limits.max_msg_size = min_t(u32, port_attr.max_msg_sz, SZ_1G);
 	base->attr.max_order_raw_size = base->limits.max_msg_size;

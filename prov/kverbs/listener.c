@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A listener is one rdma_cm id. Each connection request brings an id of its own, which the
+ * core holds until the consumer accepts or rejects it. After an address change or a device
+ * removal, it is the core that stops the listener and listens again.
+ */
 #include "endpoint.h"
 #include "peer_check.h"
 
-/* Requests that rdma_cm holds on their way to us; the core has the real limit. */
+/* Only for requests not yet delivered to us; the core enforces the consumer's backlog. */
 #define CM_BACKLOG 256
 
 struct kverbs_pep {
@@ -15,8 +20,8 @@ static struct kverbs_pep *to_kverbs_pep(struct kfi_pep *pep)
 	return container_of(pep, struct kverbs_pep, base);
 }
 
-static int offer_request(struct kverbs_pep *pep, struct rdma_cm_id *id,
-			 const struct rdma_conn_param *param)
+static int kverbs_connect_request(struct kverbs_pep *pep, struct rdma_cm_id *id,
+				  const struct rdma_conn_param *param)
 {
 	struct kverbs_device *device = kverbs_get_device(id->device);
 	struct kfi_request_attr attr = {
@@ -46,9 +51,10 @@ static int offer_request(struct kverbs_pep *pep, struct rdma_cm_id *id,
 	return ret;
 }
 
-static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int kverbs_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct kverbs_pep *pep = id->context;
+	int ret;
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
@@ -56,8 +62,10 @@ static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		id->context = NULL;
 		id->event_handler = kverbs_cm_event;
 		/* On an error rdma_cm refuses the request, and frees that id. */
-		return kverbs_check_peer_address(&id->route) ?:
-		       offer_request(pep, id, &event->param.conn);
+		ret = kverbs_check_peer_address(&id->route);
+		if (ret)
+			return ret;
+		return kverbs_connect_request(pep, id, &event->param.conn);
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		kfi_pep_lost(&pep->base, ENODEV, kverbs_cm_prov_errno(event));
 		return 0;
@@ -76,19 +84,21 @@ static int kverbs_listen(struct kfi_pep *base)
 	struct rdma_cm_id *id;
 	int ret;
 
-	id = kverbs_try_ptr(rdma_create_id(pep->base.net, listener_event,
-					   pep, RDMA_PS_TCP, IB_QPT_RC));
+	id = kverbs_try_ptr(rdma_create_id(pep->base.net, kverbs_listener_event, pep, RDMA_PS_TCP,
+					   IB_QPT_RC));
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	if (pep->base.tos >= 0)
 		rdma_set_service_type(id, pep->base.tos);
-	ret = rdma_set_afonly(id, 1) ?:
-	      kverbs_try(rdma_bind_addr(id, (struct sockaddr *)&local));
+	ret = rdma_set_afonly(id, 1);
+	if (!ret)
+		ret = kverbs_try(rdma_bind_addr(id, (struct sockaddr *)&local));
 	/* rdma_cm would take a loopback address for the wildcard. */
 	if (ret == -ENODEV ||
 	    (!ret && !id->device && !kfi_addr_is_any(&local)))
 		ret = -EADDRNOTAVAIL;
-	ret = ret ?: kverbs_try(rdma_listen(id, CM_BACKLOG));
+	if (!ret)
+		ret = kverbs_try(rdma_listen(id, CM_BACKLOG));
 	if (ret) {
 		rdma_destroy_id(id);
 		return ret;

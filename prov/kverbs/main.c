@@ -2,7 +2,7 @@
 #include "kverbs.h"
 
 struct workqueue_struct *kverbs_wq;
-struct workqueue_struct *kverbs_reap_wq;
+struct workqueue_struct *kverbs_teardown_wq;
 
 static const struct kfi_provider_ops kverbs_ops = {
 	.device_of = kverbs_device_of,
@@ -34,13 +34,13 @@ static int __init kverbs_init(void)
 	kverbs_wq = alloc_workqueue("kfi_kverbs", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!kverbs_wq)
 		return ret;
-	kverbs_reap_wq = alloc_workqueue("kfi_kverbs_reap", WQ_UNBOUND, 0);
-	if (!kverbs_reap_wq)
+	kverbs_teardown_wq = alloc_workqueue("kfi_kverbs_reap", WQ_UNBOUND, 0);
+	if (!kverbs_teardown_wq)
 		goto destroy_wq;
 	/* Devices first, so that whoever finds the provider finds them too. */
 	ret = kverbs_devices_init();
 	if (ret)
-		goto destroy_reap_wq;
+		goto destroy_teardown_wq;
 	ret = kfi_provider_register(&kverbs_provider);
 	if (ret)
 		goto exit_devices;
@@ -49,8 +49,8 @@ static int __init kverbs_init(void)
 
 exit_devices:
 	kverbs_devices_exit();
-destroy_reap_wq:
-	destroy_workqueue(kverbs_reap_wq);
+destroy_teardown_wq:
+	destroy_workqueue(kverbs_teardown_wq);
 destroy_wq:
 	destroy_workqueue(kverbs_wq);
 	return ret;
@@ -61,7 +61,7 @@ static void __exit kverbs_exit(void)
 {
 	kverbs_devices_exit();
 	kfi_provider_unregister(&kverbs_provider);
-	destroy_workqueue(kverbs_reap_wq);
+	destroy_workqueue(kverbs_teardown_wq);
 	destroy_workqueue(kverbs_wq);
 	kverbs_fault_exit();
 }

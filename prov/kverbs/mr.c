@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A region for local access is only a DMA mapping, which operations use with the
- * PD's local key. One for remote access also has a fast-registration MR.
+ * Consumers' MRs. One for local access is only a DMA mapping, used with the PD's
+ * local_dma_lkey. One for remote access also has an ib_mr, which the send queue registers and
+ * invalidates (FRWR).
+ *
+ * The domain lists its MRs, so that device removal can deregister and unmap them while the
+ * consumer still holds the handles. A reset replaces an ib_mr whose key may still be valid.
  */
 #include "hw.h"
 #include "mr.h"
@@ -31,7 +35,7 @@ static enum dma_data_direction access_direction(u64 access)
 	return access & DEVICE_WRITES ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
 }
 
-static void unmap(struct kfi_mr *base)
+static void kverbs_mr_unmap(struct kfi_mr *base)
 {
 	struct kverbs_mr *mr = to_kverbs_mr(base);
 	unsigned long irq_flags;
@@ -41,18 +45,18 @@ static void unmap(struct kfi_mr *base)
 	spin_unlock_irqrestore(&mr->lock, irq_flags);
 }
 
-/* Gives up all that @mr holds of the device. */
+/* Deregisters and unmaps @mr, for good. */
 void kverbs_mr_release(struct kverbs_mr *mr)
 {
 	lockdep_assert_held(&mr->domain->lock);
 	spin_lock_irq(&mr->lock);
 	mr->dying = true;
 	spin_unlock_irq(&mr->lock);
-	kverbs_region_free_key(&mr->region);
-	unmap(&mr->base);
+	kverbs_region_dereg_mr(&mr->region);
+	kverbs_mr_unmap(&mr->base);
 }
 
-static void free_mr(struct kfi_mr *base)
+static void kverbs_mr_free(struct kfi_mr *base)
 {
 	struct kverbs_mr *mr = to_kverbs_mr(base);
 	unsigned int noio = kverbs_domain_lock(mr->domain);
@@ -64,8 +68,8 @@ static void free_mr(struct kfi_mr *base)
 	kfree(mr);
 }
 
-static struct kverbs_mr *new_mr(struct kfi_domain *base, u32 entries,
-				u32 max_pages, bool keyed)
+static struct kverbs_mr *kverbs_mr_create(struct kfi_domain *base, u32 entries, u32 max_pages,
+					  bool keyed)
 {
 	struct kverbs_domain *domain = to_kverbs_domain(base);
 	struct kverbs_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
@@ -85,11 +89,11 @@ static struct kverbs_mr *new_mr(struct kfi_domain *base, u32 entries,
 	if (!mr->pd)
 		ret = -ENODEV;
 	if (!ret && keyed)
-		ret = kverbs_region_alloc_key(&mr->region, mr->pd);
+		ret = kverbs_region_alloc_mr(&mr->region, mr->pd);
 	kverbs_domain_unlock(domain, noio);
 	if (!ret)
 		return mr;
-	free_mr(&mr->base);
+	kverbs_mr_free(&mr->base);
 	return ERR_PTR(ret);
 }
 
@@ -115,7 +119,7 @@ static int map_buffer(struct kverbs_mr *mr, struct kfi_buf_iter *iter,
 static int check_remote_access(struct kverbs_mr *mr, int map_result)
 {
 	/* Bounce buffers may also have been too small, or have made gaps. */
-	bool bounced = mr->domain->device->base.limits.bounces && !mr->region.borrowed;
+	bool bounced = mr->domain->device->base.limits.bounces && !mr->region.premapped;
 
 	if (map_result ? !bounced : kverbs_region_is_coherent(&mr->region, mr->pd))
 		return map_result;
@@ -145,15 +149,14 @@ static int map_long_lived(struct kverbs_mr *mr, const struct kfi_buf *buf,
 	return ret;
 }
 
-/* Whether operations can use a lasting mapping of the buffer in place of their own. */
+/* Whether operations can use a long-lived mapping of the buffer instead of their own. */
 static bool suits_descriptor(struct kfi_domain *domain, const struct kfi_buf *buf)
 {
 	return buf->type == KFI_KVEC && buf->count == 1 &&
 	       !(domain->device->limits.bounces && buf->len > KFI_MAX_LASTING_BOUNCE);
 }
 
-static struct kfi_mr *reg_mr(struct kfi_domain *domain,
-			     const struct kfi_mr_plan *plan)
+static struct kfi_mr *kverbs_mr_reg(struct kfi_domain *domain, const struct kfi_mr_plan *plan)
 {
 	const struct kfi_buf *buf = plan->buf;
 	bool flat = suits_descriptor(domain, buf);
@@ -161,14 +164,14 @@ static struct kfi_mr *reg_mr(struct kfi_domain *domain,
 	struct kverbs_mr *mr;
 	int ret = 0;
 
-	/* No operation could find its place in a local region of many parts. */
-	mr = new_mr(domain, keyed || flat ? plan->entries : 0, plan->pages, keyed);
+	/* Without remote access only a flat buffer is mapped: operations can look up no other. */
+	mr = kverbs_mr_create(domain, keyed || flat ? plan->entries : 0, plan->pages, keyed);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 	if (keyed || flat)
 		ret = map_long_lived(mr, buf, plan->offset, plan->access);
 	if (ret) {
-		free_mr(&mr->base);
+		kverbs_mr_free(&mr->base);
 		return ERR_PTR(ret < 0 ? ret : -EINVAL);
 	}
 	/* A sync takes its range for contiguous memory, which merged entries are not. */
@@ -177,21 +180,21 @@ static struct kfi_mr *reg_mr(struct kfi_domain *domain,
 	return &mr->base;
 }
 
-static struct kfi_mr *alloc_mr(struct kfi_domain *domain, size_t max_pages)
+static struct kfi_mr *kverbs_mr_alloc(struct kfi_domain *domain, size_t max_pages)
 {
-	struct kverbs_mr *mr = new_mr(domain, max_pages, max_pages, true);
+	struct kverbs_mr *mr = kverbs_mr_create(domain, max_pages, max_pages, true);
 
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 	if (domain->device->limits.bounces &&
 	    kverbs_region_allow_bouncing(&mr->region, mr->domain->device->bounce_budget)) {
-		free_mr(&mr->base);
+		kverbs_mr_free(&mr->base);
 		return ERR_PTR(-ENOMEM);
 	}
 	return &mr->base;
 }
 
-static ssize_t map(struct kfi_mr *base, const struct kfi_buf *buf)
+static ssize_t kverbs_mr_map(struct kfi_mr *base, const struct kfi_buf *buf)
 {
 	struct kfi_buf_iter iter = kfi_buf_start(buf, 0);
 	struct kverbs_mr *mr = to_kverbs_mr(base);
@@ -209,26 +212,26 @@ static ssize_t map(struct kfi_mr *base, const struct kfi_buf *buf)
 	return ret < 0 ? ret : (ssize_t)iter.segment;
 }
 
-static int reset(struct kfi_mr *base)
+static int kverbs_mr_reset(struct kfi_mr *base)
 {
 	struct kverbs_mr *mr = to_kverbs_mr(base);
 	unsigned int noio = kverbs_domain_lock(mr->domain);
 	int ret = mr->dying ? -ENODEV : 0;
 
 	if (base->state == KFI_MR_VALID || base->state == KFI_MR_INVALIDATING)
-		kverbs_region_free_key(&mr->region);
-	unmap(base);
+		kverbs_region_dereg_mr(&mr->region);
+	kverbs_mr_unmap(base);
 	if (!ret && !mr->region.mr)
-		ret = kverbs_region_alloc_key(&mr->region, mr->pd);
+		ret = kverbs_region_alloc_mr(&mr->region, mr->pd);
 	kverbs_domain_unlock(mr->domain, noio);
 	return ret;
 }
 
 const struct kfi_mr_ops kverbs_mr_ops = {
-	.reg = reg_mr,
-	.alloc = alloc_mr,
-	.map = map,
-	.unmap = unmap,
-	.reset = reset,
-	.free = free_mr,
+	.reg = kverbs_mr_reg,
+	.alloc = kverbs_mr_alloc,
+	.map = kverbs_mr_map,
+	.unmap = kverbs_mr_unmap,
+	.reset = kverbs_mr_reset,
+	.free = kverbs_mr_free,
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Consumers' regions. */
+/* Consumers' MRs. */
 #ifndef _KVERBS_MR_H
 #define _KVERBS_MR_H
 
@@ -10,11 +10,11 @@ struct kverbs_mr {
 	struct kverbs_domain *domain;
 	struct list_head link;
 	struct ib_pd *pd;
-	spinlock_t lock;		/* keeps mapping apart from dying */
+	spinlock_t lock;		/* serialises mapping against @dying */
 	/* The device is going: nothing more is mapped, and @pd is stale. */
 	bool dying;
 	struct kverbs_region region;
-	/* Where a region made of one flat buffer begins; otherwise NULL. */
+	/* The CPU address of an MR that is one flat buffer; otherwise NULL. */
 	void *virt;
 	bool needs_sync;
 };

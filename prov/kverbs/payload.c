@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Builds an operation's SGEs. In order of preference they use the mapping of the descriptor's
+ * MR, that MR's lkey, or a DMA mapping that lasts until the completion. If the SGEs do not
+ * suffice, the caller may fall back on internal MRs.
+ */
 #include "hw.h"
 #include "mr.h"
 #include "payload.h"
 
-/* Returns the segment's region if it has these bytes mapped for this use. */
+/* Returns the segment's MR if it has these bytes mapped for this use. */
 static __always_inline struct kverbs_mr *
 covering_mr(const struct kfi_buf *buf, size_t segment, struct ib_pd *pd,
 	    const void *virt, size_t len, enum dma_data_direction dir)
@@ -63,7 +68,7 @@ use_mapping(struct kverbs_payload *payload, struct ib_pd *pd, struct ib_sge *sge
 	return true;
 }
 
-/* The region's own key joins its pages into one SGE. */
+/* The MR's lkey joins its pages into one SGE. */
 static bool use_key(struct kverbs_payload *payload, struct ib_sge *sge,
 		    const struct kverbs_mr *mr, const struct kfi_buf *buf)
 {
@@ -157,7 +162,7 @@ int kverbs_payload_map(struct kverbs_payload *payload, struct ib_pd *pd,
 	return map_pieces(payload, pd, sge, max_sge, buf);
 }
 
-/* An iWARP read can land in a region that peers may write to anyway. */
+/* An iWARP read can land in an MR that peers may write to anyway. */
 bool kverbs_payload_keyed_sink(struct kverbs_payload *payload, struct ib_pd *pd,
 			       struct ib_sge *sge, const struct kfi_buf *buf)
 {
@@ -194,7 +199,7 @@ int kverbs_payload_inline(struct kverbs_payload *payload, struct ib_sge *sge, u3
 }
 
 /*
- * Past what the device wrote, a long-lived region's bounce buffer is older than the
+ * Past what the device wrote, a long-lived MR's bounce buffer is older than the
  * memory, so only @written bytes are synced. A mapping for one operation began as a
  * copy of the memory.
  */

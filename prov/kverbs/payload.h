@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* An operation's buffer as SGEs, and what must be undone when it ends. */
+/* An operation's buffer as SGEs, and what must be undone when it completes. */
 #ifndef _KVERBS_PAYLOAD_H
 #define _KVERBS_PAYLOAD_H
 
 #include "kverbs.h"
 
-struct kverbs_local;
+struct kverbs_internal_mr;
 
 struct kverbs_payload {
-	/* The endpoint's own regions that hold it, if SGEs alone could not. */
-	struct kverbs_local *locals;
-	/* A bit for each SGE that was mapped, or only synced, for this. */
+	/* The internal MRs that hold it, if SGEs alone could not. */
+	struct kverbs_internal_mr *internal_mrs;
+	/* A bit for each SGE that this operation mapped, or only synced. */
 	u32 mapped;
 	u32 synced;
 	u8 count;
@@ -42,7 +42,7 @@ static inline size_t kverbs_bytes_received(const struct kfi_result *result)
 	return result->flags & KFI_REMOTE_WRITE ? 0 : result->len;
 }
 
-/* Spare SGEs let a vmalloc segment cross a page without being registered. */
+/* Extra SGEs let a vmalloc segment cross a page without being registered. */
 static inline u32 kverbs_max_sge(u32 iov_limit, size_t device_limit)
 {
 	return min_t(size_t, 2 * iov_limit, device_limit);

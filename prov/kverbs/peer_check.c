@@ -34,7 +34,7 @@ static void neighbour_resolved(int status, struct sockaddr *src,
 /*
  * An IPoIB hardware address holds its port's GID. The peer's own ARP request has
  * usually put it in the neighbour table. Waiting for it holds up ib_cm for all its
- * users, so after a wait in vain there is none for a second.
+ * users, so after a timeout nobody waits for a second.
  */
 static int resolve_ipoib_gid(struct rdma_addr *addr, union ib_gid *gid)
 {
@@ -55,7 +55,7 @@ static int resolve_ipoib_gid(struct rdma_addr *addr, union ib_gid *gid)
 	if (ret)
 		return ret;
 	wait_for_completion(&query.done);
-	/* Waits for the callback to return, so that the module may go. */
+	/* Waits for the callback to return, so that the module can be unloaded. */
 	rdma_addr_cancel(&neighbour);
 	if (query.status && may_wait)
 		WRITE_ONCE(last_timeout, jiffies);

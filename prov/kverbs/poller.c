@@ -5,7 +5,7 @@
 #define POLL_BUDGET 64
 
 /* Returns whether the budget ran out first. */
-static bool reap(struct kverbs_poller *poller)
+static bool kverbs_poll_cq(struct kverbs_poller *poller)
 {
 	int count, total = 0;
 
@@ -14,7 +14,7 @@ static bool reap(struct kverbs_poller *poller)
 		count = ib_poll_cq(poller->cq, KVERBS_POLL_BATCH, poller->wc);
 		if (count <= 0)
 			break;
-		poller->ops->reap(poller, poller->wc, count);
+		poller->ops->handle_wcs(poller, poller->wc, count);
 		total += count;
 	} while (count == KVERBS_POLL_BATCH && total < POLL_BUDGET);
 
@@ -29,14 +29,13 @@ static void kverbs_poll_work(struct kfi_bh_work *work)
 
 	spin_lock(&poller->lock);
 	if (poller->started && !poller->stopped &&
-	    (reap(poller) ||
-	     ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP |
-					  IB_CQ_REPORT_MISSED_EVENTS) > 0))
+	    (kverbs_poll_cq(poller) ||
+	     ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0))
 		kfi_queue_bh_work(work);
 	spin_unlock(&poller->lock);
 }
 
-static void cq_interrupt(struct ib_cq *cq, void *context)
+static void kverbs_cq_comp_handler(struct ib_cq *cq, void *context)
 {
 	struct kverbs_poller *poller = context;
 	int cpu = raw_smp_processor_id();
@@ -59,7 +58,7 @@ void kverbs_poller_init(struct kverbs_poller *poller,
  * learnt from the interrupts. Until then the best guess is that the vectors are spread over
  * the CPUs from the adapter's node outwards, as mlx5's are.
  */
-static u32 choose_vector(struct kverbs_device *device, int cpu)
+static u32 kverbs_choose_vector(struct kverbs_device *device, int cpu)
 {
 	struct device *dev = device->base.dma_device;
 	u32 count = kverbs_vectors(device->ib);
@@ -89,12 +88,12 @@ int kverbs_poller_open(struct kverbs_poller *poller,
 {
 	const struct ib_cq_init_attr attr = {
 		.cqe = entries,
-		.comp_vector = choose_vector(device, cpu),
+		.comp_vector = kverbs_choose_vector(device, cpu),
 	};
 	struct ib_cq *cq;
 
 	poller->vector_cpu = &device->vector_cpu[attr.comp_vector];
-	cq = kverbs_try_ptr(ib_create_cq(device->ib, cq_interrupt, NULL, poller, &attr));
+	cq = kverbs_try_ptr(ib_create_cq(device->ib, kverbs_cq_comp_handler, NULL, poller, &attr));
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	poller->cq = cq;
@@ -112,8 +111,8 @@ void kverbs_poller_start(struct kverbs_poller *poller)
 }
 
 /*
- * Reaps all that the queue holds now. It holds no more than it has entries,
- * however fast other connections fill it again.
+ * Handles every completion that the CQ holds now. Its size bounds the loop, however fast other
+ * connections refill it.
  */
 void kverbs_poller_drain(struct kverbs_poller *poller)
 {
@@ -122,7 +121,7 @@ void kverbs_poller_drain(struct kverbs_poller *poller)
 
 	for (; more && left > 0; left -= POLL_BUDGET) {
 		spin_lock_bh(&poller->lock);
-		more = !poller->stopped && reap(poller);
+		more = !poller->stopped && kverbs_poll_cq(poller);
 		spin_unlock_bh(&poller->lock);
 	}
 }
@@ -135,7 +134,7 @@ void kverbs_poller_stop(struct kverbs_poller *poller)
 	spin_unlock_bh(&poller->lock);
 }
 
-/* For a stopped poller that no QP uses. */
+/* Call after kverbs_poller_stop(), once no QP uses the CQ. */
 void kverbs_poller_close(struct kverbs_poller *poller)
 {
 	if (poller->cq)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A device CQ, and the softirq that reaps it.
+ * A device CQ, and the softirq that polls it.
  *
  * ib_alloc_cq() is not used, for two things that it cannot do. It does not say
  * where a batch ends, and consumers' handlers run once for each batch. And it
- * cannot be emptied on demand: stopping would need ib_drain_qp(), which waits
+ * cannot be drained on demand: stopping would need ib_drain_qp(), which waits
  * without a limit for completions that some drivers never give.
  */
 #ifndef _KVERBS_POLLER_H
@@ -13,15 +13,14 @@
 #include <kfi_compat/workqueue.h>
 #include "kverbs.h"
 
-/* Completions for each call of the driver. */
+/* Completions for each ib_poll_cq(). */
 #define KVERBS_POLL_BATCH 8
 
 struct kverbs_poller;
 
 /* Both are called under the poller's lock, with bottom halves off. */
 struct kverbs_poller_ops {
-	void (*reap)(struct kverbs_poller *poller, const struct ib_wc *wc,
-		     int count);
+	void (*handle_wcs)(struct kverbs_poller *poller, const struct ib_wc *wc, int count);
 	void (*end_batch)(struct kverbs_poller *poller);
 };
 
@@ -31,7 +30,7 @@ struct kverbs_poller {
 	/* Its vector's entry in kverbs_device.vector_cpu. */
 	int *vector_cpu;
 	struct kfi_bh_work work;
-	spinlock_t lock;		/* held while reaping; guards the rest */
+	spinlock_t lock;		/* held while polling; guards the rest */
 	bool started;
 	bool stopped;
 	/* On the stack it would be zeroed for each poll. */

@@ -17,14 +17,14 @@ int kverbs_region_init(struct kverbs_region *region, u32 entries, u32 max_pages)
 	return 0;
 }
 
-/* For a region that has a key, and room for an entry for each page. */
+/* The region must have an ib_mr, and a scatterlist entry for each page. */
 int kverbs_region_allow_bouncing(struct kverbs_region *region, unsigned long budget)
 {
 	region->bounce = kverbs_bounce_alloc(budget);
 	return region->bounce ? 0 : -ENOMEM;
 }
 
-int kverbs_region_alloc_key(struct kverbs_region *region, struct ib_pd *pd)
+int kverbs_region_alloc_mr(struct kverbs_region *region, struct ib_pd *pd)
 {
 	struct ib_mr *mr;
 
@@ -36,8 +36,8 @@ int kverbs_region_alloc_key(struct kverbs_region *region, struct ib_pd *pd)
 	return 0;
 }
 
-/* Revokes the key, whatever state the device has it in. */
-void kverbs_region_free_key(struct kverbs_region *region)
+/* Deregistering invalidates the key, whatever state the device has it in. */
+void kverbs_region_dereg_mr(struct kverbs_region *region)
 {
 	if (region->mr)
 		ib_dereg_mr(region->mr);
@@ -66,12 +66,12 @@ static void put_entry(void *table, u32 index, const struct kfi_piece *entry)
 
 static bool uses_bounce(const struct kverbs_region *region)
 {
-	return unlikely(region->bounce) && !region->borrowed;
+	return unlikely(region->bounce) && !region->premapped;
 }
 
 void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd)
 {
-	if (region->nents && !region->borrowed)
+	if (region->nents && !region->premapped)
 		ib_dma_unmap_sg_attrs(pd->device, region->sgl, region->nents, region->dir,
 				      region->long_lived ? DMA_ATTR_SKIP_CPU_SYNC : 0);
 	if (uses_bounce(region))
@@ -90,7 +90,7 @@ static int map_entries(struct kverbs_region *region, struct ib_pd *pd, int nents
 	if (nents < 0)
 		return nents;
 	table = (struct sg_table){ .sgl = region->sgl, .nents = nents, .orig_nents = nents };
-	if (!region->borrowed)
+	if (!region->premapped)
 		ret = kverbs_try(ib_dma_map_sgtable_attrs(pd->device, &table, region->dir, 0));
 	/* Callers try again after -ENOMEM. A lack of bounce buffers gives -EIO. */
 	if (ret)
@@ -136,7 +136,7 @@ int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 		return stop;
 	region->dir = dir;
 	region->len = run.len;
-	region->borrowed = iter->buf->dma_mapped;
+	region->premapped = iter->buf->dma_mapped;
 
 	ret = map_entries(region, pd, run.entries);
 	if (!ret && region->mr)
@@ -147,7 +147,7 @@ int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 }
 
 /* Behind an IOMMU dma_need_sync() errs towards true, so this asks where the address leads. */
-static bool is_translated_in_place(struct device *dev, dma_addr_t addr, phys_addr_t phys)
+static bool iommu_maps_without_bounce(struct device *dev, dma_addr_t addr, phys_addr_t phys)
 {
 	struct iommu_domain *domain = iommu_get_domain_for_dev(dev);
 
@@ -164,12 +164,12 @@ bool kverbs_region_is_coherent(const struct kverbs_region *region, struct ib_pd 
 	struct device *dev = pd->device->dma_device;
 	struct scatterlist *sg;
 
-	if (region->borrowed || ib_uses_virt_dma(pd->device))
+	if (region->premapped || ib_uses_virt_dma(pd->device))
 		return true;
 	/* Entries that bounce are never merged, so the first of a merged list speaks for all. */
 	for (sg = region->sgl; sg < region->sgl + region->mapped; sg++) {
 		if (dma_need_sync(dev, sg_dma_address(sg)) &&
-		    !is_translated_in_place(dev, sg_dma_address(sg), sg_phys(sg)))
+		    !iommu_maps_without_bounce(dev, sg_dma_address(sg), sg_phys(sg)))
 			return false;
 		if (region->mapped != region->nents)
 			break;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A gap-free run of DMA-mapped memory, and the ib_mr that gives it a key. */
+/* A gap-free run of DMA-mapped memory, and its ib_mr. Consumers' and internal MRs embed one. */
 #ifndef _KVERBS_REGION_H
 #define _KVERBS_REGION_H
 
@@ -14,26 +14,26 @@ struct kverbs_region {
 	u32 nents;
 	u32 mapped;
 	size_t len;
-	/* Where it begins for its local key. */
+	/* Its start address in an SGE that has its lkey. */
 	u64 local_iova;
-	/* NULL unless it needs help with bounce buffers. */
+	/* NULL unless it is for fast registration on a device whose DMA bounces. */
 	struct kverbs_bounce *bounce;
 	enum dma_data_direction dir;
 	/* The consumer made the mapping, and will undo it. */
-	bool borrowed;
+	bool premapped;
 	/*
 	 * The CPU uses the memory while it is mapped, and each operation syncs its own
 	 * bytes. So a bounce buffer is stale by the time it is unmapped.
 	 */
 	bool long_lived;
-	/* Outlasts @mr, so that its successor repeats no recent key. */
+	/* Outlives @mr, so that a replacement repeats no recent key. */
 	u8 key_byte;
 };
 
 int kverbs_region_init(struct kverbs_region *region, u32 entries, u32 max_pages);
 int kverbs_region_allow_bouncing(struct kverbs_region *region, unsigned long budget);
-int kverbs_region_alloc_key(struct kverbs_region *region, struct ib_pd *pd);
-void kverbs_region_free_key(struct kverbs_region *region);
+int kverbs_region_alloc_mr(struct kverbs_region *region, struct ib_pd *pd);
+void kverbs_region_dereg_mr(struct kverbs_region *region);
 void kverbs_region_destroy(struct kverbs_region *region);
 
 int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,

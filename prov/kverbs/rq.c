@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* An endpoint's own receive queue. */
+/*
+ * The receive queue of an endpoint without an SRQ.
+ *
+ * Receives wait in the ring until the QP exists, are posted in chains, and complete in order.
+ * After an error the rest stay in the ring, with their buffers mapped, until the stop
+ * operation flushes them.
+ */
 #include <linux/vmalloc.h>
 #include "endpoint.h"
 
 struct rq_slot {
 	struct kfi_pending op;
 	struct kverbs_payload payload;
-	/* Its local regions are not registered yet; later receives wait too. */
-	bool unready;
+	/* Its internal MRs are not registered yet; later receives wait too. */
+	bool reg_pending;
 	u8 status;
 	struct ib_recv_wr wr;
 	struct ib_sge sge[];
@@ -25,7 +31,7 @@ int kverbs_rq_init(struct kverbs_ep *ep)
 			     ep->rq.max_sge * sizeof(struct ib_sge));
 }
 
-static void ring_doorbell(struct kverbs_ep *ep)
+static void kverbs_rq_ring_doorbell(struct kverbs_ep *ep)
 {
 	struct ib_recv_wr *first, **link = &first;
 	struct kverbs_rq *rq = &ep->rq;
@@ -38,7 +44,7 @@ static void ring_doorbell(struct kverbs_ep *ep)
 		return;
 	for (end = rq->posted; end != rq->ring.head; end++) {
 		slot = kfi_ring_slot(&rq->ring, end);
-		if (slot->unready)
+		if (slot->reg_pending)
 			break;
 		*link = &slot->wr;
 		link = &slot->wr.next;
@@ -63,7 +69,7 @@ void kverbs_rq_submit(struct kverbs_ep *ep)
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&ep->rq.lock, irq_flags);
-	ring_doorbell(ep);
+	kverbs_rq_ring_doorbell(ep);
 	spin_unlock_irqrestore(&ep->rq.lock, irq_flags);
 }
 
@@ -71,7 +77,7 @@ void kverbs_rq_start(struct kverbs_ep *ep)
 {
 	spin_lock_irq(&ep->rq.lock);
 	ep->rq.started = true;
-	ring_doorbell(ep);
+	kverbs_rq_ring_doorbell(ep);
 	spin_unlock_irq(&ep->rq.lock);
 }
 
@@ -81,22 +87,20 @@ void kverbs_rq_registered(struct kverbs_ep *ep, u32 position)
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&ep->rq.lock, irq_flags);
-	slot->unready = false;
-	ring_doorbell(ep);
+	slot->reg_pending = false;
+	kverbs_rq_ring_doorbell(ep);
 	spin_unlock_irqrestore(&ep->rq.lock, irq_flags);
 }
 
-/* Within the limits of a region, as a registered receive would be. */
-static bool load_cpu_address(struct kverbs_ep *ep, struct rq_slot *slot,
-			     const struct kfi_buf *buf)
+/* Within the limits of an internal MR, as a registered receive would be. */
+static bool kverbs_rq_use_cpu_address(struct kverbs_ep *ep, struct rq_slot *slot,
+				      const struct kfi_buf *buf)
 {
 	size_t max_pages = ep->base.options.internal_mr_pages;
 
-	if (!kverbs_receives_by_cpu_address(ep->pd->device) ||
-	    buf->type != KFI_KVEC || buf->count != 1 || !ep->locals.count ||
-	    !is_vmalloc_addr(buf->kvec->iov_base) ||
-	    offset_in_page(buf->kvec->iov_base) + buf->len >
-	    max_pages * PAGE_SIZE)
+	if (!kverbs_receives_by_cpu_address(ep->pd->device) || buf->type != KFI_KVEC ||
+	    buf->count != 1 || !ep->mr_pool.count || !is_vmalloc_addr(buf->kvec->iov_base) ||
+	    offset_in_page(buf->kvec->iov_base) + buf->len > max_pages * PAGE_SIZE)
 		return false;
 	slot->sge[0] = (struct ib_sge){
 		.addr = (uintptr_t)buf->kvec->iov_base,
@@ -113,29 +117,28 @@ static bool load_cpu_address(struct kverbs_ep *ep, struct rq_slot *slot,
  * not retry, and its message could come before the key is valid, so there the
  * receive is refused.
  */
-static int load_registered(struct kverbs_ep *ep, struct rq_slot *slot,
-			   const struct kfi_buf *buf)
+static int kverbs_rq_use_internal_mrs(struct kverbs_ep *ep, struct rq_slot *slot,
+				      const struct kfi_buf *buf)
 {
 	int ret;
 
 	if (!READ_ONCE(ep->established))
 		return -EMSGSIZE;
-	if (load_cpu_address(ep, slot, buf))
+	if (kverbs_rq_use_cpu_address(ep, slot, buf))
 		return 0;
 	if (ep->domain->device->iwarp)
 		return -EMSGSIZE;
-	ret = kverbs_locals_map(&ep->locals, &slot->payload, ep->pd, slot->sge,
-				buf);
+	ret = kverbs_mr_pool_map(&ep->mr_pool, &slot->payload, ep->pd, slot->sge, buf);
 	if (ret)
 		return ret;
-	slot->unready = true;
+	slot->reg_pending = true;
 	ret = kverbs_sq_register_receive(ep, &slot->payload, ep->rq.ring.head);
 	if (ret)
-		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
+		kverbs_mr_pool_unmap(&ep->mr_pool, &slot->payload, ep->pd);
 	return ret;
 }
 
-static int add_receive(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
+static int kverbs_rq_add(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
 {
 	struct kfi_ring *ring = &ep->rq.ring;
 	struct rq_slot *slot = kfi_ring_next(ring);
@@ -145,11 +148,11 @@ static int add_receive(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
 		return -ENOTCONN;
 	if (unlikely(!slot))
 		return -EAGAIN;
-	slot->unready = false;
+	slot->reg_pending = false;
 	ret = kverbs_payload_map(&slot->payload, ep->pd, slot->sge,
 				 ep->rq.max_sge, &xfer->buf, DMA_FROM_DEVICE);
 	if (unlikely(ret == -EMSGSIZE))
-		ret = load_registered(ep, slot, &xfer->buf);
+		ret = kverbs_rq_use_internal_mrs(ep, slot, &xfer->buf);
 	if (unlikely(ret))
 		return ret;
 
@@ -162,7 +165,7 @@ static int add_receive(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
 	};
 	kfi_ring_push(ring, &ep->base.rx);
 	if (!(xfer->op.flags & KFI_MORE) || !kfi_ring_next(ring))
-		ring_doorbell(ep);
+		kverbs_rq_ring_doorbell(ep);
 	return 0;
 }
 
@@ -173,7 +176,7 @@ int kverbs_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	int ret;
 
 	spin_lock_irqsave(&ep->rq.lock, irq_flags);
-	ret = add_receive(ep, xfer);
+	ret = kverbs_rq_add(ep, xfer);
 	spin_unlock_irqrestore(&ep->rq.lock, irq_flags);
 	return ret;
 }
@@ -201,7 +204,7 @@ struct kfi_result kverbs_receive_result(const struct ib_wc *wc)
 	return result;
 }
 
-static void end_oldest(struct kverbs_ep *ep, const struct ib_wc *wc)
+static void kverbs_rq_complete_oldest(struct kverbs_ep *ep, const struct ib_wc *wc)
 {
 	struct rq_slot *slot = kfi_ring_slot(&ep->rq.ring, ep->rq.ring.tail);
 	struct kfi_result result = kverbs_receive_result(wc);
@@ -209,20 +212,20 @@ static void end_oldest(struct kverbs_ep *ep, const struct ib_wc *wc)
 
 	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge,
 			     kverbs_bytes_received(&result));
-	if (slot->payload.locals)
-		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
+	if (slot->payload.internal_mrs)
+		kverbs_mr_pool_unmap(&ep->mr_pool, &slot->payload, ep->pd);
 	kfi_ring_pop(&ep->rq.ring);
 	kfi_ep_complete(&ep->base, &op, &result);
 }
 
-void kverbs_rq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
+void kverbs_rq_handle_wc(struct kverbs_ep *ep, const struct ib_wc *wc)
 {
 	u32 position = kverbs_wr_position(wc->wr_id);
 	struct kfi_ring *ring = &ep->rq.ring;
 	struct rq_slot *slot = kfi_ring_slot(ring, position);
 
 	if (likely(!wc->status && position == ring->tail)) {
-		end_oldest(ep, wc);
+		kverbs_rq_complete_oldest(ep, wc);
 		return;
 	}
 	if (wc->status && kfi_ring_holds(ring, position))
@@ -230,7 +233,7 @@ void kverbs_rq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
 	kverbs_ep_fail_wc(ep, wc->status ?: IB_WC_GENERAL_ERR, true);
 }
 
-/* Ends what is left, once the queue is closed and the device has let go. */
+/* Completes what is left. The queue must be closed, and the device done with its buffers. */
 void kverbs_rq_flush(struct kverbs_ep *ep)
 {
 	struct kfi_ring *ring = &ep->rq.ring;
@@ -238,6 +241,6 @@ void kverbs_rq_flush(struct kverbs_ep *ep)
 
 	while (ring->tail != ring->head) {
 		slot = kfi_ring_slot(ring, ring->tail);
-		end_oldest(ep, &(struct ib_wc){ .status = slot->status });
+		kverbs_rq_complete_oldest(ep, &(struct ib_wc){ .status = slot->status });
 	}
 }

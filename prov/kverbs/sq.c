@@ -2,13 +2,13 @@
 /*
  * The send queue.
  *
- * Requests are chained until one comes without KFI_MORE. Of a chain, only the
- * last is signalled, and only if somebody awaits one of its operations or the
- * queue is filling up. Its completion ends every operation before it. Reads and
- * atomics are always signalled, but on rxe see rxe_proof.c.
+ * WRs are chained until an operation comes without KFI_MORE, and then posted together. Only
+ * the last of a chain is signalled, and only if an operation in it needs its completion soon
+ * or the queue is filling up. That completion also completes every earlier operation. Reads
+ * and atomics are always signalled, but for rxe see rxe_proof.c.
  *
- * A failed operation, and all after it, stay in the ring until the endpoint has
- * stopped, so that no buffer goes back while the device can still reach it.
+ * A failed operation, and all after it, stay in the ring until the endpoint has stopped, so
+ * that no buffer is returned while the device can still reach it.
  */
 #include "endpoint.h"
 #include "mr.h"
@@ -53,7 +53,7 @@ int kverbs_sq_init(struct kverbs_ep *ep)
 			     ep->sq.max_sge * sizeof(struct ib_sge));
 }
 
-static void chain(struct kverbs_sq *sq, struct ib_send_wr *wr, u64 op_flags)
+static void kverbs_sq_chain(struct kverbs_sq *sq, struct ib_send_wr *wr, u64 op_flags)
 {
 	wr->next = NULL;
 	wr->wr_id = kverbs_wr_id(sq->ring.head, KVERBS_WR_PART);
@@ -66,14 +66,14 @@ static void chain(struct kverbs_sq *sq, struct ib_send_wr *wr, u64 op_flags)
 	sq->last = wr;
 }
 
-static void signal_last(struct kverbs_sq *sq)
+static void kverbs_sq_signal_last(struct kverbs_sq *sq)
 {
 	struct sq_slot *slot = kfi_ring_slot(&sq->ring, sq->ring.head - 1);
 
 	sq->last->send_flags |= IB_SEND_SIGNALED;
 	slot->signalled = true;
 	sq->unsignalled = 0;
-	sq->prompt = false;
+	sq->must_signal = false;
 }
 
 static bool ends_in_unproven_read(const struct kverbs_sq *sq)
@@ -81,7 +81,7 @@ static bool ends_in_unproven_read(const struct kverbs_sq *sq)
 	return unlikely(sq->proof) && kverbs_needs_proof(sq->last);
 }
 
-static void ring_doorbell(struct kverbs_ep *ep)
+static void kverbs_sq_ring_doorbell(struct kverbs_ep *ep)
 {
 	struct kverbs_sq *sq = &ep->sq;
 	int ret;
@@ -89,17 +89,17 @@ static void ring_doorbell(struct kverbs_ep *ep)
 	lockdep_assert_held(&sq->lock);
 	if (!sq->first || sq->closed)
 		return;
-	if (sq->prompt) {
+	if (sq->must_signal) {
 		if (ends_in_unproven_read(sq))
 			sq->last = kverbs_proof_append(sq->proof, sq->last);
-		signal_last(sq);
+		kverbs_sq_signal_last(sq);
 	}
 	ret = kverbs_try(ib_post_send(ep->qp, sq->first, NULL));
 	sq->first = NULL;
 	sq->last = NULL;
 	if (likely(!ret))
 		return;
-	/* The operations were accepted; stopping ends them. */
+	/* The operations were accepted; stopping flushes them. */
 	sq->closed = true;
 	kverbs_ep_fail(ep, ret == -ENOTCONN ? ECONNRESET : EIO, 0);
 }
@@ -109,40 +109,38 @@ void kverbs_sq_submit(struct kverbs_ep *ep)
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&ep->sq.lock, irq_flags);
-	ring_doorbell(ep);
+	kverbs_sq_ring_doorbell(ep);
 	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
 }
 
-static void chain_registration(struct kverbs_sq *sq, struct kverbs_local *local,
-			       int access)
+static void chain_registration(struct kverbs_sq *sq, struct kverbs_internal_mr *mr, int access)
 {
-	if (local->live) {
-		local->inv_wr = (struct ib_send_wr){
+	if (mr->valid) {
+		mr->inv_wr = (struct ib_send_wr){
 			.opcode = IB_WR_LOCAL_INV,
-			.ex.invalidate_rkey = local->live_key,
+			.ex.invalidate_rkey = mr->valid_key,
 		};
-		chain(sq, &local->inv_wr, 0);
+		kverbs_sq_chain(sq, &mr->inv_wr, 0);
 	}
-	kverbs_region_reg_wr(&local->region, access, &local->reg_wr);
-	chain(sq, &local->reg_wr.wr, 0);
-	local->live = true;
-	local->live_key = local->reg_wr.key;
+	kverbs_region_reg_wr(&mr->region, access, &mr->reg_wr);
+	kverbs_sq_chain(sq, &mr->reg_wr.wr, 0);
+	mr->valid = true;
+	mr->valid_key = mr->reg_wr.key;
 }
 
-static void chain_local_registrations(struct kverbs_sq *sq,
-				      const struct kverbs_payload *payload)
+static void chain_internal_mrs(struct kverbs_sq *sq, const struct kverbs_payload *payload)
 {
 	int access = payload->dir == DMA_FROM_DEVICE ? IB_ACCESS_LOCAL_WRITE : 0;
-	struct kverbs_local *local;
+	struct kverbs_internal_mr *mr;
 
-	for (local = payload->locals; local; local = local->next)
-		chain_registration(sq, local, access);
+	for (mr = payload->internal_mrs; mr; mr = mr->next)
+		chain_registration(sq, mr, access);
 }
 
-/* Starts the slot's own request. Nothing can fail after this has succeeded. */
-static __always_inline int load_buffer(struct kverbs_ep *ep, struct sq_slot *slot,
-				       const struct kfi_buf *buf, u64 flags,
-				       enum dma_data_direction dir)
+/* Starts the slot's own WR. Nothing can fail after this has succeeded. */
+static __always_inline int kverbs_sq_map_buffer(struct kverbs_ep *ep, struct sq_slot *slot,
+						const struct kfi_buf *buf, u64 flags,
+						enum dma_data_direction dir)
 {
 	struct kverbs_payload *payload = &slot->payload;
 	bool inlined = (flags & KFI_INJECT) && buf->len;
@@ -158,9 +156,8 @@ static __always_inline int load_buffer(struct kverbs_ep *ep, struct sq_slot *slo
 		inlined = false;
 	}
 	if (unlikely(ret == -EMSGSIZE)) {
-		ret = kverbs_locals_map(&ep->locals, payload, ep->pd, slot->sge,
-					buf);
-		chain_local_registrations(&ep->sq, payload);
+		ret = kverbs_mr_pool_map(&ep->mr_pool, payload, ep->pd, slot->sge, buf);
+		chain_internal_mrs(&ep->sq, payload);
 	}
 	slot->wr.send = (struct ib_send_wr){
 		.sg_list = slot->sge,
@@ -179,9 +176,9 @@ static int build_send_or_write(struct kverbs_ep *ep, struct sq_slot *slot,
 	int ret;
 
 	if (unlikely((flags & KFI_OP_SEND_WITH_INV) && (flags & KFI_INJECT) &&
-		     kverbs_cannot_inline_revoke(ep->pd->device)))
+		     kverbs_cannot_inline_send_with_inv(ep->pd->device)))
 		return -EOPNOTSUPP;
-	ret = load_buffer(ep, slot, &xfer->buf, flags, DMA_TO_DEVICE);
+	ret = kverbs_sq_map_buffer(ep, slot, &xfer->buf, flags, DMA_TO_DEVICE);
 	if (ret)
 		return ret;
 	if (with_data)
@@ -197,7 +194,7 @@ static int build_send_or_write(struct kverbs_ep *ep, struct sq_slot *slot,
 	} else {
 		wr->opcode = with_data ? IB_WR_SEND_WITH_IMM : IB_WR_SEND;
 	}
-	chain(&ep->sq, wr, flags);
+	kverbs_sq_chain(&ep->sq, wr, flags);
 	slot->signalled = xfer->buf.len >= PAGE_SIZE &&
 			  kverbs_keeps_unsignalled_pages(ep->pd->device);
 	return 0;
@@ -215,18 +212,18 @@ static void chain_read(struct kverbs_ep *ep, struct ib_rdma_wr *wr,
 		.remote_addr = xfer->addr + offset,
 		.rkey = xfer->key,
 	};
-	chain(&ep->sq, &wr->wr, may_fence ? xfer->op.flags : 0);
+	kverbs_sq_chain(&ep->sq, &wr->wr, may_fence ? xfer->op.flags : 0);
 }
 
 /*
  * The response to an iWARP read is an RDMA write, so each gap-free part of the
- * sink needs a key with remote access. The read itself revokes that key.
+ * sink needs a key with remote access. The read itself invalidates that key.
  */
 static noinline int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
 				     const struct kfi_xfer *xfer)
 {
 	struct ib_sge *sge = slot->sge;
-	struct kverbs_local *local;
+	struct kverbs_internal_mr *mr;
 	u64 offset = 0;
 	int ret;
 
@@ -238,16 +235,13 @@ static noinline int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
 		return 0;
 	}
 
-	ret = kverbs_locals_map(&ep->locals, &slot->payload, ep->pd, sge,
-				&xfer->buf);
-	for (local = slot->payload.locals; local; local = local->next, sge++) {
-		chain_registration(&ep->sq, local, IB_ACCESS_LOCAL_WRITE |
-						   IB_ACCESS_REMOTE_WRITE);
-		chain_read(ep, &local->read_wr, IB_WR_RDMA_READ_WITH_INV,
-			   sge, 1, xfer, offset);
+	ret = kverbs_mr_pool_map(&ep->mr_pool, &slot->payload, ep->pd, sge, &xfer->buf);
+	for (mr = slot->payload.internal_mrs; mr; mr = mr->next, sge++) {
+		chain_registration(&ep->sq, mr, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE);
+		chain_read(ep, &mr->read_wr, IB_WR_RDMA_READ_WITH_INV, sge, 1, xfer, offset);
 		/* Most drivers take the sink's key, but erdma takes this. */
-		local->read_wr.wr.ex.invalidate_rkey = sge->lkey;
-		local->live = false;
+		mr->read_wr.wr.ex.invalidate_rkey = sge->lkey;
+		mr->valid = false;
 		offset += sge->length;
 	}
 	return ret;
@@ -260,7 +254,7 @@ static int build_read(struct kverbs_ep *ep, struct sq_slot *slot,
 
 	if (ep->domain->device->iwarp)
 		return build_iwarp_read(ep, slot, xfer);
-	ret = load_buffer(ep, slot, &xfer->buf, 0, DMA_FROM_DEVICE);
+	ret = kverbs_sq_map_buffer(ep, slot, &xfer->buf, 0, DMA_FROM_DEVICE);
 	if (!ret)
 		chain_read(ep, &slot->wr.rdma, IB_WR_RDMA_READ, slot->sge,
 			   slot->payload.count, xfer, 0);
@@ -300,12 +294,12 @@ static noinline int build_atomic(struct kverbs_ep *ep, struct sq_slot *slot,
 		.compare_add = swap ? xfer->compare : xfer->data,
 		.swap = xfer->data,
 	};
-	chain(&ep->sq, &wr->wr, xfer->op.flags);
+	kverbs_sq_chain(&ep->sq, &wr->wr, xfer->op.flags);
 	return 0;
 }
 
-static void build_region_op(struct kverbs_sq *sq, struct sq_slot *slot,
-			    const struct kfi_pending *op)
+static void build_reg_or_inv(struct kverbs_sq *sq, struct sq_slot *slot,
+			     const struct kfi_pending *op)
 {
 	struct kverbs_mr *mr = to_kverbs_mr(op->mr);
 
@@ -318,11 +312,10 @@ static void build_region_op(struct kverbs_sq *sq, struct sq_slot *slot,
 			.opcode = IB_WR_LOCAL_INV,
 			.ex.invalidate_rkey = mr->region.mr->rkey,
 		};
-	chain(sq, &slot->wr.send, op->flags);
+	kverbs_sq_chain(sq, &slot->wr.send, op->flags);
 }
 
-static int build(struct kverbs_ep *ep, struct sq_slot *slot,
-		 const struct kfi_xfer *xfer)
+static int kverbs_sq_build(struct kverbs_ep *ep, struct sq_slot *slot, const struct kfi_xfer *xfer)
 {
 	int ret = kfi_ep_check_remote(&ep->base, xfer);
 	u64 flags = xfer->op.flags;
@@ -330,19 +323,19 @@ static int build(struct kverbs_ep *ep, struct sq_slot *slot,
 	if (unlikely(ret))
 		return ret;
 	if (xfer->op.mr) {
-		build_region_op(&ep->sq, slot, &xfer->op);
+		build_reg_or_inv(&ep->sq, slot, &xfer->op);
 		return 0;
 	}
 	if (!(flags & (KFI_READ | KFI_ATOMIC)))
 		return build_send_or_write(ep, slot, xfer);
 
-	/* siw completes later requests first, so they prove nothing of these. */
+	/* siw may complete later WRs first, so their completions do not cover these. */
 	slot->signalled = true;
 	return flags & KFI_ATOMIC ? build_atomic(ep, slot, xfer) :
 				    build_read(ep, slot, xfer);
 }
 
-static __always_inline struct sq_slot *next_slot(struct kverbs_sq *sq)
+static __always_inline struct sq_slot *kverbs_sq_next_slot(struct kverbs_sq *sq)
 {
 	struct sq_slot *slot;
 
@@ -360,7 +353,7 @@ static __always_inline struct sq_slot *next_slot(struct kverbs_sq *sq)
 	return slot;
 }
 
-static __always_inline void commit(struct kverbs_ep *ep, struct sq_slot *slot)
+static __always_inline void kverbs_sq_commit(struct kverbs_ep *ep, struct sq_slot *slot)
 {
 	struct kverbs_sq *sq = &ep->sq;
 	u64 flags = slot->op.flags;
@@ -368,23 +361,23 @@ static __always_inline void commit(struct kverbs_ep *ep, struct sq_slot *slot)
 	sq->last->wr_id = kverbs_wr_id(sq->ring.head, KVERBS_WR_LAST);
 	kfi_ring_push(&sq->ring, &ep->base.tx);
 
-	/* Local regions are few, and come back only when the operation ends. */
-	if ((flags & KFI_OP_SIGNALED) || slot->payload.locals)
-		sq->prompt = true;
+	/* Internal MRs are few, and return to the pool only at the completion. */
+	if ((flags & KFI_OP_SIGNALED) || slot->payload.internal_mrs)
+		sq->must_signal = true;
 	if (ends_in_unproven_read(sq)) {
-		/* The chain's last completion speaks for it. */
+		/* The completion of the chain's last WR covers it. */
 		slot->signalled = false;
-		sq->prompt = true;
+		sq->must_signal = true;
 	} else if (slot->signalled ||
 		   ++sq->unsignalled >= kfi_ring_max_unsignaled(&sq->ring)) {
-		signal_last(sq);
+		kverbs_sq_signal_last(sq);
 	}
 	/* The driver copies inline data at the doorbell, and not before. */
 	if (!kfi_ring_may_defer(&sq->ring, flags))
-		ring_doorbell(ep);
+		kverbs_sq_ring_doorbell(ep);
 }
 
-/* A descriptor without the right says that no read fills its region. */
+/* No read can fill a buffer whose MR has neither of these access rights. */
 static bool may_be_a_sink(const struct kfi_buf *buf)
 {
 	const struct kfi_mr *mr = buf->count == 1 && buf->desc ? buf->desc[0] : NULL;
@@ -394,7 +387,7 @@ static bool may_be_a_sink(const struct kfi_buf *buf)
 
 /*
  * Behind a fence, a buffer may be sent that an earlier read is still to fill. But mapping
- * it copies it to a bounce buffer now, so such a post has to wait until the read has ended.
+ * it copies it to a bounce buffer now, so such a post has to wait until the read completes.
  */
 static noinline int check_bounced_fence(struct kverbs_sq *sq, const struct kfi_xfer *xfer)
 {
@@ -423,25 +416,25 @@ int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	int ret;
 
 	spin_lock_irqsave(&ep->sq.lock, irq_flags);
-	slot = next_slot(&ep->sq);
+	slot = kverbs_sq_next_slot(&ep->sq);
 	ret = PTR_ERR_OR_ZERO(slot);
 	if (unlikely(ep->sq.bounces) && !ret)
 		ret = check_bounced_fence(&ep->sq, xfer);
 	if (likely(!ret))
-		ret = build(ep, slot, xfer);
+		ret = kverbs_sq_build(ep, slot, xfer);
 	if (likely(!ret)) {
 		slot->op = xfer->op;
 		if (unlikely(ep->sq.bounces) && (xfer->op.flags & KFI_READ)) {
 			ep->sq.last_read = ep->sq.ring.head;
 			ep->sq.has_read = true;
 		}
-		commit(ep, slot);
+		kverbs_sq_commit(ep, slot);
 	}
 	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
 	return ret;
 }
 
-/* Registers the local regions of the receive at @position, which keeps them. */
+/* Registers the internal MRs of the receive at @position, which keeps them. */
 int kverbs_sq_register_receive(struct kverbs_ep *ep,
 			       const struct kverbs_payload *payload,
 			       u32 position)
@@ -450,22 +443,22 @@ int kverbs_sq_register_receive(struct kverbs_ep *ep,
 
 	lockdep_assert_held(&ep->rq.lock);
 	spin_lock(&ep->sq.lock);
-	slot = next_slot(&ep->sq);
+	slot = kverbs_sq_next_slot(&ep->sq);
 	if (!IS_ERR(slot)) {
 		slot->op = (struct kfi_pending){};
 		slot->payload = (struct kverbs_payload){};
 		slot->signalled = true;
 		slot->for_receive = true;
 		slot->receive = position;
-		chain_local_registrations(&ep->sq, payload);
-		commit(ep, slot);
+		chain_internal_mrs(&ep->sq, payload);
+		kverbs_sq_commit(ep, slot);
 	}
 	spin_unlock(&ep->sq.lock);
 	return PTR_ERR_OR_ZERO(slot);
 }
 
-static __always_inline void end_oldest(struct kverbs_ep *ep,
-				       enum ib_wc_status status)
+static __always_inline void kverbs_sq_complete_oldest(struct kverbs_ep *ep,
+						      enum ib_wc_status status)
 {
 	struct sq_slot *slot = kfi_ring_slot(&ep->sq.ring, ep->sq.ring.tail);
 	struct kfi_result result = { .prov_errno = status };
@@ -474,8 +467,8 @@ static __always_inline void end_oldest(struct kverbs_ep *ep,
 	u32 receive = slot->receive;
 
 	kverbs_payload_unmap(&slot->payload, ep->pd, slot->sge, status ? 0 : SIZE_MAX);
-	if (slot->payload.locals)
-		kverbs_locals_unmap(&ep->locals, &slot->payload, ep->pd);
+	if (slot->payload.internal_mrs)
+		kverbs_mr_pool_unmap(&ep->mr_pool, &slot->payload, ep->pd);
 	kfi_ring_pop(&ep->sq.ring);
 
 	if (unlikely(status))
@@ -486,7 +479,7 @@ static __always_inline void end_oldest(struct kverbs_ep *ep,
 		kverbs_rq_registered(ep, receive);
 }
 
-static bool has_succeeded(const struct kverbs_sq *sq, u32 position)
+static bool kverbs_sq_succeeded(const struct kverbs_sq *sq, u32 position)
 {
 	const struct sq_slot *slot = kfi_ring_slot(&sq->ring, position);
 
@@ -496,7 +489,7 @@ static bool has_succeeded(const struct kverbs_sq *sq, u32 position)
 }
 
 /* An atomic is always signalled, so its own completion comes here. */
-static void note_success(struct kverbs_ep *ep, struct sq_slot *slot)
+static void kverbs_sq_note_success(struct kverbs_ep *ep, struct sq_slot *slot)
 {
 	slot->completed = true;
 	if (unlikely(slot->has_canary) && kverbs_canary_survived(&slot->wr.canary)) {
@@ -505,7 +498,7 @@ static void note_success(struct kverbs_ep *ep, struct sq_slot *slot)
 	}
 }
 
-void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
+void kverbs_sq_handle_wc(struct kverbs_ep *ep, const struct ib_wc *wc)
 {
 	u32 position = kverbs_wr_position(wc->wr_id);
 	struct kverbs_sq *sq = &ep->sq;
@@ -518,18 +511,18 @@ void kverbs_sq_reap(struct kverbs_ep *ep, const struct ib_wc *wc)
 		return;
 
 	if (likely(!wc->status))
-		note_success(ep, slot);
+		kverbs_sq_note_success(ep, slot);
 	else if (!slot->status || slot->status == IB_WC_WR_FLUSH_ERR)
 		slot->status = wc->status;
-	/* A flush says nothing of earlier requests: siw may give it first. */
+	/* A flush says nothing of earlier WRs: siw may give it first. */
 	if (wc->status != IB_WC_WR_FLUSH_ERR && (s32)(reached - sq->reached) > 0)
 		sq->reached = reached;
 
-	while (has_succeeded(sq, sq->ring.tail))
-		end_oldest(ep, IB_WC_SUCCESS);
+	while (kverbs_sq_succeeded(sq, sq->ring.tail))
+		kverbs_sq_complete_oldest(ep, IB_WC_SUCCESS);
 }
 
-/* Ends what is left, once the queue is closed and the device has let go. */
+/* Completes what is left. The queue must be closed, and the device done with its buffers. */
 void kverbs_sq_flush(struct kverbs_ep *ep)
 {
 	struct kverbs_sq *sq = &ep->sq;
@@ -537,9 +530,9 @@ void kverbs_sq_flush(struct kverbs_ep *ep)
 
 	while (sq->ring.tail != sq->ring.head) {
 		slot = kfi_ring_slot(&sq->ring, sq->ring.tail);
-		if (has_succeeded(sq, sq->ring.tail))
-			end_oldest(ep, IB_WC_SUCCESS);
+		if (kverbs_sq_succeeded(sq, sq->ring.tail))
+			kverbs_sq_complete_oldest(ep, IB_WC_SUCCESS);
 		else
-			end_oldest(ep, slot->status ?: IB_WC_WR_FLUSH_ERR);
+			kverbs_sq_complete_oldest(ep, slot->status ?: IB_WC_WR_FLUSH_ERR);
 	}
 }

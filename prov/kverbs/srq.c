@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Shared receive contexts: an SRQ with a CQ of its own, large enough for all
- * its receives however the connections share them out.
+ * Shared receive contexts: an SRQ with a CQ of its own, large enough for all its receives. The
+ * context owns both, and destroys them once it has stopped and its last QP is gone.
  *
- * A receive that a dying connection flushes is posted again. rxe does not flush
- * the one that it was filling, so that one has to be found. rxe hands receives
- * out in the order posted: one that is older than the latest receive of every
- * live connection, and has not completed, is being filled by nobody.
+ * A receive that a failing QP flushes is reposted. rxe does not flush the one that it was
+ * filling, so kverbs_srq_reclaim_work() has to find it. rxe consumes receives in the order
+ * posted: one that has not completed, and is older than the latest receive of every live QP,
+ * is lost.
  */
 #include <linux/hashtable.h>
 #include <kfi_prov_slots.h>
 #include "endpoint.h"
 
-#define AUDIT_DELAY (HZ / 10)
+#define RECLAIM_DELAY (HZ / 10)
 #define RETRY_DELAY (HZ / 100)
 
 struct srq_slot {
-	/* In the free or the posted list, or among an endpoint's early ones. */
+	/* In the free list, the posted list, or an endpoint's deferred list. */
 	struct list_head link;
 	struct kfi_pending op;
 	struct kverbs_payload payload;
-	/* Its place in the order of posting. */
+	/* Sequence number, in the order of posting. */
 	u64 seq;
 	struct kfi_result result;
 	struct ib_recv_wr wr;
@@ -42,7 +42,7 @@ struct kverbs_srq {
 	struct kfi_slots slots;
 	struct list_head posted;
 	u64 last_posted;
-	/* Requests that await the doorbell. */
+	/* The chain of WRs for the next ib_post_srq_recv(). */
 	struct ib_recv_wr *first;
 	struct ib_recv_wr *last;
 	struct delayed_work retry;
@@ -54,7 +54,7 @@ struct kverbs_srq {
 	u64 last_completed;
 	/* A receive up to this one may be lost; 0 if none can be. */
 	u64 suspect;
-	struct delayed_work audit;
+	struct delayed_work reclaim;
 };
 
 struct kverbs_srq *to_kverbs_srq(struct kfi_ep *srx)
@@ -62,8 +62,8 @@ struct kverbs_srq *to_kverbs_srq(struct kfi_ep *srx)
 	return container_of(srx, struct kverbs_srq, base);
 }
 
-/* For a slot that is on no list. */
-static void chain(struct kverbs_srq *srq, struct srq_slot *slot)
+/* @slot must be on no list. */
+static void kverbs_srq_chain(struct kverbs_srq *srq, struct srq_slot *slot)
 {
 	lockdep_assert_held(&srq->lock);
 	slot->seq = ++srq->last_posted;
@@ -77,7 +77,7 @@ static void chain(struct kverbs_srq *srq, struct srq_slot *slot)
 }
 
 /* The consumer counts on every receive, so what the device refuses stays chained. */
-static void ring_doorbell(struct kverbs_srq *srq)
+static void kverbs_srq_ring_doorbell(struct kverbs_srq *srq)
 {
 	const struct ib_recv_wr *bad = srq->first;
 
@@ -98,16 +98,16 @@ static void kverbs_srq_submit(struct kfi_ep *srx)
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&srq->lock, irq_flags);
-	ring_doorbell(srq);
+	kverbs_srq_ring_doorbell(srq);
 	spin_unlock_irqrestore(&srq->lock, irq_flags);
 }
 
-static void retry_work(struct work_struct *work)
+static void kverbs_srq_retry_work(struct work_struct *work)
 {
 	kverbs_srq_submit(&container_of(work, struct kverbs_srq, retry.work)->base);
 }
 
-static int add_receive(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
+static int kverbs_srq_add(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
 {
 	struct srq_slot *slot;
 	int ret;
@@ -125,9 +125,9 @@ static int add_receive(struct kverbs_srq *srq, const struct kfi_xfer *xfer)
 	slot->op = xfer->op;
 	slot->wr.num_sge = slot->payload.count;
 	kfi_slots_take(&srq->slots, &srq->base.rx);
-	chain(srq, slot);
+	kverbs_srq_chain(srq, slot);
 	if (!(xfer->op.flags & KFI_MORE) || !kfi_slots_next(&srq->slots))
-		ring_doorbell(srq);
+		kverbs_srq_ring_doorbell(srq);
 	return 0;
 }
 
@@ -138,22 +138,21 @@ static int kverbs_srq_receive(struct kfi_ep *srx, const struct kfi_xfer *xfer)
 	int ret;
 
 	spin_lock_irqsave(&srq->lock, irq_flags);
-	ret = add_receive(srq, xfer);
+	ret = kverbs_srq_add(srq, xfer);
 	spin_unlock_irqrestore(&srq->lock, irq_flags);
 	return ret;
 }
 
-static void repost(struct kverbs_srq *srq, struct srq_slot *slot)
+static void kverbs_srq_repost(struct kverbs_srq *srq, struct srq_slot *slot)
 {
 	spin_lock_irq(&srq->lock);
 	list_del(&slot->link);
-	chain(srq, slot);
-	ring_doorbell(srq);
+	kverbs_srq_chain(srq, slot);
+	kverbs_srq_ring_doorbell(srq);
 	spin_unlock_irq(&srq->lock);
 }
 
-static void end_receive(struct kverbs_srq *srq, struct srq_slot *slot,
-			struct kfi_ep *ep)
+static void kverbs_srq_complete(struct kverbs_srq *srq, struct srq_slot *slot, struct kfi_ep *ep)
 {
 	struct kfi_result result = slot->result;
 	struct kfi_pending op = slot->op;
@@ -167,8 +166,7 @@ static void end_receive(struct kverbs_srq *srq, struct srq_slot *slot,
 	kfi_ep_complete(ep, &op, &result);
 }
 
-static struct kverbs_ep *find_member(struct kverbs_srq *srq,
-				     const struct ib_qp *qp)
+static struct kverbs_ep *kverbs_srq_find_ep(struct kverbs_srq *srq, const struct ib_qp *qp)
 {
 	struct kverbs_ep *ep;
 
@@ -178,16 +176,16 @@ static struct kverbs_ep *find_member(struct kverbs_srq *srq,
 	return NULL;
 }
 
-static void reap_one(struct kverbs_srq *srq, const struct ib_wc *wc)
+static void kverbs_srq_handle_wc(struct kverbs_srq *srq, const struct ib_wc *wc)
 {
 	struct srq_slot *slot = kfi_slots_at(&srq->slots, wc->wr_id);
-	struct kverbs_ep *ep = find_member(srq, wc->qp);
+	struct kverbs_ep *ep = kverbs_srq_find_ep(srq, wc->qp);
 
 	srq->last_completed = max(srq->last_completed, slot->seq);
 	if (unlikely(ep && wc->status))
 		kverbs_ep_fail_wc(ep, wc->status, true);
 	if (unlikely(!ep || wc->status == IB_WC_WR_FLUSH_ERR)) {
-		repost(srq, slot);
+		kverbs_srq_repost(srq, slot);
 		return;
 	}
 
@@ -195,22 +193,22 @@ static void reap_one(struct kverbs_srq *srq, const struct ib_wc *wc)
 	slot->result = kverbs_receive_result(wc);
 	if (unlikely(!ep->member.established)) {
 		spin_lock_irq(&srq->lock);
-		list_move_tail(&slot->link, &ep->member.early);
+		list_move_tail(&slot->link, &ep->member.deferred);
 		spin_unlock_irq(&srq->lock);
 		return;
 	}
-	end_receive(srq, slot, &ep->base);
+	kverbs_srq_complete(srq, slot, &ep->base);
 	if (list_empty(&ep->member.batch_link))
 		list_add_tail(&ep->member.batch_link, &srq->batch);
 }
 
-static void reap(struct kverbs_poller *poller, const struct ib_wc *wc, int count)
+static void kverbs_srq_handle_wcs(struct kverbs_poller *poller, const struct ib_wc *wc, int count)
 {
 	while (count--)
-		reap_one(container_of(poller, struct kverbs_srq, poller), wc++);
+		kverbs_srq_handle_wc(container_of(poller, struct kverbs_srq, poller), wc++);
 }
 
-static void end_batch(struct kverbs_poller *poller)
+static void kverbs_srq_end_batch(struct kverbs_poller *poller)
 {
 	struct kverbs_srq *srq = container_of(poller, struct kverbs_srq, poller);
 	struct kverbs_ep *ep, *next;
@@ -220,31 +218,30 @@ static void end_batch(struct kverbs_poller *poller)
 		kfi_ep_notify(&ep->base);
 	}
 	if (unlikely(srq->suspect))
-		queue_delayed_work(kverbs_wq, &srq->audit, AUDIT_DELAY);
+		queue_delayed_work(kverbs_wq, &srq->reclaim, RECLAIM_DELAY);
 }
 
 static const struct kverbs_poller_ops poller_ops = {
-	.reap = reap,
-	.end_batch = end_batch,
+	.handle_wcs = kverbs_srq_handle_wcs,
+	.end_batch = kverbs_srq_end_batch,
 };
 
-/* Posts again what is still listed as posted, up to @seq. */
-static void repost_until(struct kverbs_srq *srq, u64 seq)
+/* Reposts what is still listed as posted, up to @seq. */
+static void kverbs_srq_repost_until(struct kverbs_srq *srq, u64 seq)
 {
 	struct srq_slot *slot;
 
 	while ((slot = list_first_entry_or_null(&srq->posted, struct srq_slot,
 						link)) && slot->seq <= seq) {
 		list_del(&slot->link);
-		chain(srq, slot);
+		kverbs_srq_chain(srq, slot);
 	}
-	ring_doorbell(srq);
+	kverbs_srq_ring_doorbell(srq);
 }
 
-static void audit_work(struct work_struct *work)
+static void kverbs_srq_reclaim_work(struct work_struct *work)
 {
-	struct kverbs_srq *srq = container_of(work, struct kverbs_srq,
-					      audit.work);
+	struct kverbs_srq *srq = container_of(work, struct kverbs_srq, reclaim.work);
 	struct kverbs_ep *ep;
 	int bucket;
 	u64 passed;
@@ -256,12 +253,12 @@ static void audit_work(struct work_struct *work)
 	if (passed >= srq->suspect)
 		srq->suspect = 0;
 	spin_lock_irq(&srq->lock);
-	repost_until(srq, passed);
+	kverbs_srq_repost_until(srq, passed);
 	spin_unlock_irq(&srq->lock);
 	spin_unlock_bh(&srq->poller.lock);
 }
 
-static struct ib_srq *create_srq(struct kverbs_srq *srq)
+static struct ib_srq *kverbs_srq_create(struct kverbs_srq *srq)
 {
 	struct ib_srq_init_attr attr = {
 		.attr = { .max_wr = srq->base.rx.size, .max_sge = srq->max_sge },
@@ -271,10 +268,10 @@ static struct ib_srq *create_srq(struct kverbs_srq *srq)
 	return kverbs_try_ptr(ib_create_srq(srq->pd, &attr));
 }
 
-/* With no connection left to overtake a lost receive, start afresh. */
-static void rebuild(struct kverbs_srq *srq)
+/* With no QP left to overtake a lost receive, only a new SRQ recovers it. */
+static void kverbs_srq_recreate(struct kverbs_srq *srq)
 {
-	struct ib_srq *other = create_srq(srq);
+	struct ib_srq *other = kverbs_srq_create(srq);
 
 	if (IS_ERR(other))
 		return;
@@ -283,14 +280,14 @@ static void rebuild(struct kverbs_srq *srq)
 	swap(srq->srq, other);
 	srq->first = NULL;
 	srq->last = NULL;
-	repost_until(srq, srq->last_posted);
+	kverbs_srq_repost_until(srq, srq->last_posted);
 	spin_unlock_irq(&srq->lock);
 	srq->suspect = 0;
 	spin_unlock_bh(&srq->poller.lock);
 	ib_destroy_srq(other);
 }
 
-static void release_verbs(struct kverbs_srq *srq)
+static void kverbs_srq_destroy_verbs(struct kverbs_srq *srq)
 {
 	lockdep_assert_held(&srq->domain->lock);
 	if (srq->srq)
@@ -299,7 +296,7 @@ static void release_verbs(struct kverbs_srq *srq)
 }
 
 /* The first endpoint's @cpu decides where the interrupts for all of them go. */
-int kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, int cpu)
+int kverbs_srq_set_qp_attr(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, int cpu)
 {
 	int ret;
 
@@ -317,7 +314,6 @@ int kverbs_srq_describe(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, in
 	return 0;
 }
 
-/* For an endpoint whose QP was just created. */
 void kverbs_srq_join(struct kverbs_ep *ep)
 {
 	struct kverbs_srq_member *member = &ep->member;
@@ -325,7 +321,7 @@ void kverbs_srq_join(struct kverbs_ep *ep)
 
 	lockdep_assert_held(&srq->domain->lock);
 	srq->qps++;
-	INIT_LIST_HEAD(&member->early);
+	INIT_LIST_HEAD(&member->deferred);
 	INIT_LIST_HEAD(&member->batch_link);
 	member->qp = ep->qp;
 
@@ -343,8 +339,8 @@ void kverbs_srq_established(struct kverbs_ep *ep)
 	spin_lock_bh(&srq->poller.lock);
 	if (hash_hashed(&ep->member.node)) {
 		ep->member.established = true;
-		list_for_each_entry_safe(slot, next, &ep->member.early, link)
-			end_receive(srq, slot, &ep->base);
+		list_for_each_entry_safe(slot, next, &ep->member.deferred, link)
+			kverbs_srq_complete(srq, slot, &ep->base);
 		kfi_ep_notify(&ep->base);
 	}
 	spin_unlock_bh(&srq->poller.lock);
@@ -355,7 +351,7 @@ void kverbs_srq_drain(struct kverbs_srq *srq)
 	kverbs_poller_drain(&srq->poller);
 }
 
-/* For an endpoint whose QP takes no more receives. None is for it after this. */
+/* The QP must consume no more receives. None completes to @ep after this. */
 void kverbs_srq_leave(struct kverbs_ep *ep)
 {
 	struct kverbs_srq *srq = ep->srq;
@@ -366,13 +362,13 @@ void kverbs_srq_leave(struct kverbs_ep *ep)
 	kverbs_srq_drain(srq);
 	spin_lock_bh(&srq->poller.lock);
 	hash_del(&ep->member.node);
-	list_for_each_entry_safe(slot, next, &ep->member.early, link)
-		repost(srq, slot);
+	list_for_each_entry_safe(slot, next, &ep->member.deferred, link)
+		kverbs_srq_repost(srq, slot);
 	if (kverbs_loses_shared_receives(srq->pd->device)) {
 		spin_lock_irq(&srq->lock);
 		srq->suspect = srq->last_posted;
 		spin_unlock_irq(&srq->lock);
-		queue_delayed_work(kverbs_wq, &srq->audit, AUDIT_DELAY);
+		queue_delayed_work(kverbs_wq, &srq->reclaim, RECLAIM_DELAY);
 	}
 	spin_unlock_bh(&srq->poller.lock);
 }
@@ -388,9 +384,9 @@ void kverbs_srq_qp_destroyed(struct kverbs_ep *ep)
 	if (--srq->qps)
 		return;
 	if (srq->stopped)
-		release_verbs(srq);
+		kverbs_srq_destroy_verbs(srq);
 	else if (kverbs_loses_shared_receives(srq->pd->device))
-		rebuild(srq);
+		kverbs_srq_recreate(srq);
 }
 
 static int kverbs_srq_enable(struct kfi_ep *srx)
@@ -407,7 +403,7 @@ static int kverbs_srq_enable(struct kfi_ep *srx)
 	ret = kfi_slots_init(&srq->slots, &srx->rx, struct_size(slot, sge, srq->max_sge));
 	if (ret)
 		return ret;
-	hw = create_srq(srq);
+	hw = kverbs_srq_create(srq);
 	if (IS_ERR(hw))
 		return PTR_ERR(hw);
 	srq->srq = hw;
@@ -420,7 +416,7 @@ static int kverbs_srq_enable(struct kfi_ep *srx)
 	return 0;
 }
 
-/* Its endpoints have stopped, though the QP of one may be left to the reaper. */
+/* Its endpoints have stopped, though a QP may still be waiting on kverbs_teardown_wq. */
 static void kverbs_srq_stop(struct kfi_ep *srx)
 {
 	struct kverbs_srq *srq = to_kverbs_srq(srx);
@@ -431,18 +427,18 @@ static void kverbs_srq_stop(struct kfi_ep *srx)
 	srq->closed = true;
 	spin_unlock_irq(&srq->lock);
 	kverbs_poller_stop(&srq->poller);
-	cancel_delayed_work_sync(&srq->audit);
+	cancel_delayed_work_sync(&srq->reclaim);
 	cancel_delayed_work_sync(&srq->retry);
 
 	noio = kverbs_domain_lock(srq->domain);
 	srq->stopped = true;
 	if (!srq->qps)
-		release_verbs(srq);
+		kverbs_srq_destroy_verbs(srq);
 	kverbs_domain_unlock(srq->domain, noio);
 
 	list_for_each_entry_safe(slot, next, &srq->posted, link) {
 		slot->result = (struct kfi_result){ .err = kfi_srx_flush_error(srx) };
-		end_receive(srq, slot, srx);
+		kverbs_srq_complete(srq, slot, srx);
 	}
 }
 
@@ -464,8 +460,8 @@ static void kverbs_srq_init(struct kfi_ep *srx, const struct kfi_info *info)
 	spin_lock_init(&srq->lock);
 	INIT_LIST_HEAD(&srq->posted);
 	INIT_LIST_HEAD(&srq->batch);
-	INIT_DELAYED_WORK(&srq->audit, audit_work);
-	INIT_DELAYED_WORK(&srq->retry, retry_work);
+	INIT_DELAYED_WORK(&srq->reclaim, kverbs_srq_reclaim_work);
+	INIT_DELAYED_WORK(&srq->retry, kverbs_srq_retry_work);
 	kverbs_poller_init(&srq->poller, &poller_ops);
 }
 

@@ -33,7 +33,7 @@ static inline bool kverbs_can_share_ports(const struct ib_device *ib)
 	       kverbs_driver_is(ib, RDMA_DRIVER_SIW);
 }
 
-/* hns has no request for it, and sleeps in ib_map_mr_sg() too. */
+/* hns has no IB_WR_LOCAL_INV, and sleeps in ib_map_mr_sg() too. */
 static inline bool kverbs_cannot_invalidate(const struct ib_device *ib)
 {
 	return kverbs_driver_is(ib, RDMA_DRIVER_HNS);
@@ -83,7 +83,7 @@ static inline bool kverbs_reports_false_successes(const struct ib_device *ib)
 /* siw. */
 
 /*
- * siw hands the pages of a long unsignalled request to TCP without a copy, and
+ * siw hands the pages of a large unsignalled WR to TCP without a copy, and
  * no later completion tells when TCP is done with them.
  */
 static inline bool kverbs_keeps_unsignalled_pages(const struct ib_device *ib)
@@ -98,33 +98,33 @@ static inline bool kverbs_receives_by_cpu_address(const struct ib_device *ib)
 }
 
 /*
- * siw lets a peer revoke a key whose registration is still queued, and then
+ * siw lets a peer invalidate a key whose registration is still queued, and then
  * carries the registration out.
  */
-static inline bool kverbs_revokes_unregistered_keys(const struct ib_device *ib)
+static inline bool kverbs_invalidates_unregistered_keys(const struct ib_device *ib)
 {
 	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
 }
 
-/* siw ends the connection if a send that revokes a key has inline data. */
-static inline bool kverbs_cannot_inline_revoke(const struct ib_device *ib)
+/* siw disconnects if a send with invalidate has inline data. */
+static inline bool kverbs_cannot_inline_send_with_inv(const struct ib_device *ib)
 {
 	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
 }
 
-/* siw ends the connection if a read is fenced. */
+/* siw disconnects if a read is fenced. */
 static inline bool kverbs_cannot_fence_reads(const struct ib_device *ib)
 {
 	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
 }
 
-/* siw overlooks a message that comes just behind its acceptance; see siw_socket.c. */
-static inline bool kverbs_overlooks_first_message(const struct ib_device *ib)
+/* siw misses a message that arrives just after its MPA reply; see siw_socket.c. */
+static inline bool kverbs_misses_first_message(const struct ib_device *ib)
 {
 	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
 }
 
 void kverbs_siw_read_socket(struct rdma_cm_id *id);
-unsigned long kverbs_siw_time_until_quiet(unsigned long connecting_since);
+unsigned long kverbs_siw_abort_delay(unsigned long connecting_since);
 
 #endif /* _KVERBS_QUIRKS_H */

@@ -40,7 +40,7 @@ struct kverbs_proof *kverbs_proof_alloc(struct ib_pd *pd)
 	return proof;
 }
 
-/* For a QP that is gone. @proof may be NULL. */
+/* Call after the QP is destroyed. @proof may be NULL. */
 void kverbs_proof_free(struct kverbs_proof *proof, struct ib_pd *pd)
 {
 	if (!proof)

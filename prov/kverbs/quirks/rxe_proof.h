@@ -5,7 +5,7 @@
 
 #include "../kverbs.h"
 
-/* The read that follows a chain's last. A send queue needs one: rxe copies it. */
+/* The extra read after a chain's last. One for each send queue suffices: rxe copies the WR. */
 struct kverbs_proof {
 	struct ib_rdma_wr wr;
 	struct ib_sge sge;

@@ -5,20 +5,21 @@
 #include "quirks.h"
 
 /* The part of each second of a TCP connect that is well clear of its SYNs. */
-#define QUIET_FROM (HZ / 2)
-#define QUIET_UNTIL (HZ * 9 / 10)
+#define SAFE_ABORT_FROM (HZ / 2)
+#define SAFE_ABORT_UNTIL (HZ * 9 / 10)
 
 /*
- * A hang-up just after the TCP handshake destroys a siw peer's listener. SYNs are
- * repeated at whole seconds, which is also when time-outs tend to strike.
+ * A close just after the TCP handshake frees a siw peer's listener. SYNs are retransmitted at
+ * whole seconds, which is also when timeouts tend to expire. Returns the jiffies until the
+ * connect can be aborted safely.
  */
-unsigned long kverbs_siw_time_until_quiet(unsigned long connecting_since)
+unsigned long kverbs_siw_abort_delay(unsigned long connecting_since)
 {
 	unsigned long phase = (jiffies - connecting_since) % HZ;
 
-	if (phase >= QUIET_FROM && phase < QUIET_UNTIL)
+	if (phase >= SAFE_ABORT_FROM && phase < SAFE_ABORT_UNTIL)
 		return 0;
-	return (HZ + QUIET_FROM - phase) % HZ;
+	return (HZ + SAFE_ABORT_FROM - phase) % HZ;
 }
 
 /* The mapped addresses are the socket's own, whatever iwpmd makes of them. */
@@ -47,11 +48,11 @@ static struct sock *find_socket(const struct iw_cm_id *id, const struct rdma_dev
 }
 
 /*
- * siw sends its acceptance before it watches the connection's socket. A message
+ * siw sends its MPA reply before it watches the connection's socket. A message
  * that comes in between would lie there until more bytes follow, which for most
  * protocols is never. No verb makes siw look, so this goes through TCP.
  *
- * For an @id that has just been accepted.
+ * Call just after rdma_accept().
  */
 void kverbs_siw_read_socket(struct rdma_cm_id *id)
 {
@@ -64,7 +65,7 @@ void kverbs_siw_read_socket(struct rdma_cm_id *id)
 		return;
 	if (sk_fullsock(sk)) {
 		lock_sock(sk);
-		/* In MPA's peer-to-peer mode, siw takes any call for the peer's first word. */
+		/* In MPA's peer-to-peer mode, siw takes any call for the peer's RTR message. */
 		if (!skb_queue_empty(&sk->sk_receive_queue))
 			sk->sk_data_ready(sk);
 		release_sock(sk);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A copy of the part of kfi_kverbs that no honest peer would put to the test. */
+/* A copy of kfi_kverbs's peer address check, which the module does not export. */
 #include <linux/module.h>
 
 #include "peer_check.c"
