@@ -22,11 +22,11 @@
 	"a name is 1 to 63 letters, digits and . _ - : and begins with a letter or digit"
 
 /*
- * Writeback may be waiting for any of these, and without memory each has just one
- * thread. The host's connecting waits for the target's closing, so they are apart.
+ * Writeback may depend on any of these, and under memory pressure each has only its
+ * rescuer. A host's reconnect waits for the target's teardown, so they cannot share one.
  */
 extern struct workqueue_struct *kblk_host_wq, *kblk_target_wq;
-/* What waits for no peer, on the CPU that it is queued for. */
+/* Per-CPU, for work that never waits for a peer. */
 extern struct workqueue_struct *kblk_io_wq;
 
 /* Writes a line for the operator to @why, of KBLK_ERROR_SIZE, and returns @err. */

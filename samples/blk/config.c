@@ -147,7 +147,9 @@ static ssize_t store_enabled(struct kblk_item *item, const char *page, size_t le
 
 	if (!value)
 		return -ENOMEM;
-	ret = kstrtobool(value, &enable) ?: set_enabled(item, enable);
+	ret = kstrtobool(value, &enable);
+	if (!ret)
+		ret = set_enabled(item, enable);
 	/* User space has no name for kfi's own numbers; the text tells. */
 	if (ret <= -KFI_ERRNO_OFFSET) {
 		if (!item->error[0])
@@ -212,11 +214,11 @@ void kblk_item_drop(struct config_group *group, struct config_item *config)
 	config_item_put(config);
 }
 
-static void release(struct config_item *item)
+static void kblk_item_release(struct config_item *item)
 {
 	kfree(to_kblk_item(item));
 }
 
 struct configfs_item_operations kblk_item_ops = {
-	.release = release,
+	.release = kblk_item_release,
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A configfs folder that is filled in and then enabled. */
+/* A configfs directory that is filled in and then enabled. */
 #ifndef _KBLK_CONFIG_H
 #define _KBLK_CONFIG_H
 

@@ -2,14 +2,15 @@
 /*
  * The host.
  *
- * A disk has a path for each address. While a path is connected it has a link:
- * a domain, and a queue with its own channel for each hardware context. A link
- * fails as a whole, and its successor has the next generation number.
+ * A disk has a path for each address. A connected path has a link: a domain, and a
+ * queue with its own channel for each blk-mq hardware context. Small I/O is inline;
+ * large I/O uses the fast-registration MR (FRWR) of its tag.
  *
- * The target may still be writing for a link that failed here. So from then the
- * disk holds all requests, until another link has had a fence confirmed.
+ * A link fails as a whole, and its successor has the next generation number. The
+ * target may still be writing for the failed link, so the disk holds all requests
+ * until the target has confirmed a fence on another.
  *
- * No lock is taken under a disk's or a queue's, but for those inside kfi.
+ * Only kfi's own locks nest inside a disk's or a queue's.
  */
 #ifndef _KBLK_HOST_H
 #define _KBLK_HOST_H
@@ -22,7 +23,7 @@
 
 /* A command's id is a tag, and above it a count of that tag's uses. */
 #define KBLK_TAG_MASK		0xffff
-#define KBLK_CALL_ID		KBLK_TAG_MASK
+#define KBLK_ADMIN_ID		KBLK_TAG_MASK
 
 struct kblk_host_settings {
 	char name[KBLK_NAME_SIZE];
@@ -39,7 +40,7 @@ struct kblk_host_settings {
 	bool salvage;
 };
 
-/* Follows each struct request. */
+/* The blk-mq PDU. */
 struct kblk_request {
 	struct list_head link;
 	u64 flush_number;
@@ -47,10 +48,10 @@ struct kblk_request {
 	blk_status_t refusal;
 	/* When it was given to its present queue. */
 	unsigned long queued_at;
-	/* The links that have failed under it, a bit for their paths, and when the first did. */
-	unsigned int losses;
-	unsigned int lost_paths;
-	unsigned long first_loss;
+	/* Link failures while it was queued: how many, a mask of their paths, and the first. */
+	unsigned int retries;
+	unsigned int failed_paths;
+	unsigned long first_failure;
 };
 
 /* What a queue has for each tag. */
@@ -60,11 +61,11 @@ struct kblk_slot {
 	struct kfid_mr *mr;
 	u32 id;
 	bool keyed;
-	/* The reply has come, but the region is still open. */
+	/* The reply has arrived, but the MR may still be valid. */
 	bool answered;
 	blk_status_t status;
 	struct list_head link;
-	struct kfi_channel_op revoke;
+	struct kfi_channel_op inv_op;
 };
 
 struct kblk_queue {
@@ -72,14 +73,14 @@ struct kblk_queue {
 	struct kfi_channel *chan;
 	struct work_struct send_work;
 	bool connected;
-	/* It is closed on purpose, which is no failure of its link. */
-	bool dismissed;
-	/* Slots; only the channel's callbacks touch this. */
-	struct list_head to_revoke;
-	/* Guards what follows, and keeps the building of messages apart. */
+	/* Its disconnect is deliberate, and does not fail the link. */
+	bool closing;
+	/* Slots that need a local invalidation. Only channel callbacks touch this. */
+	struct list_head to_invalidate;
+	/* Guards what follows, and serializes the building of messages. */
 	spinlock_t lock;
 	struct list_head unsent;
-	struct kblk_call *call;
+	struct kblk_admin_cmd *admin;
 	struct kblk_slot *slots;
 	struct bio_vec *bvecs;
 	unsigned int in_flight;
@@ -92,18 +93,18 @@ struct kblk_link {
 	struct kblk_path *path;
 	struct kfid_domain *domain;
 	u64 generation;
-	u32 region_pages;
+	u32 mr_pages;
 	u32 inline_size;
-	/* Of the target's welcome; set when the link is admitted. */
+	/* From the export info; set when the link is admitted. */
 	__le64 instance;
 	u32 max_discard;
 	u32 max_write_zeroes;
 	bool write_cache;
 	/* Why it failed; set once, under the disk's lock. */
 	int error;
-	/* Either its first queue keeps a reserved port, or the voucher has one briefly. */
+	/* Either the first queue keeps a reserved port, or auth_queue briefly has one. */
 	bool keeps_port;
-	struct kblk_queue voucher;
+	struct kblk_queue auth_queue;
 	struct kblk_queue queues[];
 };
 
@@ -127,7 +128,7 @@ struct kblk_path {
 
 /* Which acknowledged writes may be only in the target's cache; see host_cache.c. */
 struct kblk_cache {
-	/* A write that ends after flush n was sent is safe once n + 1 is done. */
+	/* A write that completes after flush n was sent is safe once n + 1 is done. */
 	u64 flushes_sent;
 	u64 flushes_done;
 	u64 flush_needed;
@@ -149,10 +150,10 @@ struct kblk_disk {
 	/* Negative for what suits each device. */
 	int inline_size;
 	unsigned int path_count;
-	/* Counts requests, which take the paths in turn. */
-	unsigned int __percpu *turn;
+	/* Round-robin counter for choosing a path. */
+	unsigned int __percpu *next_path;
 	struct delayed_work give_up_work;
-	/* Ends an attach or a detach that the target keeps waiting. */
+	/* Times out an attach or a detach that the target keeps waiting. */
 	struct delayed_work stop_work;
 	wait_queue_head_t wait;
 	atomic_t failed_writes;
@@ -164,7 +165,7 @@ struct kblk_disk {
 
 	/* Guards what follows. The data path reads some of it without. */
 	spinlock_t lock;
-	struct kblk_welcome target;
+	struct kblk_export_info target;
 	u32 max_io;
 	/* The block layer has been given the limits. */
 	bool limits_fixed;
@@ -195,8 +196,8 @@ static inline struct kblk_link *kblk_live_link(struct kblk_path *path)
 				     lockdep_is_held(&path->disk->lock));
 }
 
-static inline bool kblk_kept_power(const struct kblk_welcome *was,
-				   const struct kblk_welcome *now)
+static inline bool kblk_kept_power(const struct kblk_export_info *was,
+				   const struct kblk_export_info *now)
 {
 	return uuid_equal(&was->boot_id, &now->boot_id) && was->diskseq == now->diskseq;
 }
@@ -216,17 +217,16 @@ void kblk_complete(struct kblk_request *req, blk_status_t status);
 /* host_cache.c */
 bool kblk_cache_is_dirty(struct kblk_disk *disk);
 void kblk_cache_number_flush(struct kblk_disk *disk, struct kblk_request *req);
-blk_status_t kblk_cache_take_reply(struct kblk_link *link, struct kblk_request *req,
-				   const struct kblk_reply *reply);
-void kblk_cache_take_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye);
-void kblk_cache_take_welcome(struct kblk_disk *disk, const struct kblk_welcome *now);
+blk_status_t kblk_cache_handle_reply(struct kblk_link *link, struct kblk_request *req,
+				     const struct kblk_reply *reply);
+void kblk_cache_handle_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye);
+void kblk_cache_handle_info(struct kblk_disk *disk, const struct kblk_export_info *now);
 
 /* host_state.c */
 void kblk_state_init(struct kblk_disk *disk);
 void kblk_state_stop(struct kblk_disk *disk);
 bool kblk_is_reachable(struct kblk_disk *disk);
-int kblk_link_admit(struct kblk_link *link, const struct kblk_welcome *welcome,
-		    char *why);
+int kblk_link_admit(struct kblk_link *link, const struct kblk_export_info *info, char *why);
 void kblk_link_fail(struct kblk_link *link, int cause);
 u64 kblk_fence_wanted(struct kblk_disk *disk, struct kblk_fence *fence);
 void kblk_fence_done(struct kblk_disk *disk, u64 number);
@@ -244,8 +244,8 @@ int kblk_queue_alloc(struct kblk_queue *queue);
 void kblk_queue_close(struct kblk_queue *queue, struct list_head *unfinished);
 bool kblk_queue_is_stuck(struct kblk_queue *queue, unsigned long age);
 
-/* A command that is not I/O. A queue makes one at a time. */
-struct kblk_call {
+/* An admin command (hello or fence). A queue has at most one outstanding. */
+struct kblk_admin_cmd {
 	u8 op;
 	const void *payload;
 	u32 payload_len;
@@ -256,7 +256,7 @@ struct kblk_call {
 	u8 status;
 };
 
-int kblk_queue_call(struct kblk_queue *queue, struct kblk_call *call, long timeout);
+int kblk_queue_exec_admin(struct kblk_queue *queue, struct kblk_admin_cmd *admin, long timeout);
 
 /* host_send.c */
 void kblk_queue_add(struct kblk_queue *queue, struct kblk_request *req);
@@ -267,6 +267,6 @@ void kblk_copy_data(struct request *rq, void *data);
 /* host_receive.c */
 bool kblk_queue_receive(struct kfi_channel *chan, struct kfi_channel_msg *msg,
 			void *context);
-void kblk_queue_revoke(struct kblk_queue *queue);
+void kblk_queue_invalidate(struct kblk_queue *queue);
 
 #endif /* _KBLK_HOST_H */

@@ -8,7 +8,7 @@
 #include "host.h"
 
 /* How long attach and detach wait for a target that is not there, or with force for any. */
-#define PATIENCE	(8 * HZ)
+#define TARGET_TIMEOUT	(8 * HZ)
 /* udev opens a disk for a moment after each writer has closed it. */
 #define OPENER_GRACE	(2 * HZ)
 #define POLL_MS		50
@@ -54,17 +54,19 @@ static int open_paths(struct kblk_disk *disk, const struct kfi_affinity *near,
 	kblk_for_each_path(path, disk) {
 		kblk_path_init(path, disk);
 		path->route.addr = addrs[path - disk->paths];
-		ret = ret ?: kblk_route_open(&path->route, disk->settings->provider,
-					     near, false, why);
+		if (!ret)
+			ret = kblk_route_open(&path->route, disk->settings->provider, near, false,
+					      why);
 	}
 	kfree(addrs);
 
 	kblk_for_each_path(path, disk)
-		ret = ret ?: kblk_path_start(path, why);
+		if (!ret)
+			ret = kblk_path_start(path, why);
 	return ret;
 }
 
-/* Ends every link for good, and fails what is unfinished. May be repeated. */
+/* Closes every link for good, and fails outstanding requests. May be repeated. */
 static void stop_paths(struct kblk_disk *disk)
 {
 	struct kblk_path *path;
@@ -78,7 +80,7 @@ static void stop_paths(struct kblk_disk *disk)
 	kblk_state_stop(disk);
 }
 
-static void lose_patience(struct work_struct *work)
+static void kblk_stop_work(struct work_struct *work)
 {
 	stop_paths(container_of(work, struct kblk_disk, stop_work.work));
 }
@@ -93,18 +95,18 @@ static void close_paths(struct kblk_disk *disk)
 }
 
 /* Adding a disk reads its partition table. */
-static int publish(struct kblk_disk *disk, char *why)
+static int kblk_add_disk(struct kblk_disk *disk, char *why)
 {
 	int ret;
 
-	queue_delayed_work(kblk_host_wq, &disk->stop_work, PATIENCE);
+	queue_delayed_work(kblk_host_wq, &disk->stop_work, TARGET_TIMEOUT);
 	ret = add_disk(disk->gendisk);
 	cancel_delayed_work_sync(&disk->stop_work);
 	if (ret || !disk->stopping)
 		return ret;
 	del_gendisk(disk->gendisk);
 	return kblk_explain(why, -ETIMEDOUT, "export '%s' did not answer a read within %d s",
-			    disk->settings->name, PATIENCE / HZ);
+			    disk->settings->name, TARGET_TIMEOUT / HZ);
 }
 
 struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *why)
@@ -118,10 +120,12 @@ struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *w
 	disk->settings = settings;
 	disk->session = get_random_u64();
 	kblk_state_init(disk);
-	INIT_DELAYED_WORK(&disk->stop_work, lose_patience);
-	disk->turn = alloc_percpu(unsigned int);
-	if (disk->turn)
-		ret = parse_settings(disk, &near, why) ?: kblk_alloc_tags(disk);
+	INIT_DELAYED_WORK(&disk->stop_work, kblk_stop_work);
+	disk->next_path = alloc_percpu(unsigned int);
+	if (disk->next_path)
+		ret = parse_settings(disk, &near, why);
+	if (!ret)
+		ret = kblk_alloc_tags(disk);
 	if (ret)
 		goto free_disk;
 	ret = ida_alloc(&indexes, GFP_KERNEL);
@@ -136,7 +140,7 @@ struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *w
 	ret = PTR_ERR_OR_ZERO(disk->gendisk);
 	if (ret)
 		goto close_paths;
-	ret = publish(disk, why);
+	ret = kblk_add_disk(disk, why);
 	if (!ret)
 		return disk;
 
@@ -147,13 +151,13 @@ close_paths:
 free_tags:
 	blk_mq_free_tag_set(&disk->tags);
 free_disk:
-	free_percpu(disk->turn);
+	free_percpu(disk->next_path);
 	kfree(disk);
 	return ERR_PTR(ret);
 }
 
 /* The last close has written the page cache back, so only the target's is left. */
-static bool bar_openers(struct kblk_disk *disk)
+static bool block_opens(struct kblk_disk *disk)
 {
 	struct gendisk *gendisk = disk->gendisk;
 
@@ -165,20 +169,20 @@ static bool bar_openers(struct kblk_disk *disk)
 	return disk->detaching;
 }
 
-static void flush_done(struct bio *bio)
+static void kblk_flush_end_io(struct bio *bio)
 {
 	struct kblk_disk *disk = container_of(bio, struct kblk_disk, flush);
 
 	bio_uninit(bio);
-	/* Pairs with await_flush(), whose caller reads the status. */
+	/* Pairs with wait_for_flush(), whose caller reads the status. */
 	smp_store_release(&disk->flushing, false);
 	wake_up_all(&disk->wait);
 }
 
 /* A slow device may take any time, as long as its target can be reached. */
-static int await_flush(struct kblk_disk *disk, bool forced)
+static int wait_for_flush(struct kblk_disk *disk, bool forced)
 {
-	unsigned long deadline = jiffies + PATIENCE;
+	unsigned long deadline = jiffies + TARGET_TIMEOUT;
 
 	/* Pairs with flush_done(). */
 	while (smp_load_acquire(&disk->flushing)) {
@@ -186,7 +190,7 @@ static int await_flush(struct kblk_disk *disk, bool forced)
 		if (!forced && READ_ONCE(disk->settings->force))
 			return -ECANCELED;
 		if (kblk_is_reachable(disk))
-			deadline = jiffies + PATIENCE;
+			deadline = jiffies + TARGET_TIMEOUT;
 		else if (time_after(jiffies, deadline))
 			return -ENOTCONN;
 		if (wait_event_interruptible_timeout(disk->wait, !READ_ONCE(disk->flushing),
@@ -196,17 +200,19 @@ static int await_flush(struct kblk_disk *disk, bool forced)
 	return 0;
 }
 
-static int flush_cache(struct kblk_disk *disk, bool forced)
+static int kblk_flush_cache(struct kblk_disk *disk, bool forced)
 {
 	/* The flush of an earlier attempt may not cover the latest writes. */
-	int ret = kblk_cache_is_dirty(disk) ? await_flush(disk, forced) : 0;
+	int ret = kblk_cache_is_dirty(disk) ? wait_for_flush(disk, forced) : 0;
 
 	if (!ret && kblk_cache_is_dirty(disk)) {
 		bio_init(&disk->flush, disk->gendisk->part0, NULL, 0, REQ_OP_WRITE | REQ_PREFLUSH);
-		disk->flush.bi_end_io = flush_done;
+		disk->flush.bi_end_io = kblk_flush_end_io;
 		WRITE_ONCE(disk->flushing, true);
 		submit_bio(&disk->flush);
-		ret = await_flush(disk, forced) ?: blk_status_to_errno(disk->flush.bi_status);
+		ret = wait_for_flush(disk, forced);
+		if (!ret)
+			ret = blk_status_to_errno(disk->flush.bi_status);
 	}
 	/* The target may have flushed and said goodbye meanwhile. */
 	return kblk_cache_is_dirty(disk) ? ret : 0;
@@ -219,12 +225,12 @@ int kblk_quiesce(struct kblk_disk *disk, char *why)
 	const char *name = disk->gendisk->disk_name;
 	int ret;
 
-	while (!bar_openers(disk))
+	while (!block_opens(disk))
 		if (msleep_interruptible(POLL_MS) || time_after(jiffies, deadline))
 			return kblk_explain(why, -EBUSY,
 					    "/dev/%s is mounted or otherwise in use; release it, or add --force",
 					    name);
-	ret = flush_cache(disk, false);
+	ret = kblk_flush_cache(disk, false);
 	if (!ret)
 		return 0;
 	WRITE_ONCE(disk->detaching, false);
@@ -258,9 +264,9 @@ int kblk_detach(struct kblk_disk *disk, char *why)
 {
 	int ret;
 
-	queue_delayed_work(kblk_host_wq, &disk->stop_work, PATIENCE);
-	if (bar_openers(disk) && kblk_is_reachable(disk))
-		flush_cache(disk, true);
+	queue_delayed_work(kblk_host_wq, &disk->stop_work, TARGET_TIMEOUT);
+	if (block_opens(disk) && kblk_is_reachable(disk))
+		kblk_flush_cache(disk, true);
 	del_gendisk(disk->gendisk);
 	cancel_delayed_work_sync(&disk->stop_work);
 	close_paths(disk);
@@ -268,7 +274,7 @@ int kblk_detach(struct kblk_disk *disk, char *why)
 	put_disk(disk->gendisk);
 	ida_free(&indexes, disk->index);
 	blk_mq_free_tag_set(&disk->tags);
-	free_percpu(disk->turn);
+	free_percpu(disk->next_path);
 	kfree(disk);
 	return ret;
 }

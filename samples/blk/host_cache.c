@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Whether the target's volatile cache holds acknowledged writes, and whether it
- * has lost them. A local disk loses its cache only together with the file system
- * that relied on it. This one can come back without it, and must not pretend.
+ * Tracks whether the target's volatile cache holds acknowledged writes, and whether it
+ * has lost them. A local disk loses its cache only when the file system above it crashes
+ * too. A remote one can lose it under a mounted file system, and must then fail all I/O.
  */
 #define pr_fmt(fmt) "kfiblk" fmt
 
@@ -58,9 +58,9 @@ static void note_cached_write(struct kblk_disk *disk, __le32 flush_errors)
 	spin_unlock_irqrestore(&disk->lock, irq_flags);
 }
 
-/* As with fsync, each user of the device hears once of a flush that failed for any. */
-static blk_status_t take_flush(struct kblk_disk *disk, struct kblk_request *req,
-			       const struct kblk_reply *reply)
+/* As with fsync, a failed flush is reported once to every user of the device. */
+static blk_status_t handle_flush_reply(struct kblk_disk *disk, struct kblk_request *req,
+				       const struct kblk_reply *reply)
 {
 	blk_status_t status = kblk_status_from_wire(reply->status);
 	struct kblk_cache *cache = &disk->cache;
@@ -78,13 +78,13 @@ static blk_status_t take_flush(struct kblk_disk *disk, struct kblk_request *req,
 }
 
 /* Returns the status for the request that @reply answers. */
-blk_status_t kblk_cache_take_reply(struct kblk_link *link, struct kblk_request *req,
-				   const struct kblk_reply *reply)
+blk_status_t kblk_cache_handle_reply(struct kblk_link *link, struct kblk_request *req,
+				     const struct kblk_reply *reply)
 {
 	struct request *rq = blk_mq_rq_from_pdu(req);
 
 	if (req_op(rq) == REQ_OP_FLUSH)
-		return take_flush(link->disk, req, reply);
+		return handle_flush_reply(link->disk, req, reply);
 	if (!reply->status && op_is_write(req_op(rq)) && !(rq->cmd_flags & REQ_FUA) &&
 	    (link->write_cache || (reply->flags & KBLK_CACHED)))
 		note_cached_write(link->disk, reply->flush_errors);
@@ -98,7 +98,7 @@ static void lose_cache(struct kblk_disk *disk, const char *how)
 	       disk->index, how);
 }
 
-void kblk_cache_take_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye)
+void kblk_cache_handle_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye)
 {
 	struct kblk_disk *disk = link->disk;
 	unsigned long irq_flags;
@@ -114,10 +114,10 @@ void kblk_cache_take_goodbye(struct kblk_link *link, const struct kblk_reply *go
 	spin_unlock_irqrestore(&disk->lock, irq_flags);
 }
 
-/* For a link that is being admitted, before the disk's welcome is brought up to date. */
-void kblk_cache_take_welcome(struct kblk_disk *disk, const struct kblk_welcome *now)
+/* For a link that is being admitted, before the disk's export info is updated. */
+void kblk_cache_handle_info(struct kblk_disk *disk, const struct kblk_export_info *now)
 {
-	const struct kblk_welcome *was = &disk->target;
+	const struct kblk_export_info *was = &disk->target;
 	struct kblk_cache *cache = &disk->cache;
 
 	lockdep_assert_held(&disk->lock);

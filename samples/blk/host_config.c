@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The attachments folder in configfs. */
+/* The attachments directory in configfs. */
 #include <linux/module.h>
 #include <linux/slab.h>
 #include "config.h"
@@ -110,13 +110,13 @@ static const struct config_item_type attachment_type = {
 	.ct_owner = THIS_MODULE,
 };
 
-static void *start(struct kblk_item *item)
+static void *kblk_attachment_start(struct kblk_item *item)
 {
 	return kblk_attach(settings(&item->item), item->error);
 }
 
 /* It may take any time, so the disk can be listed meanwhile, and forced. */
-static int quiesce(struct kblk_item *item)
+static int kblk_attachment_quiesce(struct kblk_item *item)
 {
 	struct kblk_disk *disk = item->running;
 	char why[KBLK_ERROR_SIZE] = "";
@@ -129,18 +129,18 @@ static int quiesce(struct kblk_item *item)
 	return ret;
 }
 
-static int stop(struct kblk_item *item, bool force)
+static int kblk_attachment_stop(struct kblk_item *item, bool force)
 {
 	struct kblk_host_settings *given = settings(&item->item);
 	int ret;
 
 	force |= given->force;
-	ret = force ? 0 : quiesce(item);
+	ret = force ? 0 : kblk_attachment_quiesce(item);
 	if (ret)
 		return ret;
 	ret = kblk_detach(item->running, item->error);
 	WRITE_ONCE(item->running, NULL);
-	/* They were meant for this disk, and not for the folder's next. */
+	/* They were meant for this disk, and not for the directory's next. */
 	WRITE_ONCE(given->force, false);
 	WRITE_ONCE(given->salvage, false);
 	return force ? 0 : ret;
@@ -150,7 +150,7 @@ static struct config_item *make_attachment(struct config_group *group,
 					   const char *name)
 {
 	static const struct attachment defaults = {
-		.item = { .start = start, .stop = stop },
+		.item = { .start = kblk_attachment_start, .stop = kblk_attachment_stop },
 		.settings = {
 			.provider = KBLK_DEFAULT_PROVIDER,
 			.inline_size = "auto",

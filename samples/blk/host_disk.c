@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The block device, and where each of its requests goes. */
+/* The blk-mq driver, and the choice of a path for each request. */
 #include <linux/module.h>
 #include <kfi_compat/block.h>
 #include "host.h"
@@ -35,7 +35,7 @@ void kblk_fail_requests(struct list_head *requests)
 		kblk_complete(req, req->refusal ?: BLK_STS_IOERR);
 }
 
-static unsigned int list_links(struct kblk_disk *disk, unsigned int shunned_paths,
+static unsigned int list_links(struct kblk_disk *disk, unsigned int skip_paths,
 			       struct kblk_link **links)
 {
 	unsigned int count = 0;
@@ -43,7 +43,7 @@ static unsigned int list_links(struct kblk_disk *disk, unsigned int shunned_path
 
 	kblk_for_each_path(path, disk) {
 		links[count] = kblk_live_link(path);
-		count += links[count] && !(shunned_paths & BIT(path - disk->paths));
+		count += links[count] && !(skip_paths & BIT(path - disk->paths));
 	}
 	return count;
 }
@@ -52,12 +52,12 @@ static unsigned int list_links(struct kblk_disk *disk, unsigned int shunned_path
 static struct kblk_link *choose_link(struct kblk_disk *disk, const struct kblk_request *req)
 {
 	struct kblk_link *links[KBLK_MAX_PATHS];
-	unsigned int count = list_links(disk, req->lost_paths, links);
+	unsigned int count = list_links(disk, req->failed_paths, links);
 
 	if (unlikely(!count))
 		count = list_links(disk, 0, links);
 	if (count > 1)
-		return links[this_cpu_inc_return(*disk->turn) % count];
+		return links[this_cpu_inc_return(*disk->next_path) % count];
 	return count ? links[0] : NULL;
 }
 
@@ -69,14 +69,14 @@ static bool is_forbidden(struct kblk_disk *disk, struct request *rq)
 }
 
 /* Queues the request on a link, holds it, or fails it. Needs rcu_read_lock(). */
-static void dispatch(struct kblk_disk *disk, struct kblk_request *req)
+static void kblk_dispatch(struct kblk_disk *disk, struct kblk_request *req)
 {
 	struct request *rq = blk_mq_rq_from_pdu(req);
 	struct kblk_link *link = NULL;
 	unsigned long irq_flags;
 	bool held = false;
 
-	/* Pairs with update(): a lost cache is seen before the link that told. */
+	/* Pairs with kblk_state_update(): a lost cache is seen before the new link. */
 	if (likely(smp_load_acquire(&disk->serving)))
 		link = choose_link(disk, req);
 	if (unlikely(!link)) {
@@ -94,7 +94,7 @@ static void dispatch(struct kblk_disk *disk, struct kblk_request *req)
 		kblk_complete(req, BLK_STS_IOERR);
 }
 
-static void kick(struct kblk_disk *disk, unsigned int queue)
+static void kblk_kick_queues(struct kblk_disk *disk, unsigned int queue)
 {
 	struct kblk_path *path;
 	struct kblk_link *link;
@@ -115,40 +115,39 @@ void kblk_resubmit(struct kblk_disk *disk, struct list_head *requests)
 
 	rcu_read_lock();
 	list_for_each_entry_safe(req, next, requests, link)
-		dispatch(disk, req);
+		kblk_dispatch(disk, req);
 	rcu_read_unlock();
 	for (queue = 0; queue < disk->tags.nr_hw_queues; queue++)
-		kick(disk, queue);
+		kblk_kick_queues(disk, queue);
 }
 
-static blk_status_t queue_rq(struct blk_mq_hw_ctx *hctx,
-			     const struct blk_mq_queue_data *bd)
+static blk_status_t kblk_queue_rq(struct blk_mq_hw_ctx *hctx, const struct blk_mq_queue_data *bd)
 {
 	struct kblk_request *req = blk_mq_rq_to_pdu(bd->rq);
 	struct kblk_disk *disk = hctx->queue->queuedata;
 
-	req->losses = 0;
-	req->lost_paths = 0;
+	req->retries = 0;
+	req->failed_paths = 0;
 	req->refusal = BLK_STS_OK;
 	if (req_op(bd->rq) == REQ_OP_FLUSH)
 		kblk_cache_number_flush(disk, req);
 	blk_mq_start_request(bd->rq);
 
 	rcu_read_lock();
-	dispatch(disk, req);
+	kblk_dispatch(disk, req);
 	rcu_read_unlock();
 	if (bd->last)
-		kick(disk, hctx->queue_num);
+		kblk_kick_queues(disk, hctx->queue_num);
 	return BLK_STS_OK;
 }
 
-static void commit_rqs(struct blk_mq_hw_ctx *hctx)
+static void kblk_commit_rqs(struct blk_mq_hw_ctx *hctx)
 {
-	kick(hctx->queue->queuedata, hctx->queue_num);
+	kblk_kick_queues(hctx->queue->queuedata, hctx->queue_num);
 }
 
-/* The peer can reach the request's pages, so only its link's end frees it. */
-static enum blk_eh_timer_return time_out(struct request *rq)
+/* The peer can reach the request's pages, so only failing its link can abort it. */
+static enum blk_eh_timer_return kblk_timeout(struct request *rq)
 {
 	struct kblk_disk *disk = rq->q->queuedata;
 	struct kblk_path *path;
@@ -166,9 +165,9 @@ static enum blk_eh_timer_return time_out(struct request *rq)
 }
 
 static const struct blk_mq_ops mq_ops = {
-	.queue_rq = queue_rq,
-	.commit_rqs = commit_rqs,
-	.timeout = time_out,
+	.queue_rq = kblk_queue_rq,
+	.commit_rqs = kblk_commit_rqs,
+	.timeout = kblk_timeout,
 };
 
 static int kblk_open(struct kfi_opened *opened, kfi_open_mode_t mode)
@@ -199,7 +198,7 @@ int kblk_alloc_tags(struct kblk_disk *disk)
 
 struct gendisk *kblk_alloc_gendisk(struct kblk_disk *disk)
 {
-	const struct kblk_welcome *target = &disk->target;
+	const struct kblk_export_info *target = &disk->target;
 	/* With no gap inside a request, one region can express it. */
 	struct queue_limits limits = { .virt_boundary_mask = PAGE_SIZE - 1 };
 	struct gendisk *gendisk;

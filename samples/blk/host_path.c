@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Connecting to one address, and doing so again after each failure. */
+/*
+ * Connects a path, and reconnects it with exponential backoff. After the attach, only
+ * the path's work opens and closes its link. Closing resubmits the outstanding requests.
+ */
 #define pr_fmt(fmt) "kfiblk" fmt
 
 #include <linux/sched/mm.h>
@@ -9,9 +12,9 @@
 #define HELLO_TIMEOUT	(8 * HZ)
 #define MIN_BACKOFF	(HZ / 10UL)
 #define MAX_BACKOFF	(4UL * HZ)
-/* A request may lose every path once before it is taken for the cause. */
-#define MAX_LOSSES	KBLK_MAX_PATHS
-/* Reserved ports are few, and NFS needs them too. Further links use a voucher. */
+/* A request may see every path fail once before it is suspected of causing that. */
+#define MAX_RETRIES	KBLK_MAX_PATHS
+/* Reserved ports are few, and NFS needs them too. Further links release theirs. */
 #define MAX_KEPT_PORTS	16
 
 static atomic_t kept_ports;
@@ -137,9 +140,9 @@ static int connect_queue(struct kblk_queue *queue, int cpu, bool reserved_port)
 }
 
 /*
- * The target lets a session in once one of its connections has come from a reserved
- * port. That is the first queue or, to leave the port free, a voucher that lasts only
- * until the first queue is there.
+ * The target admits a session once one of its connections has come from a reserved
+ * port. That is the first queue or, to leave the port free, a temporary connection that
+ * lasts until the first queue is connected.
  */
 static int connect_first_queue(struct kblk_link *link)
 {
@@ -150,31 +153,31 @@ static int connect_first_queue(struct kblk_link *link)
 	if (link->keeps_port)
 		return connect_queue(link->queues, cpu, true);
 
-	kblk_queue_init(&link->voucher, link);
-	ret = connect_queue(&link->voucher, cpu, true);
+	kblk_queue_init(&link->auth_queue, link);
+	ret = connect_queue(&link->auth_queue, cpu, true);
 	if (!ret)
 		ret = connect_queue(link->queues, cpu, false);
-	WRITE_ONCE(link->voucher.dismissed, true);
-	kfi_channel_close(link->voucher.chan);
+	WRITE_ONCE(link->auth_queue.closing, true);
+	kfi_channel_close(link->auth_queue.chan);
 	return ret;
 }
 
-static int greet(struct kblk_queue *queue, struct kblk_welcome *welcome)
+static int send_hello(struct kblk_queue *queue, struct kblk_export_info *info)
 {
 	struct kblk_hello hello = { .features = cpu_to_le64(KBLK_FEATURES) };
-	struct kblk_call call = {
+	struct kblk_admin_cmd admin = {
 		.op = KBLK_OP_HELLO,
 		.payload = &hello,
 		.payload_len = sizeof(hello),
-		.answer = welcome,
-		.answer_len = sizeof(*welcome),
+		.answer = info,
+		.answer_len = sizeof(*info),
 	};
 
 	memcpy(hello.name, queue->link->disk->settings->name, sizeof(hello.name));
-	return kblk_queue_call(queue, &call, HELLO_TIMEOUT);
+	return kblk_queue_exec_admin(queue, &admin, HELLO_TIMEOUT);
 }
 
-static int open_link(struct kblk_link *link, struct kblk_welcome *welcome)
+static int open_link(struct kblk_link *link, struct kblk_export_info *info)
 {
 	const struct kblk_route *route = &link->path->route;
 	struct kblk_disk *disk = link->disk;
@@ -188,8 +191,8 @@ static int open_link(struct kblk_link *link, struct kblk_welcome *welcome)
 	if (ret)
 		return ret;
 	limits = kfi_domain_limits(link->domain);
-	link->region_pages = min_t(size_t, limits->mr_pages, KBLK_MAX_IO / PAGE_SIZE + 1);
-	if (link->region_pages < 2)
+	link->mr_pages = min_t(size_t, limits->mr_pages, KBLK_MAX_IO / PAGE_SIZE + 1);
+	if (link->mr_pages < 2)
 		return -E2BIG;
 	link->inline_size = limits->software ? KBLK_MAX_INLINE : SZ_4K;
 	if (disk->inline_size >= 0)
@@ -201,32 +204,35 @@ static int open_link(struct kblk_link *link, struct kblk_welcome *welcome)
 			ret = connect_queue(queue, queue_cpu(link, i), false);
 		else
 			ret = connect_first_queue(link);
-		ret = ret ?: greet(queue, welcome) ?: kblk_queue_alloc(queue);
+		if (!ret)
+			ret = send_hello(queue, info);
+		if (!ret)
+			ret = kblk_queue_alloc(queue);
 		if (ret)
 			return ret;
-		if (i && welcome->instance != instance)
+		if (i && info->instance != instance)
 			return -ECONNRESET;
-		instance = welcome->instance;
+		instance = info->instance;
 	}
 	return 0;
 }
 
-/* Without this, a request that breaks each link would circle for ever. */
-static void drop_hopeless(struct kblk_path *path, struct list_head *requests)
+/* Without this, a request that breaks each link would be retried for ever. */
+static void fail_exhausted_requests(struct kblk_path *path, struct list_head *requests)
 {
 	struct kblk_disk *disk = path->disk;
-	unsigned long patience = (unsigned long)disk->settings->give_up * HZ;
+	unsigned long timeout = (unsigned long)disk->settings->give_up * HZ;
 	struct kblk_request *req, *next;
-	LIST_HEAD(hopeless);
+	LIST_HEAD(exhausted);
 
 	list_for_each_entry_safe(req, next, requests, link) {
-		req->lost_paths |= BIT(path - disk->paths);
-		if (!req->losses++)
-			req->first_loss = jiffies;
-		if (req->losses > MAX_LOSSES && time_after(jiffies, req->first_loss + patience))
-			list_move_tail(&req->link, &hopeless);
+		req->failed_paths |= BIT(path - disk->paths);
+		if (!req->retries++)
+			req->first_failure = jiffies;
+		if (req->retries > MAX_RETRIES && time_after(jiffies, req->first_failure + timeout))
+			list_move_tail(&req->link, &exhausted);
 	}
-	kblk_fail_requests(&hopeless);
+	kblk_fail_requests(&exhausted);
 }
 
 static void close_link(struct kblk_path *path)
@@ -252,14 +258,14 @@ static void close_link(struct kblk_path *path)
 	spin_lock_irq(&disk->lock);
 	path->admitted = false;
 	spin_unlock_irq(&disk->lock);
-	drop_hopeless(path, &unfinished);
+	fail_exhausted_requests(path, &unfinished);
 	kblk_resubmit(disk, &unfinished);
 }
 
-static int connect(struct kblk_path *path, char *why)
+static int kblk_path_connect(struct kblk_path *path, char *why)
 {
 	unsigned int i, queues = path->disk->tags.nr_hw_queues;
-	struct kblk_welcome welcome;
+	struct kblk_export_info info;
 	struct kblk_link *link;
 	int ret;
 
@@ -273,9 +279,8 @@ static int connect(struct kblk_path *path, char *why)
 		kblk_queue_init(&link->queues[i], link);
 	path->link = link;
 
-	ret = open_link(link, &welcome);
-	ret = ret ? explain_refusal(path, ret, why) :
-		    kblk_link_admit(link, &welcome, why);
+	ret = open_link(link, &info);
+	ret = ret ? explain_refusal(path, ret, why) : kblk_link_admit(link, &info, why);
 	if (ret)
 		close_link(path);
 	return ret;
@@ -289,13 +294,13 @@ static void send_fences(struct kblk_link *link)
 	int ret;
 
 	while ((number = kblk_fence_wanted(link->disk, &fence))) {
-		struct kblk_call call = {
+		struct kblk_admin_cmd admin = {
 			.op = KBLK_OP_FENCE,
 			.payload = &fence,
 			.payload_len = sizeof(fence),
 		};
 
-		ret = kblk_queue_call(link->queues, &call, MAX_SCHEDULE_TIMEOUT);
+		ret = kblk_queue_exec_admin(link->queues, &admin, MAX_SCHEDULE_TIMEOUT);
 		if (ret) {
 			kblk_link_fail(link, ret);
 			return;
@@ -317,11 +322,13 @@ static void retry_later(struct kblk_path *path, const char *why)
 	path->backoff = min(2 * path->backoff, MAX_BACKOFF);
 }
 
-static void reconnect(struct kblk_path *path)
+static void kblk_path_reconnect(struct kblk_path *path)
 {
 	char why[KBLK_ERROR_SIZE] = "out of memory";
-	int ret = kblk_route_refresh(&path->route, why) ?: connect(path, why);
+	int ret = kblk_route_refresh(&path->route, why);
 
+	if (!ret)
+		ret = kblk_path_connect(path, why);
 	if (ret == -ESTALE && strcmp(why, path->error))
 		pr_warn_ratelimited("%d: %s\n", path->disk->index, why);
 	if (ret)
@@ -331,7 +338,7 @@ static void reconnect(struct kblk_path *path)
 				    path->disk->index, &path->route.addr);
 }
 
-static void tend(struct work_struct *work)
+static void kblk_path_work(struct work_struct *work)
 {
 	struct kblk_path *path = container_of(to_delayed_work(work),
 					      struct kblk_path, work);
@@ -339,7 +346,7 @@ static void tend(struct work_struct *work)
 	unsigned int noio = memalloc_noio_save();
 
 	if (!path->link)
-		reconnect(path);
+		kblk_path_reconnect(path);
 	if (path->link && !READ_ONCE(path->link->error))
 		send_fences(path->link);
 	if (path->link && READ_ONCE(path->link->error)) {
@@ -355,13 +362,13 @@ static void tend(struct work_struct *work)
 void kblk_path_init(struct kblk_path *path, struct kblk_disk *disk)
 {
 	path->disk = disk;
-	INIT_DELAYED_WORK(&path->work, tend);
+	INIT_DELAYED_WORK(&path->work, kblk_path_work);
 }
 
 /* The first connection, which is not tried again if it fails. */
 int kblk_path_start(struct kblk_path *path, char *why)
 {
-	int ret = connect(path, why);
+	int ret = kblk_path_connect(path, why);
 
 	/* Another path may have failed meanwhile, and want a fence. */
 	if (!ret)

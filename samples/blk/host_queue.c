@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A queue's life, and its commands that are not I/O. */
+/* Queue setup and teardown, and admin commands. */
 #include <linux/slab.h>
 #include <kfi_domain.h>
 #include "host.h"
 
-static bool is_over(const struct kblk_link *link)
+static bool link_is_down(const struct kblk_link *link)
 {
 	return READ_ONCE(link->error) || READ_ONCE(link->disk->stopping);
 }
@@ -14,39 +14,40 @@ int kblk_queue_wait_connected(struct kblk_queue *queue)
 {
 	struct kblk_link *link = queue->link;
 
-	/* Pairs with on_connected(). */
-	wait_event_idle(link->disk->wait, smp_load_acquire(&queue->connected) || is_over(link));
-	return is_over(link) ? READ_ONCE(link->error) ?: -ESHUTDOWN : 0;
+	wait_event_idle(link->disk->wait,
+			/* Pairs with kblk_queue_connected(). */
+			smp_load_acquire(&queue->connected) || link_is_down(link));
+	return link_is_down(link) ? READ_ONCE(link->error) ?: -ESHUTDOWN : 0;
 }
 
 /* Returns 0 or an errno, after which the link must be closed. */
-int kblk_queue_call(struct kblk_queue *queue, struct kblk_call *call, long timeout)
+int kblk_queue_exec_admin(struct kblk_queue *queue, struct kblk_admin_cmd *admin, long timeout)
 {
 	struct kblk_link *link = queue->link;
 
 	spin_lock_irq(&queue->lock);
-	queue->call = call;
+	queue->admin = admin;
 	spin_unlock_irq(&queue->lock);
 	kblk_queue_send(queue);
 	wait_event_idle_timeout(link->disk->wait,
-				READ_ONCE(call->answered) || is_over(link), timeout);
+				READ_ONCE(admin->answered) || link_is_down(link), timeout);
 	spin_lock_irq(&queue->lock);
-	queue->call = NULL;
+	queue->admin = NULL;
 	spin_unlock_irq(&queue->lock);
 
-	if (!call->answered)
+	if (!admin->answered)
 		return READ_ONCE(link->error) ?: -ETIMEDOUT;
-	if (call->status)
-		return call->status == KBLK_NO_EXPORT ? -ENOENT : -EREMOTEIO;
+	if (admin->status)
+		return admin->status == KBLK_NO_EXPORT ? -ENOENT : -EREMOTEIO;
 	return 0;
 }
 
-static void send_later(struct work_struct *work)
+static void kblk_queue_send_work(struct work_struct *work)
 {
 	kblk_queue_send(container_of(work, struct kblk_queue, send_work));
 }
 
-static void on_connected(struct kfi_channel *chan, void *context)
+static void kblk_queue_connected(struct kfi_channel *chan, void *context)
 {
 	struct kblk_queue *queue = context;
 
@@ -55,25 +56,25 @@ static void on_connected(struct kfi_channel *chan, void *context)
 	wake_up_all(&queue->link->disk->wait);
 }
 
-static void on_resume(struct kfi_channel *chan, void *context)
+static void kblk_queue_resume(struct kfi_channel *chan, void *context)
 {
-	kblk_queue_revoke(context);
+	kblk_queue_invalidate(context);
 	kblk_queue_send(context);
 }
 
-static void on_ended(struct kfi_channel *chan, int cause, void *context)
+static void kblk_queue_disconnected(struct kfi_channel *chan, int cause, void *context)
 {
 	struct kblk_queue *queue = context;
 
-	if (!READ_ONCE(queue->dismissed))
+	if (!READ_ONCE(queue->closing))
 		kblk_link_fail(queue->link, cause);
 }
 
 const struct kfi_channel_ops kblk_queue_ops = {
-	.connected = on_connected,
+	.connected = kblk_queue_connected,
 	.message = kblk_queue_receive,
-	.resume = on_resume,
-	.ended = on_ended,
+	.resume = kblk_queue_resume,
+	.ended = kblk_queue_disconnected,
 };
 
 /* Whether a request has waited for longer than @age, and no other was answered meanwhile. */
@@ -103,8 +104,8 @@ void kblk_queue_init(struct kblk_queue *queue, struct kblk_link *link)
 	queue->replied_at = jiffies;
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->unsent);
-	INIT_LIST_HEAD(&queue->to_revoke);
-	INIT_WORK(&queue->send_work, send_later);
+	INIT_LIST_HEAD(&queue->to_invalidate);
+	INIT_WORK(&queue->send_work, kblk_queue_send_work);
 }
 
 int kblk_queue_alloc(struct kblk_queue *queue)
@@ -113,19 +114,18 @@ int kblk_queue_alloc(struct kblk_queue *queue)
 	unsigned int tag, depth = link->disk->tags.queue_depth;
 	int ret = 0;
 
-	queue->bvecs = kcalloc(link->region_pages, sizeof(*queue->bvecs), GFP_KERNEL);
+	queue->bvecs = kcalloc(link->mr_pages, sizeof(*queue->bvecs), GFP_KERNEL);
 	queue->slots = kcalloc(depth, sizeof(*queue->slots), GFP_KERNEL);
 	if (!queue->bvecs || !queue->slots)
 		return -ENOMEM;
 	for (tag = 0; !ret && tag < depth; tag++) {
 		queue->slots[tag].id = tag;
-		ret = kfi_mr_alloc(link->domain, link->region_pages,
-				   &queue->slots[tag].mr, queue);
+		ret = kfi_mr_alloc(link->domain, link->mr_pages, &queue->slots[tag].mr, queue);
 	}
 	return ret;
 }
 
-/* For a failed link. The peer cannot reach the pages of what is handed back. */
+/* For a failed link. The peer can no longer reach the pages of the @unfinished requests. */
 void kblk_queue_close(struct kblk_queue *queue, struct list_head *unfinished)
 {
 	unsigned int tag, depth = queue->link->disk->tags.queue_depth;

@@ -1,28 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Replies into completions. No request ends while the peer can reach its pages. */
+/*
+ * Completes requests from the target's replies. A request completes only once its MR is
+ * invalid, by the reply's Send with Invalidate or else by a local invalidation.
+ */
 #include <linux/nospec.h>
 #include <kfi_domain.h>
 #include "host.h"
 
 /* This and the next return NULL, or what is wrong with the reply. */
-static const char *take_answer(struct kblk_queue *queue,
-			       const struct kblk_reply *reply)
+static const char *handle_admin_reply(struct kblk_queue *queue, const struct kblk_reply *reply)
 {
 	const char *fault = NULL;
 	unsigned long irq_flags;
-	struct kblk_call *call;
+	struct kblk_admin_cmd *admin;
 
 	spin_lock_irqsave(&queue->lock, irq_flags);
-	call = queue->call;
-	if (!call || !call->sent || call->answered) {
+	admin = queue->admin;
+	if (!admin || !admin->sent || admin->answered) {
 		fault = "an answer to no question";
-	} else if (le32_to_cpu(reply->payload) != (reply->status ? 0 : call->answer_len)) {
+	} else if (le32_to_cpu(reply->payload) != (reply->status ? 0 : admin->answer_len)) {
 		fault = "an answer of the wrong length";
 	} else {
 		if (reply->payload)
-			memcpy(call->answer, reply + 1, call->answer_len);
-		call->status = reply->status;
-		WRITE_ONCE(call->answered, true);
+			memcpy(admin->answer, reply + 1, admin->answer_len);
+		admin->status = reply->status;
+		WRITE_ONCE(admin->answered, true);
 	}
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
 	wake_up_all(&queue->link->disk->wait);
@@ -43,7 +45,7 @@ static const char *check_reply(const struct kblk_slot *slot,
 	return le32_to_cpu(reply->payload) == payload ? NULL : "a reply of the wrong length";
 }
 
-static struct kblk_request *vacate(struct kblk_queue *queue, struct kblk_slot *slot)
+static struct kblk_request *free_slot(struct kblk_queue *queue, struct kblk_slot *slot)
 {
 	struct kblk_request *req = slot->req;
 
@@ -56,9 +58,9 @@ static struct kblk_request *vacate(struct kblk_queue *queue, struct kblk_slot *s
 }
 
 /* After a failure the request stays in its slot, and is sent again. */
-static void revoked(struct kfi_channel_op *op, int err)
+static void kblk_local_inv_done(struct kfi_channel_op *op, int err)
 {
-	struct kblk_slot *slot = container_of(op, struct kblk_slot, revoke);
+	struct kblk_slot *slot = container_of(op, struct kblk_slot, inv_op);
 	struct kblk_queue *queue = slot->mr->fid.context;
 	blk_status_t status = slot->status;
 	struct kblk_request *req;
@@ -67,21 +69,21 @@ static void revoked(struct kfi_channel_op *op, int err)
 	if (err)
 		return;
 	spin_lock_irqsave(&queue->lock, irq_flags);
-	req = vacate(queue, slot);
+	req = free_slot(queue, slot);
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
 	kblk_complete(req, status);
 }
 
-/* Closes the regions that a reply did not, or not in a way that the device proves. */
-void kblk_queue_revoke(struct kblk_queue *queue)
+/* Invalidates the MRs that a reply did not, or not in a way that the device confirms. */
+void kblk_queue_invalidate(struct kblk_queue *queue)
 {
 	struct kblk_slot *slot;
 	int ret = 0;
 
-	while (!ret && (slot = list_first_entry_or_null(&queue->to_revoke,
+	while (!ret && (slot = list_first_entry_or_null(&queue->to_invalidate,
 							struct kblk_slot, link))) {
-		slot->revoke.done = revoked;
-		ret = kfi_channel_post_inv(queue->chan, slot->mr, KFI_MORE, &slot->revoke);
+		slot->inv_op.done = kblk_local_inv_done;
+		ret = kfi_channel_post_inv(queue->chan, slot->mr, KFI_MORE, &slot->inv_op);
 		if (!ret)
 			list_del(&slot->link);
 	}
@@ -89,17 +91,17 @@ void kblk_queue_revoke(struct kblk_queue *queue)
 		kblk_link_fail(queue->link, ret);
 }
 
-static const char *take_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye)
+static const char *handle_goodbye(struct kblk_link *link, const struct kblk_reply *goodbye)
 {
 	if (goodbye->payload)
 		return "a goodbye with a payload";
-	kblk_cache_take_goodbye(link, goodbye);
+	kblk_cache_handle_goodbye(link, goodbye);
 	kblk_link_fail(link, -ECONNRESET);
 	return NULL;
 }
 
-static const char *take_reply(struct kblk_queue *queue, struct kblk_reply *reply,
-			      const struct kfi_channel_msg *msg)
+static const char *kblk_handle_reply(struct kblk_queue *queue, struct kblk_reply *reply,
+				     const struct kfi_channel_msg *msg)
 {
 	u32 tag = le32_to_cpu(reply->id) & KBLK_TAG_MASK;
 	u32 depth = queue->link->disk->tags.queue_depth;
@@ -108,12 +110,12 @@ static const char *take_reply(struct kblk_queue *queue, struct kblk_reply *reply
 	unsigned long irq_flags;
 	blk_status_t status;
 	const char *fault;
-	bool closed;
+	bool finished;
 
-	if (unlikely(tag == KBLK_CALL_ID))
-		return take_answer(queue, reply);
+	if (unlikely(tag == KBLK_ADMIN_ID))
+		return handle_admin_reply(queue, reply);
 	if (unlikely(le32_to_cpu(reply->id) == KBLK_GOODBYE_ID))
-		return take_goodbye(queue->link, reply);
+		return handle_goodbye(queue->link, reply);
 
 	spin_lock_irqsave(&queue->lock, irq_flags);
 	if (queue->in_flight && tag < depth)
@@ -126,15 +128,15 @@ static const char *take_reply(struct kblk_queue *queue, struct kblk_reply *reply
 	req = slot->req;
 	slot->answered = true;
 	queue->replied_at = jiffies;
-	closed = !slot->keyed || (msg->invalidated && kfi_mr_invalidated(slot->mr, msg->key));
-	if (closed)
-		vacate(queue, slot);
+	finished = !slot->keyed || (msg->invalidated && kfi_mr_invalidated(slot->mr, msg->key));
+	if (finished)
+		free_slot(queue, slot);
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
 
-	status = kblk_cache_take_reply(queue->link, req, reply);
-	if (!closed) {
+	status = kblk_cache_handle_reply(queue->link, req, reply);
+	if (!finished) {
 		slot->status = status;
-		list_add_tail(&slot->link, &queue->to_revoke);
+		list_add_tail(&slot->link, &queue->to_invalidate);
 		return NULL;
 	}
 	if (reply->payload)
@@ -158,11 +160,11 @@ bool kblk_queue_receive(struct kfi_channel *chan, struct kfi_channel_msg *msg,
 			break;
 		}
 		at += sizeof(*reply) + le32_to_cpu(reply->payload);
-		fault = take_reply(context, reply, msg);
+		fault = kblk_handle_reply(context, reply, msg);
 	}
 	if (unlikely(fault))
 		kfi_channel_cut_off(chan, fault);
 	else
-		kblk_queue_revoke(context);
+		kblk_queue_invalidate(context);
 	return false;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Requests into commands, and as many commands as are ready into a message. */
+/* Turns requests into commands, and packs as many as are ready into each message. */
 #include <linux/highmem.h>
 #include <kfi_domain.h>
 #include "host.h"
@@ -40,7 +40,7 @@ static int refuse_unsupported(struct request *rq, unsigned int *limit, u32 max_b
 	return -EINVAL;
 }
 
-static int describe(struct kblk_link *link, struct kblk_command *command, struct request *rq)
+static int setup_command(struct kblk_link *link, struct kblk_command *command, struct request *rq)
 {
 	struct queue_limits *limits = &rq->q->limits;
 
@@ -77,9 +77,9 @@ static int describe(struct kblk_link *link, struct kblk_command *command, struct
 	return 0;
 }
 
-/* Returns -EINVAL for pages that no region could ever express. */
-static int open_region(struct kblk_queue *queue, struct kfid_mr *mr,
-		       struct request *rq, struct kblk_command *command)
+/* Returns -EINVAL for pages that no MR can map. */
+static int register_data(struct kblk_queue *queue, struct kfid_mr *mr,
+			 struct request *rq, struct kblk_command *command)
 {
 	struct kfi_mr_attr attr = {
 		.type = KFI_BVEC,
@@ -91,7 +91,7 @@ static int open_region(struct kblk_queue *queue, struct kfid_mr *mr,
 	ssize_t ret;
 
 	rq_for_each_bvec(bvec, rq, iter) {
-		if (attr.iov_count == queue->link->region_pages)
+		if (attr.iov_count == queue->link->mr_pages)
 			return -EINVAL;
 		queue->bvecs[attr.iov_count++] = bvec;
 	}
@@ -138,9 +138,9 @@ static int pack_request(struct kblk_queue *queue, struct outgoing *out,
 
 	if (!command)
 		return -ENOSPC;
-	ret = describe(queue->link, command, rq);
+	ret = setup_command(queue->link, command, rq);
 	if (!ret && keyed)
-		ret = open_region(queue, slot->mr, rq, command);
+		ret = register_data(queue, slot->mr, rq, command);
 	if (unlikely(ret == -EINVAL)) {
 		list_move_tail(&req->link, &out->failed);
 		return 0;
@@ -162,34 +162,34 @@ static int pack_request(struct kblk_queue *queue, struct outgoing *out,
 	return 0;
 }
 
-static void pack_call(struct outgoing *out, struct kblk_call *call)
+static void pack_admin(struct outgoing *out, struct kblk_admin_cmd *admin)
 {
-	struct kblk_command *command = next_command(out, call->payload_len);
+	struct kblk_command *command = next_command(out, admin->payload_len);
 
-	command->op = call->op;
-	command->id = cpu_to_le32(KBLK_CALL_ID);
-	memcpy(command + 1, call->payload, call->payload_len);
-	out->len += sizeof(*command) + call->payload_len;
-	call->sent = true;
+	command->op = admin->op;
+	command->id = cpu_to_le32(KBLK_ADMIN_ID);
+	memcpy(command + 1, admin->payload, admin->payload_len);
+	out->len += sizeof(*command) + admin->payload_len;
+	admin->sent = true;
 }
 
 /* Returns -ENOSPC if there is more to send, and 0 if not. */
-static int send_message(struct kblk_queue *queue, struct outgoing *out)
+static int kblk_send_message(struct kblk_queue *queue, struct outgoing *out)
 {
-	bool calling = queue->call && !queue->call->sent;
+	bool has_admin = queue->admin && !queue->admin->sent;
 	struct kfi_channel_send_attr send = {};
-	int ret = 0;
+	int ret = 0, err;
 
 	lockdep_assert_held(&queue->lock);
-	if ((!calling && list_empty(&queue->unsent)) || READ_ONCE(queue->link->error))
+	if ((!has_admin && list_empty(&queue->unsent)) || READ_ONCE(queue->link->error))
 		return 0;
 	out->buf = kfi_channel_get_buffer(queue->chan);
 	if (IS_ERR(out->buf))
 		return PTR_ERR(out->buf);
 	out->len = 0;
 
-	if (calling)
-		pack_call(out, queue->call);
+	if (has_admin)
+		pack_admin(out, queue->admin);
 	while (!ret && !list_empty(&queue->unsent))
 		ret = pack_request(queue, out, list_first_entry(&queue->unsent,
 								struct kblk_request, link));
@@ -198,7 +198,8 @@ static int send_message(struct kblk_queue *queue, struct outgoing *out)
 		return ret;
 	}
 	send.len = out->len;
-	return kfi_channel_post(queue->chan, out->buf, &send) ?: ret;
+	err = kfi_channel_post(queue->chan, out->buf, &send);
+	return err ?: ret;
 }
 
 void kblk_queue_send(struct kblk_queue *queue)
@@ -209,11 +210,11 @@ void kblk_queue_send(struct kblk_queue *queue)
 
 	do {
 		spin_lock_irqsave(&queue->lock, irq_flags);
-		ret = send_message(queue, &out);
+		ret = kblk_send_message(queue, &out);
 		spin_unlock_irqrestore(&queue->lock, irq_flags);
 	} while (ret == -ENOSPC);
 
-	/* After these two the channel calls back. */
+	/* After -EAGAIN or -ENOTCONN the channel calls back. */
 	if (unlikely(ret && ret != -EAGAIN && ret != -ENOTCONN))
 		kblk_link_fail(queue->link, ret);
 	if (unlikely(!list_empty(&out.failed)))

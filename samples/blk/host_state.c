@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Whether a disk serves, waits or has given up, and which targets it trusts. */
+/* The disk's state (live, reconnecting or failed), fencing, and validation of targets. */
 #define pr_fmt(fmt) "kfiblk" fmt
 
 #include <linux/log2.h>
@@ -25,8 +25,8 @@ bool kblk_is_reachable(struct kblk_disk *disk)
 	return reachable;
 }
 
-/* On a working path it is a fence that is awaited, which gets a request's time as well. */
-static unsigned long deadline(struct kblk_disk *disk)
+/* With a live link the disk is waiting for a fence, which gets a request timeout on top. */
+static unsigned long give_up_deadline(struct kblk_disk *disk)
 {
 	return disk->paused_at + (unsigned long)disk->settings->give_up * HZ +
 	       (has_live_link(disk) ? disk->tags.timeout : 0);
@@ -36,17 +36,17 @@ static void arm_give_up(struct kblk_disk *disk)
 {
 	if (!disk->serving && !disk->gave_up && !disk->stopping)
 		mod_delayed_work(kblk_io_wq, &disk->give_up_work,
-				 max_t(long, deadline(disk) - jiffies, 0));
+				 max_t(long, give_up_deadline(disk) - jiffies, 0));
 }
 
-static void give_up(struct work_struct *work)
+static void kblk_give_up_work(struct work_struct *work)
 {
 	struct kblk_disk *disk = container_of(to_delayed_work(work),
 					      struct kblk_disk, give_up_work);
 	LIST_HEAD(failed);
 
 	spin_lock_irq(&disk->lock);
-	if (!disk->serving && time_after_eq(jiffies, deadline(disk))) {
+	if (!disk->serving && time_after_eq(jiffies, give_up_deadline(disk))) {
 		pr_err_ratelimited("%d: no path for %u s; I/O fails until one is back\n",
 				   disk->index, disk->settings->give_up);
 		disk->gave_up = true;
@@ -63,7 +63,7 @@ void kblk_state_init(struct kblk_disk *disk)
 	spin_lock_init(&disk->lock);
 	INIT_LIST_HEAD(&disk->held);
 	init_waitqueue_head(&disk->wait);
-	INIT_DELAYED_WORK(&disk->give_up_work, give_up);
+	INIT_DELAYED_WORK(&disk->give_up_work, kblk_give_up_work);
 	disk->max_io = KBLK_MAX_IO;
 }
 
@@ -81,7 +81,7 @@ void kblk_state_stop(struct kblk_disk *disk)
 }
 
 /* Follows each change of a link or a fence, and unlocks. */
-static void update(struct kblk_disk *disk, unsigned long irq_flags)
+static void kblk_state_update(struct kblk_disk *disk, unsigned long irq_flags)
 	__releases(&disk->lock)
 {
 	bool serving = has_live_link(disk) && disk->fences_done == disk->fences_wanted;
@@ -89,7 +89,7 @@ static void update(struct kblk_disk *disk, unsigned long irq_flags)
 
 	if (disk->serving)
 		disk->paused_at = jiffies;
-	/* Pairs with dispatch(). */
+	/* Pairs with kblk_dispatch(). */
 	smp_store_release(&disk->serving, serving);
 	if (serving) {
 		disk->gave_up = false;
@@ -106,7 +106,7 @@ static bool is_block_size(u32 size, u32 most)
 	return is_power_of_2(size) && size >= SECTOR_SIZE && size <= most;
 }
 
-static bool makes_sense(const struct kblk_welcome *target)
+static bool export_info_is_valid(const struct kblk_export_info *target)
 {
 	u32 block = le32_to_cpu(target->block_size);
 	u32 discard = le32_to_cpu(target->max_discard);
@@ -124,7 +124,7 @@ static bool makes_sense(const struct kblk_welcome *target)
 	       (!discard || granularity);
 }
 
-static bool is_same_disk(const struct kblk_welcome *was, const struct kblk_welcome *now)
+static bool is_same_disk(const struct kblk_export_info *was, const struct kblk_export_info *now)
 {
 	if (was->start != now->start)
 		return false;
@@ -133,13 +133,13 @@ static bool is_same_disk(const struct kblk_welcome *was, const struct kblk_welco
 	return kblk_kept_power(was, now);
 }
 
-static const char *find_objection(struct kblk_disk *disk,
-				  const struct kblk_welcome *now, u32 max_io)
+static const char *check_target(struct kblk_disk *disk,
+				const struct kblk_export_info *now, u32 max_io)
 {
-	const struct kblk_welcome *was = &disk->target;
+	const struct kblk_export_info *was = &disk->target;
 	struct kblk_path *path;
 
-	if (!makes_sense(now))
+	if (!export_info_is_valid(now))
 		return "describes a disk that this machine cannot use";
 	if (!was->block_size)
 		return NULL;
@@ -160,9 +160,9 @@ static const char *find_objection(struct kblk_disk *disk,
 	return NULL;
 }
 
-static void adopt(struct kblk_link *link, const struct kblk_welcome *now)
+static void apply_export_info(struct kblk_link *link, const struct kblk_export_info *now)
 {
-	struct kblk_welcome *was = &link->disk->target;
+	struct kblk_export_info *was = &link->disk->target;
 
 	link->instance = now->instance;
 	link->max_discard = le32_to_cpu(now->max_discard);
@@ -170,40 +170,37 @@ static void adopt(struct kblk_link *link, const struct kblk_welcome *now)
 	link->write_cache = le32_to_cpu(now->flags) & KBLK_WRITE_CACHE;
 	if (!was->block_size)
 		*was = *now;
-	kblk_cache_take_welcome(link->disk, now);
+	kblk_cache_handle_info(link->disk, now);
 	was->instance = now->instance;
 	was->boot_id = now->boot_id;
 	was->diskseq = now->diskseq;
 }
 
 /* Makes a connected link live, if it leads to the right disk. */
-int kblk_link_admit(struct kblk_link *link, const struct kblk_welcome *welcome,
-		    char *why)
+int kblk_link_admit(struct kblk_link *link, const struct kblk_export_info *info, char *why)
 {
 	/* A request that starts inside a page touches one more. */
-	u32 max_io = min_t(u32, (link->region_pages - 1) * PAGE_SIZE,
-			   le32_to_cpu(welcome->max_io) & PAGE_MASK);
+	u32 max_io = min_t(u32, (link->mr_pages - 1) * PAGE_SIZE,
+			   le32_to_cpu(info->max_io) & PAGE_MASK);
 	struct kblk_path *path = link->path;
 	struct kblk_disk *disk = link->disk;
 	unsigned long irq_flags;
-	const char *objection;
+	const char *fault;
 
 	spin_lock_irqsave(&disk->lock, irq_flags);
-	objection = link->error ? "closed the connection" :
-				  find_objection(disk, welcome, max_io);
-	if (objection) {
+	fault = link->error ? "closed the connection" : check_target(disk, info, max_io);
+	if (fault) {
 		spin_unlock_irqrestore(&disk->lock, irq_flags);
-		return kblk_explain(why, -ESTALE, "%pISpc %s", &path->route.addr,
-				    objection);
+		return kblk_explain(why, -ESTALE, "%pISpc %s", &path->route.addr, fault);
 	}
-	adopt(link, welcome);
+	apply_export_info(link, info);
 	disk->max_io = min(disk->max_io, max_io);
 	path->admitted = true;
 	path->connects++;
 	path->error[0] = '\0';
 	strscpy(path->nic, path->route.info->domain_attr->name, sizeof(path->nic));
 	rcu_assign_pointer(path->live, link);
-	update(disk, irq_flags);
+	kblk_state_update(disk, irq_flags);
 	return 0;
 }
 
@@ -230,7 +227,7 @@ void kblk_link_fail(struct kblk_link *link, int cause)
 	path->failed_generation = link->generation;
 	kblk_explain(path->error, 0, "%s", kfi_strerror(cause));
 	disk->fences_wanted++;
-	update(disk, irq_flags);
+	kblk_state_update(disk, irq_flags);
 }
 
 /* Returns 0 if no fence is needed, or else a number for kblk_fence_done(). */
@@ -254,5 +251,5 @@ void kblk_fence_done(struct kblk_disk *disk, u64 number)
 
 	spin_lock_irqsave(&disk->lock, irq_flags);
 	disk->fences_done = max(disk->fences_done, number);
-	update(disk, irq_flags);
+	kblk_state_update(disk, irq_flags);
 }

@@ -17,7 +17,7 @@ static const struct config_item_type root_type = {
 
 static struct configfs_subsystem subsystem;
 
-static int __init register_folders(void)
+static int __init register_configfs(void)
 {
 	mutex_init(&subsystem.su_mutex);
 	config_group_init_type_name(&subsystem.su_group, "kfi_blk", &root_type);
@@ -42,7 +42,7 @@ static int __init kblk_init(void)
 	kblk_target_wq = alloc_workqueue("kfi_blk_target", WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
 	if (!kblk_target_wq)
 		goto destroy_host;
-	ret = register_folders();
+	ret = register_configfs();
 	if (!ret)
 		return 0;
 

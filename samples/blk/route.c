@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* From an address as it was typed to a provider and a NIC. */
+/* Resolves an address to a provider and a NIC. */
 #include <linux/in6.h>
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
@@ -45,7 +45,7 @@ int kblk_parse_addresses(const char *list, struct sockaddr_storage *addrs,
 	return count ?: kblk_explain(why, -EINVAL, "no address is given");
 }
 
-static int look_up(struct kblk_route *route, char *why)
+static int kblk_route_resolve(struct kblk_route *route, char *why)
 {
 	const struct kfi_info *hints = route->hints;
 	const char *provider = hints->fabric_attr->prov_name;
@@ -80,6 +80,7 @@ int kblk_route_open(struct kblk_route *route, const char *provider,
 		     sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
 	struct kfi_info *hints = kfi_allocinfo();
 	void *addr;
+	int ret;
 
 	if (!hints)
 		return -ENOMEM;
@@ -102,8 +103,10 @@ int kblk_route_open(struct kblk_route *route, const char *provider,
 	if (!addr || !hints->fabric_attr->prov_name)
 		return -ENOMEM;
 
-	return look_up(route, why) ?:
-	       kfi_fabric(route->info->fabric_attr, &route->fabric, NULL);
+	ret = kblk_route_resolve(route, why);
+	if (ret)
+		return ret;
+	return kfi_fabric(route->info->fabric_attr, &route->fabric, NULL);
 }
 
 /*
@@ -112,8 +115,7 @@ int kblk_route_open(struct kblk_route *route, const char *provider,
  */
 int kblk_route_refresh(struct kblk_route *route, char *why)
 {
-	return net_eq(route->net, current->nsproxy->net_ns) ?
-	       look_up(route, why) : 0;
+	return net_eq(route->net, current->nsproxy->net_ns) ? kblk_route_resolve(route, why) : 0;
 }
 
 void kblk_route_close(struct kblk_route *route)

@@ -2,16 +2,16 @@
 /*
  * The target.
  *
- * A port listens at one address, for any number of exports. An export has a
- * realm, which is a domain, for each NIC that clients come through; with
- * isolation, for each client. A realm has a lane for each CPU: a pool of message
- * buffers and a stock of mapped data buffers, which its connections share.
+ * A port listens at one address, for any number of exports. An export has a domain
+ * for each NIC that hosts come through; with isolation, for each session. A domain has
+ * a pool for each CPU, of message buffers and registered data buffers, which the
+ * connections on that CPU share.
  *
- * Callbacks only take note. Each connection's work does the rest, and alone
+ * Callbacks only record events. Each connection's work does the rest, and alone
  * touches its commands, so they need no lock.
  *
  * Lock order: the list of ports, a port, an export's setup_lock, then one of an
- * export's lock, its write order's and a lane's, and last a connection's.
+ * export's lock, its write order's and a pool's, and last a connection's.
  */
 #ifndef _KBLK_TARGET_H
 #define _KBLK_TARGET_H
@@ -25,9 +25,9 @@
 /* Data buffers are as large as the page allocator readily gives. */
 #define KBLK_BUFFER_SIZE	PAGE_ALIGN((size_t)SZ_32K)
 #define KBLK_IO_BUFFERS		DIV_ROUND_UP(KBLK_MAX_IO, KBLK_BUFFER_SIZE)
-#define KBLK_LANE_BUFFERS	(8 * KBLK_IO_BUFFERS)
+#define KBLK_POOL_BUFFERS	(8 * KBLK_IO_BUFFERS)
 /* One connection that stalls leaves half for the others. */
-#define KBLK_CONN_BUFFERS	(KBLK_LANE_BUFFERS / 2)
+#define KBLK_CONN_BUFFERS	(KBLK_POOL_BUFFERS / 2)
 #define KBLK_MAX_SEGMENTS	8
 /* With less than 3, each lone command would be answered by a credit update first. */
 #define KBLK_MIN_WINDOW		4U
@@ -49,7 +49,7 @@ struct kblk_target_settings {
 	u32 keepalive_ms;
 };
 
-/* An export's place on a port. */
+/* Links an export to a port. */
 struct kblk_binding {
 	struct list_head link;
 	struct kblk_port *port;
@@ -78,25 +78,25 @@ struct kblk_export {
 	__le64 name_hash;
 	struct kfi_bdev backing;
 	struct kfi_affinity near;
-	struct kblk_welcome welcome;
+	struct kblk_export_info info;
 	/* Marks the sectors of a read's buffers. It never leaves the target. */
 	u64 poison;
-	/* Set for good: the medium has gone, or the export is ending. */
+	/* Set for good: the medium has gone, or the export is shutting down. */
 	bool medium_gone;
 	bool closing;
-	/* The flush of an export that is ending is over, with this status. */
+	/* The flush at shutdown has completed, with this status. */
 	bool flushed;
 	u8 flush_status;
 	unsigned int allowed_count;
 	struct kfi_prefix allowed[KBLK_MAX_ALLOWED];
 	struct kblk_binding bindings[KBLK_MAX_PATHS];
 
-	/* Guards the next three, and the realms' lanes and counts of users. */
+	/* Guards the next three, and the domains' pools and user counts. */
 	struct mutex setup_lock;
-	struct list_head realms;
+	struct list_head domains;
 	u64 memory;
-	/* The data buffers of closed lanes, kept for hosts that reconnect. */
-	struct list_head idle_stocks;
+	/* The data buffers of closed pools, kept for hosts that reconnect. */
+	struct list_head idle_sets;
 	struct delayed_work trim_work;
 
 	struct kblk_order order;
@@ -108,29 +108,31 @@ struct kblk_export {
 	wait_queue_head_t conn_gone;
 };
 
-struct kblk_lane {
-	struct kblk_realm *realm;
-	struct kfi_pool *pool;
-	struct kblk_stock *stock;
+/* A per-CPU pool. */
+struct kblk_pool {
+	struct kblk_domain *dom;
+	struct kfi_pool *msg_pool;
+	struct kblk_buffer_set *buffer_set;
 	unsigned int users;
 	int cpu;
-	/* Guards the rest, and the connections' starved_link. */
+	/* Guards the rest, and the connections' wait_link. */
 	spinlock_t lock;
 	struct list_head free;
 	unsigned int free_count;
 	/* Connections that wait for buffers, which they get in this order. */
-	struct list_head starved;
+	struct list_head waiters;
 };
 
-struct kblk_realm {
+/* A per-NIC domain. */
+struct kblk_domain {
 	struct list_head link;
 	struct kfid_fabric *fabric;
 	struct kfid_domain *domain;
 	char nic[KFI_NAME_MAX];
 	__le64 session;
 	unsigned int users;
-	unsigned int lane_count;
-	struct kblk_lane lanes[];
+	unsigned int pool_count;
+	struct kblk_pool pools[];
 };
 
 struct kblk_buffer {
@@ -178,14 +180,14 @@ struct kblk_io {
 	struct bio_vec bvecs[KBLK_IO_BUFFERS];
 };
 
-/* A lane's data buffers, on one NUMA node. */
-struct kblk_stock {
+/* A pool's data buffers, on one NUMA node. */
+struct kblk_buffer_set {
 	struct list_head link;
 	int node;
 	struct kblk_io *ios;
 };
 
-/* A connection's part in the order of writes. Its work's own, unless noted. */
+/* A connection's write ordering state. Only its work touches it, unless noted. */
 struct kblk_writer {
 	/* Tracked writes that may not go to the device yet. */
 	struct list_head waiting;
@@ -204,17 +206,17 @@ struct kblk_writer {
 
 struct kblk_conn {
 	struct kblk_export *export;
-	struct kblk_lane *lane;
+	struct kblk_pool *pool;
 	struct kfi_channel *chan;
 	struct kblk_connect peer;
 	struct sockaddr_storage source;
 	unsigned int segments;
 	struct list_head link;
-	struct list_head starved_link;
+	struct list_head wait_link;
 	struct work_struct work;
 	struct work_struct free_work;
 	struct delayed_work watchdog;
-	unsigned int strikes;
+	unsigned int stalls;
 	unsigned long finished_before;
 	u64 ping_before;
 
@@ -222,11 +224,11 @@ struct kblk_conn {
 	spinlock_t lock;
 	struct list_head arrived;
 	struct list_head done;
-	bool news;
-	bool ended;
+	bool wake_pending;
+	bool disconnected;
 	bool scheduled;
 
-	/* The work's own. The watchdog reads some. */
+	/* Only the work writes these. The watchdog reads some. */
 	struct list_head messages;
 	size_t parsed;
 	struct list_head to_fetch;
@@ -240,7 +242,7 @@ struct kblk_conn {
 	unsigned long finished;
 	/* A device whose queue is full makes the work sleep. */
 	bool submitting;
-	bool greeted;
+	bool hello_done;
 	/* The host has agreed to KBLK_FEATURE_CACHE_STATE. */
 	bool tracks_cache;
 	bool said_goodbye;
@@ -271,19 +273,19 @@ int kblk_bind(struct kblk_binding *binding, const struct sockaddr_storage *addr,
 void kblk_unbind(struct kblk_binding *binding);
 void kblk_port_put(struct kblk_port *port);
 
-/* target_stock.c */
-void kblk_stocks_init(struct kblk_export *export);
-void kblk_stocks_free(struct kblk_export *export);
-struct kblk_stock *kblk_stock_get(struct kblk_export *export, int node);
-void kblk_stock_put(struct kblk_export *export, struct kblk_stock *stock);
+/* target_buffers.c */
+void kblk_buffer_sets_init(struct kblk_export *export);
+void kblk_buffer_sets_free(struct kblk_export *export);
+struct kblk_buffer_set *kblk_buffer_set_get(struct kblk_export *export, int node);
+void kblk_buffer_set_put(struct kblk_export *export, struct kblk_buffer_set *set);
 
-/* target_lane.c */
-struct kblk_lane *kblk_lane_get(struct kblk_export *export, struct kfid_fabric *fabric,
+/* target_pool.c */
+struct kblk_pool *kblk_pool_get(struct kblk_export *export, struct kfid_fabric *fabric,
 				struct kfi_info *info, __le64 session);
-void kblk_lane_put(struct kblk_export *export, struct kblk_lane *lane);
+void kblk_pool_put(struct kblk_export *export, struct kblk_pool *pool);
 struct kblk_io *kblk_io_get(struct kblk_conn *conn, unsigned int count);
 void kblk_io_put(struct kblk_io *io);
-void kblk_lane_stop_waiting(struct kblk_conn *conn);
+void kblk_pool_stop_waiting(struct kblk_conn *conn);
 
 /* target_conn.c */
 int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
@@ -293,14 +295,14 @@ void kblk_conn_io_done(struct kblk_io *io);
 void kblk_conn_cut_off(struct kblk_conn *conn, const char *why);
 
 /* target_command.c */
-void kblk_take_commands(struct kblk_conn *conn);
+void kblk_parse_commands(struct kblk_conn *conn);
 
 /* target_order.c */
 void kblk_order_init(struct kblk_order *order);
 void kblk_order_join(struct kblk_conn *conn);
 void kblk_order_leave(struct kblk_conn *conn);
 bool kblk_order_begin(struct kblk_io *io);
-void kblk_order_end(struct kblk_io *io);
+void kblk_order_complete(struct kblk_io *io);
 void kblk_order_advance(struct kblk_conn *conn);
 
 /* target_bio.c */

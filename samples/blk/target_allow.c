@@ -23,24 +23,24 @@ bool kblk_export_allows(const struct kblk_export *export,
 }
 
 /*
- * A reserved source port shows privilege. There are too few for every queue, so a
- * connection also vouches for others of its session, whose number only the two
- * kernels know.
+ * A reserved source port shows privilege. There are too few for every queue, so one
+ * connection also authorizes the others of its session, whose id only the two kernels
+ * know.
  */
 bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_request *req)
 {
 	const struct kblk_connect *peer = req->data;
 	struct kblk_conn *conn;
-	bool vouched = false;
+	bool authorized = false;
 
 	if (req->reserved_port)
 		return true;
 	spin_lock(&export->lock);
 	list_for_each_entry(conn, &export->conns, link)
-		vouched |= conn->peer.session == peer->session &&
+		authorized |= conn->peer.session == peer->session &&
 			   is_same_host(&conn->source, req->peer);
 	spin_unlock(&export->lock);
-	return vouched;
+	return authorized;
 }
 
 static int add_subnet(struct kblk_export *export, char *word, char *why)

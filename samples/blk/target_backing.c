@@ -34,24 +34,24 @@ static __le32 range_limit(struct block_device *bdev, u64 sectors)
 static void describe_backing(struct kblk_export *export)
 {
 	struct block_device *bdev = export->backing.bdev;
-	struct kblk_welcome *welcome = &export->welcome;
+	struct kblk_export_info *info = &export->info;
 	u32 granularity = max(bdev_discard_granularity(bdev),
 			      bdev_logical_block_size(bdev));
 
-	welcome->sectors = cpu_to_le64(bdev_nr_sectors(bdev));
-	welcome->flags = cpu_to_le32((export->settings->read_only ? KBLK_READ_ONLY : 0) |
+	info->sectors = cpu_to_le64(bdev_nr_sectors(bdev));
+	info->flags = cpu_to_le32((export->settings->read_only ? KBLK_READ_ONLY : 0) |
 				     (bdev_write_cache(bdev) ? KBLK_WRITE_CACHE : 0));
-	welcome->block_size = cpu_to_le32(bdev_logical_block_size(bdev));
-	welcome->physical_block_size = cpu_to_le32(bdev_physical_block_size(bdev));
-	welcome->max_io = cpu_to_le32(KBLK_MAX_IO);
-	welcome->max_discard = range_limit(bdev, bdev_max_discard_sectors(bdev));
-	if (welcome->max_discard)
-		welcome->discard_granularity = range_limit(bdev, granularity >> SECTOR_SHIFT);
-	welcome->max_write_zeroes = range_limit(bdev, bdev_write_zeroes_sectors(bdev));
-	welcome->instance = cpu_to_le64(get_random_u64());
-	welcome->diskseq = cpu_to_le64(bdev->bd_disk->diskseq);
-	welcome->start = cpu_to_le64(get_start_sect(bdev));
-	memcpy(welcome->serial, export->settings->serial, sizeof(welcome->serial));
+	info->block_size = cpu_to_le32(bdev_logical_block_size(bdev));
+	info->physical_block_size = cpu_to_le32(bdev_physical_block_size(bdev));
+	info->max_io = cpu_to_le32(KBLK_MAX_IO);
+	info->max_discard = range_limit(bdev, bdev_max_discard_sectors(bdev));
+	if (info->max_discard)
+		info->discard_granularity = range_limit(bdev, granularity >> SECTOR_SHIFT);
+	info->max_write_zeroes = range_limit(bdev, bdev_write_zeroes_sectors(bdev));
+	info->instance = cpu_to_le64(get_random_u64());
+	info->diskseq = cpu_to_le64(bdev->bd_disk->diskseq);
+	info->start = cpu_to_le64(get_start_sect(bdev));
+	memcpy(info->serial, export->settings->serial, sizeof(info->serial));
 	export->poison = get_random_u64();
 	kfi_affinity_from_device(&export->near, disk_to_dev(bdev->bd_disk));
 }
@@ -93,7 +93,7 @@ bool kblk_medium_is_present(struct kblk_export *export)
 
 	if (unlikely(READ_ONCE(export->medium_gone)))
 		return false;
-	if (likely(READ_ONCE(disk->diskseq) == le64_to_cpu(export->welcome.diskseq) &&
+	if (likely(READ_ONCE(disk->diskseq) == le64_to_cpu(export->info.diskseq) &&
 		   !test_bit(GD_DEAD, &disk->state) && get_capacity(disk)))
 		return true;
 	WRITE_ONCE(export->medium_gone, true);
@@ -143,7 +143,7 @@ int kblk_backing_flush(struct kblk_export *export)
 	if (ret)
 		kblk_note_error(export, REQ_PREFLUSH);
 	if (!kblk_medium_is_present(export) &&
-	    (bdev_write_cache(bdev) || (le32_to_cpu(export->welcome.flags) & KBLK_WRITE_CACHE)))
+	    (bdev_write_cache(bdev) || (le32_to_cpu(export->info.flags) & KBLK_WRITE_CACHE)))
 		return -ENOMEDIUM;
 	return ret;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A command's way through the backing device. */
+/* Submits commands to the backing device, and completes them. */
 #include "target.h"
 
 #define SECTOR_WORDS	(SECTOR_SIZE / sizeof(u64))
@@ -45,7 +45,7 @@ static blk_opf_t bio_opf(const struct kblk_command *command)
 	case KBLK_OP_READ:
 		return REQ_OP_READ;
 	case KBLK_OP_WRITE:
-		/* As direct I/O is marked, which writeback throttling spares. */
+		/* Marked like direct I/O, which writeback throttling exempts. */
 		return REQ_OP_WRITE | REQ_SYNC | REQ_IDLE |
 		       (command->flags & KBLK_FUA ? REQ_FUA : 0);
 	case KBLK_OP_DISCARD:
@@ -57,7 +57,7 @@ static blk_opf_t bio_opf(const struct kblk_command *command)
 	}
 }
 
-static void bio_done(struct bio *bio)
+static void kblk_bio_end_io(struct bio *bio)
 {
 	struct kblk_io *io = container_of(bio, struct kblk_io, bio);
 
@@ -67,7 +67,7 @@ static void bio_done(struct bio *bio)
 	kblk_conn_io_done(io);
 }
 
-static void submit_io(struct kblk_io *io)
+static void kblk_submit_io(struct kblk_io *io)
 {
 	const struct kblk_command *command = &io->command;
 	bool has_data = command->op == KBLK_OP_READ || command->op == KBLK_OP_WRITE;
@@ -80,7 +80,7 @@ static void submit_io(struct kblk_io *io)
 		io->flush_errors = kblk_flush_errors(io->conn->export);
 	bio_init(bio, io->conn->export->backing.bdev, has_data ? io->bvecs : NULL,
 		 has_data ? io->count : 0, bio_opf(command));
-	bio->bi_end_io = bio_done;
+	bio->bi_end_io = kblk_bio_end_io;
 	for (i = 0; has_data && i < io->count; i++)
 		__bio_add_page(bio, virt_to_page(io->buffers[i]->data),
 			       kblk_bytes_in_buffer(io, i), 0);
@@ -117,7 +117,7 @@ void kblk_submit(struct kblk_conn *conn)
 	do {
 		io = list_first_entry(&conn->to_submit, struct kblk_io, link);
 		list_del(&io->link);
-		submit_io(io);
+		kblk_submit_io(io);
 	} while (!list_empty(&conn->to_submit) && time_is_after_eq_jiffies(deadline));
 	blk_finish_plug(&plug);
 	WRITE_ONCE(conn->submitting, false);
@@ -128,7 +128,7 @@ static void leave_disk(struct kblk_io *io)
 	struct kblk_conn *conn = io->conn;
 
 	WRITE_ONCE(conn->buffers_on_disk, conn->buffers_on_disk - io->count);
-	kblk_order_end(io);
+	kblk_order_complete(io);
 }
 
 static void finish_bio(struct kblk_io *io)
@@ -152,7 +152,7 @@ static void finish_bio(struct kblk_io *io)
 	list_add_tail(&io->link, &io->conn->to_answer);
 }
 
-/* Takes a command on from the stage that has just ended. */
+/* Advances a command from the stage that has just completed. */
 void kblk_io_continue(struct kblk_io *io)
 {
 	if (io->stage == KBLK_IO_ON_DISK)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Checks what a host sends, and starts each command. Nothing else trusts the peer. */
+/* Validates and starts commands. The rest of the target relies on these checks. */
 #include "target.h"
 
 /* Each of the checks returns NULL, or what is wrong. */
-static const char *check_range(const struct kblk_welcome *disk,
+static const char *check_range(const struct kblk_export_info *disk,
 			       const struct kblk_command *command, __le32 most)
 {
 	u32 length = le32_to_cpu(command->length);
@@ -35,15 +35,15 @@ static const char *check_form(const struct kblk_command *command, u8 flags,
 static const char *check_command(const struct kblk_conn *conn,
 				 const struct kblk_command *command, size_t left)
 {
-	const struct kblk_welcome *disk = &conn->export->welcome;
-	u32 carried;
+	const struct kblk_export_info *disk = &conn->export->info;
+	u32 inline_len;
 
 	if (left < sizeof(*command) ||
 	    le32_to_cpu(command->payload) > left - sizeof(*command))
 		return "a command that is cut short";
-	if (command->op == KBLK_OP_HELLO ? conn->greeted : !conn->greeted)
+	if (command->op == KBLK_OP_HELLO ? conn->hello_done : !conn->hello_done)
 		return "a hello that is missing or repeated";
-	carried = command->flags & KBLK_KEYED ? 0 : le32_to_cpu(command->length);
+	inline_len = command->flags & KBLK_KEYED ? 0 : le32_to_cpu(command->length);
 
 	switch (command->op) {
 	case KBLK_OP_HELLO:
@@ -52,12 +52,12 @@ static const char *check_command(const struct kblk_conn *conn,
 		return conn->fence ? "a second fence" :
 		       check_form(command, 0, sizeof(struct kblk_fence));
 	case KBLK_OP_READ:
-		if (carried > KBLK_MSG_SIZE - sizeof(struct kblk_reply))
+		if (inline_len > KBLK_MSG_SIZE - sizeof(struct kblk_reply))
 			return "a read too long for a message";
 		return check_form(command, KBLK_KEYED, 0) ?:
 		       check_range(disk, command, disk->max_io);
 	case KBLK_OP_WRITE:
-		return check_form(command, KBLK_KEYED | KBLK_FUA, carried) ?:
+		return check_form(command, KBLK_KEYED | KBLK_FUA, inline_len) ?:
 		       check_range(disk, command, disk->max_io);
 	case KBLK_OP_FLUSH:
 		return check_form(command, 0, 0);
@@ -76,38 +76,38 @@ static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
 {
 	struct kblk_conn *conn = io->conn;
 	struct kblk_export *export = conn->export;
-	struct kblk_welcome *welcome = io->buffer.data;
+	struct kblk_export_info *info = io->buffer.data;
 	struct kfi_channel_status status;
 
 	kfi_channel_query(conn->chan, &status);
 	if (status.msg_size < KBLK_MSG_SIZE) {
 		kblk_conn_cut_off(conn, "a message size that is too small");
 	} else if (memcmp(hello->name, export->name, sizeof(hello->name))) {
-		/* The hashes met by chance. Its next command is its last. */
+		/* A hash collision. The next command will disconnect the host. */
 		io->status = KBLK_NO_EXPORT;
 	} else {
-		*welcome = export->welcome;
-		welcome->features = hello->features & cpu_to_le64(KBLK_FEATURES);
-		conn->tracks_cache = le64_to_cpu(welcome->features) & KBLK_FEATURE_CACHE_STATE;
+		*info = export->info;
+		info->features = hello->features & cpu_to_le64(KBLK_FEATURES);
+		conn->tracks_cache = le64_to_cpu(info->features) & KBLK_FEATURE_CACHE_STATE;
 		if (conn->tracks_cache)
-			welcome->flush_errors = kblk_flush_errors(export);
-		io->reply_payload = sizeof(export->welcome);
-		WRITE_ONCE(conn->greeted, true);
+			info->flush_errors = kblk_flush_errors(export);
+		io->reply_payload = sizeof(export->info);
+		WRITE_ONCE(conn->hello_done, true);
 	}
 	list_add_tail(&io->link, &conn->to_answer);
 }
 
 /*
- * A host that does not track the cache sends no flush if the welcome showed none.
+ * A host that does not track the cache sends no flush if the export info showed none.
  * The device may get one later, so its writes must go through.
  */
 static bool must_write_through(const struct kblk_conn *conn, u8 op)
 {
 	return !conn->tracks_cache && (op == KBLK_OP_WRITE || op == KBLK_OP_WRITE_ZEROES) &&
-	       !(le32_to_cpu(conn->export->welcome.flags) & KBLK_WRITE_CACHE);
+	       !(le32_to_cpu(conn->export->info.flags) & KBLK_WRITE_CACHE);
 }
 
-static void start(struct kblk_io *io, const struct kblk_command *command)
+static void kblk_io_start(struct kblk_io *io, const struct kblk_command *command)
 {
 	struct kblk_conn *conn = io->conn;
 
@@ -129,7 +129,7 @@ static void start(struct kblk_io *io, const struct kblk_command *command)
 }
 
 /* Returns false if the rest of the message has to wait. */
-static bool take_message(struct kblk_conn *conn, const struct kfi_channel_msg *msg)
+static bool parse_message(struct kblk_conn *conn, const struct kfi_channel_msg *msg)
 {
 	const struct kblk_command *command;
 	unsigned int buffers;
@@ -149,17 +149,17 @@ static bool take_message(struct kblk_conn *conn, const struct kfi_channel_msg *m
 		if (!io)
 			break;
 		conn->parsed += sizeof(*command) + le32_to_cpu(command->payload);
-		start(io, command);
+		kblk_io_start(io, command);
 	}
 	return conn->parsed == msg->len;
 }
 
-void kblk_take_commands(struct kblk_conn *conn)
+void kblk_parse_commands(struct kblk_conn *conn)
 {
 	struct kfi_channel_msg *msg, *next;
 
 	list_for_each_entry_safe(msg, next, &conn->messages, link) {
-		if (!take_message(conn, msg))
+		if (!parse_message(conn, msg))
 			return;
 		conn->parsed = 0;
 		list_del(&msg->link);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The exports folder in configfs. */
+/* The exports directory in configfs. */
 #include <linux/module.h>
 #include <linux/slab.h>
 #include "config.h"
@@ -34,8 +34,7 @@ static int print_size(void *running, char *page)
 {
 	struct kblk_export *export = running;
 
-	return sprintf(page, "%llu\n",
-		       le64_to_cpu(export->welcome.sectors) << SECTOR_SHIFT);
+	return sprintf(page, "%llu\n", le64_to_cpu(export->info.sectors) << SECTOR_SHIFT);
 }
 
 KBLK_STATUS(size);
@@ -59,11 +58,11 @@ KBLK_STATUS(connections);
 static int print_domains(void *running, char *page)
 {
 	struct kblk_export *export = running;
-	struct list_head *realm;
+	struct list_head *pos;
 	unsigned int count = 0;
 
 	mutex_lock(&export->setup_lock);
-	list_for_each(realm, &export->realms)
+	list_for_each(pos, &export->domains)
 		count++;
 	mutex_unlock(&export->setup_lock);
 	return sprintf(page, "%u\n", count);
@@ -85,13 +84,13 @@ static const struct config_item_type export_type = {
 	.ct_owner = THIS_MODULE,
 };
 
-static void *start(struct kblk_item *item)
+static void *kblk_export_start(struct kblk_item *item)
 {
 	return kblk_export(config_item_name(&item->item), settings(&item->item),
 			   item->error);
 }
 
-static int stop(struct kblk_item *item, bool force)
+static int kblk_export_stop(struct kblk_item *item, bool force)
 {
 	int ret = kblk_unexport(item->running, item->error);
 
@@ -108,8 +107,8 @@ static struct config_item *make_export(struct config_group *group, const char *n
 	new = kzalloc(sizeof(*new), GFP_KERNEL);
 	if (!new)
 		return ERR_PTR(-ENOMEM);
-	new->item.start = start;
-	new->item.stop = stop;
+	new->item.start = kblk_export_start;
+	new->item.stop = kblk_export_stop;
 	strscpy(new->settings.provider, KBLK_DEFAULT_PROVIDER, KFI_NAME_MAX);
 	new->settings.max_connections = 512;
 	new->settings.max_memory = 2048;

@@ -1,19 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A connection's life on the target, and the work that serves it. */
+/*
+ * A connection on the target. Its work runs on its pool's CPU: it parses commands,
+ * submits bios and sends replies. After a disconnect it drops the commands that are not
+ * on the backing device, waits for the rest, and only then lets a fence complete.
+ */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include "target.h"
 
 #define TX_DEPTH	128
 #define READ_DEPTH	16
-/* Keep-alive times at whose end a peer has been found owing, and no further on. */
-#define MAX_STRIKES	2
+/* Consecutive keep-alive periods without progress after which a peer is disconnected. */
+#define MAX_STALLS	2
 
 static void schedule_conn(struct kblk_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 	if (!conn->scheduled)
-		queue_work_on(conn->lane->cpu, kblk_io_wq, &conn->work);
+		queue_work_on(conn->pool->cpu, kblk_io_wq, &conn->work);
 	conn->scheduled = true;
 }
 
@@ -22,7 +26,7 @@ void kblk_conn_wake(struct kblk_conn *conn)
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&conn->lock, irq_flags);
-	conn->news = true;
+	conn->wake_pending = true;
 	schedule_conn(conn);
 	spin_unlock_irqrestore(&conn->lock, irq_flags);
 }
@@ -45,41 +49,40 @@ void kblk_conn_cut_off(struct kblk_conn *conn, const char *why)
 	kfi_channel_cut_off(conn->chan, why);
 }
 
-static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg,
-		       void *context)
+static bool kblk_conn_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
 {
 	struct kblk_conn *conn = context;
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&conn->lock, irq_flags);
 	list_add_tail(&msg->link, &conn->arrived);
-	conn->news = true;
+	conn->wake_pending = true;
 	schedule_conn(conn);
 	spin_unlock_irqrestore(&conn->lock, irq_flags);
 	return true;
 }
 
-static void on_resume(struct kfi_channel *chan, void *context)
+static void kblk_conn_resume(struct kfi_channel *chan, void *context)
 {
 	kblk_conn_wake(context);
 }
 
-static void on_ended(struct kfi_channel *chan, int cause, void *context)
+static void kblk_conn_disconnected(struct kfi_channel *chan, int cause, void *context)
 {
 	struct kblk_conn *conn = context;
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&conn->lock, irq_flags);
-	conn->ended = true;
-	conn->news = true;
+	conn->disconnected = true;
+	conn->wake_pending = true;
 	schedule_conn(conn);
 	spin_unlock_irqrestore(&conn->lock, irq_flags);
 }
 
 static const struct kfi_channel_ops channel_ops = {
-	.message = on_message,
-	.resume = on_resume,
-	.ended = on_ended,
+	.message = kblk_conn_message,
+	.resume = kblk_conn_resume,
+	.ended = kblk_conn_disconnected,
 };
 
 static void continue_ios(struct kblk_conn *conn)
@@ -94,8 +97,8 @@ static void continue_ios(struct kblk_conn *conn)
 		kblk_io_continue(io);
 }
 
-/* Ends the connections that the fence names, and answers once they are gone. */
-static void pursue_fence(struct kblk_conn *conn)
+/* Disconnects the connections that the fence names, and answers once they are gone. */
+static void process_fence(struct kblk_conn *conn)
 {
 	const struct kblk_fence *fence = conn->fence->buffer.data;
 	struct kblk_export *export = conn->export;
@@ -118,14 +121,14 @@ static void pursue_fence(struct kblk_conn *conn)
 	}
 }
 
-/* Drops all that the backing device does not have. */
-static void abandon(struct kblk_conn *conn)
+/* Drops every command that has not been submitted to the backing device. */
+static void kblk_conn_abort(struct kblk_conn *conn)
 {
 	struct kfi_channel_msg *msg, *next_msg;
 	struct kblk_io *io, *next;
 
 	conn->broken = true;
-	kblk_lane_stop_waiting(conn);
+	kblk_pool_stop_waiting(conn);
 	list_for_each_entry_safe(msg, next_msg, &conn->messages, link)
 		kfi_channel_release(msg);
 	INIT_LIST_HEAD(&conn->messages);
@@ -147,7 +150,7 @@ static bool may_serve(struct kblk_export *export)
 }
 
 /* No command is started or answered any more. The host sends them again. */
-static void wind_down(struct kblk_conn *conn)
+static void kblk_conn_quiesce(struct kblk_conn *conn)
 {
 	struct kblk_export *export = conn->export;
 	bool flushed;
@@ -163,54 +166,54 @@ static void wind_down(struct kblk_conn *conn)
 		kblk_say_goodbye(conn);
 }
 
-static void serve(struct kblk_conn *conn)
+static void kblk_conn_process(struct kblk_conn *conn)
 {
 	continue_ios(conn);
 	if (likely(may_serve(conn->export))) {
-		kblk_take_commands(conn);
+		kblk_parse_commands(conn);
 		kblk_order_advance(conn);
 		kblk_submit(conn);
 		/* A fast device has finished by now. */
 		continue_ios(conn);
 		kblk_order_advance(conn);
 	}
-	/* Asked again, since what has just finished may be of another medium. */
+	/* Check again: what has just completed may have come from another medium. */
 	if (unlikely(!may_serve(conn->export))) {
-		wind_down(conn);
+		kblk_conn_quiesce(conn);
 		return;
 	}
 	if (unlikely(conn->fence))
-		pursue_fence(conn);
+		process_fence(conn);
 	kblk_transmit(conn);
 }
 
-static void run(struct work_struct *work)
+static void kblk_conn_work(struct work_struct *work)
 {
 	struct kblk_conn *conn = container_of(work, struct kblk_conn, work);
 	unsigned int noio = memalloc_noio_save();
-	bool ended;
+	bool disconnected;
 
 	spin_lock_irq(&conn->lock);
 	list_splice_tail_init(&conn->arrived, &conn->messages);
-	conn->news = false;
-	ended = conn->ended;
+	conn->wake_pending = false;
+	disconnected = conn->disconnected;
 	spin_unlock_irq(&conn->lock);
 
-	if (unlikely(ended))
-		abandon(conn);
+	if (unlikely(disconnected))
+		kblk_conn_abort(conn);
 	else
-		serve(conn);
+		kblk_conn_process(conn);
 	memalloc_noio_restore(noio);
 
 	/* It stays marked as scheduled, so this was its last run. */
-	if (unlikely(ended) && !conn->buffers) {
+	if (unlikely(disconnected) && !conn->buffers) {
 		kblk_order_leave(conn);
 		queue_work(kblk_target_wq, &conn->free_work);
 		return;
 	}
 	spin_lock_irq(&conn->lock);
 	conn->scheduled = false;
-	if (conn->news || !list_empty(&conn->done) || !list_empty(&conn->to_submit))
+	if (conn->wake_pending || !list_empty(&conn->done) || !list_empty(&conn->to_submit))
 		schedule_conn(conn);
 	spin_unlock_irq(&conn->lock);
 }
@@ -221,33 +224,33 @@ static void arm_watchdog(struct kblk_conn *conn)
 			   msecs_to_jiffies(conn->export->settings->keepalive_ms));
 }
 
-/* Keep-alive finds a dead peer. This finds a live one that only holds on. */
-static void watch(struct work_struct *work)
+/* Keep-alive finds a dead peer. This finds a live one that makes no progress. */
+static void kblk_conn_watchdog(struct work_struct *work)
 {
 	struct kblk_conn *conn = container_of(to_delayed_work(work),
 					      struct kblk_conn, watchdog);
-	unsigned int excused = READ_ONCE(conn->buffers_on_disk) + !!READ_ONCE(conn->fence);
+	unsigned int local = READ_ONCE(conn->buffers_on_disk) + !!READ_ONCE(conn->fence);
 	unsigned long finished = READ_ONCE(conn->finished);
-	bool owes = !READ_ONCE(conn->greeted) || READ_ONCE(conn->buffers) > excused;
+	bool waits_for_peer = !READ_ONCE(conn->hello_done) || READ_ONCE(conn->buffers) > local;
 	u64 ping = READ_ONCE(conn->writer.ping_count);
-	bool stalls = (owes && finished == conn->finished_before) ||
+	bool stalled = (waits_for_peer && finished == conn->finished_before) ||
 		      (ping && ping == conn->ping_before);
 
 	/* Then it is the target that keeps the peer waiting. */
 	if (READ_ONCE(conn->submitting) || !may_serve(conn->export)) {
-		stalls = false;
+		stalled = false;
 		kblk_conn_wake(conn);
 	}
-	conn->strikes = stalls ? conn->strikes + 1 : 0;
+	conn->stalls = stalled ? conn->stalls + 1 : 0;
 	conn->finished_before = finished;
 	conn->ping_before = ping;
-	if (conn->strikes == MAX_STRIKES)
+	if (conn->stalls == MAX_STALLS)
 		kfi_channel_cut_off(conn->chan, "a peer that makes no progress");
 	else
 		arm_watchdog(conn);
 }
 
-static void free_conn(struct work_struct *work)
+static void kblk_conn_free_work(struct work_struct *work)
 {
 	struct kblk_conn *conn = container_of(work, struct kblk_conn, free_work);
 	struct kblk_export *export = conn->export;
@@ -264,7 +267,7 @@ static void free_conn(struct work_struct *work)
 	cancel_delayed_work_sync(&conn->watchdog);
 	kfi_channel_close(conn->chan);
 	mutex_lock(&export->setup_lock);
-	kblk_lane_put(export, conn->lane);
+	kblk_pool_put(export, conn->pool);
 	mutex_unlock(&export->setup_lock);
 	kfree(conn);
 
@@ -286,16 +289,16 @@ static struct kblk_conn *new_conn(struct kblk_export *export,
 	conn->source = *req->peer;
 	kblk_order_join(conn);
 	spin_lock_init(&conn->lock);
-	INIT_LIST_HEAD(&conn->starved_link);
+	INIT_LIST_HEAD(&conn->wait_link);
 	INIT_LIST_HEAD(&conn->arrived);
 	INIT_LIST_HEAD(&conn->done);
 	INIT_LIST_HEAD(&conn->messages);
 	INIT_LIST_HEAD(&conn->to_fetch);
 	INIT_LIST_HEAD(&conn->to_submit);
 	INIT_LIST_HEAD(&conn->to_answer);
-	INIT_WORK(&conn->work, run);
-	INIT_WORK(&conn->free_work, free_conn);
-	INIT_DELAYED_WORK(&conn->watchdog, watch);
+	INIT_WORK(&conn->work, kblk_conn_work);
+	INIT_WORK(&conn->free_work, kblk_conn_free_work);
+	INIT_DELAYED_WORK(&conn->watchdog, kblk_conn_watchdog);
 	/* It must not run before a fence can find it. */
 	conn->scheduled = true;
 	return conn;
@@ -304,12 +307,12 @@ static struct kblk_conn *new_conn(struct kblk_export *export,
 static int open_channel(struct kblk_conn *conn, struct kfi_channel_request *req)
 {
 	const struct kblk_target_settings *settings = conn->export->settings;
-	struct kfid_domain *domain = conn->lane->realm->domain;
+	struct kfid_domain *domain = conn->pool->dom->domain;
 	const struct kfi_limits *limits = kfi_domain_limits(domain);
 	const struct kfi_channel_attr attr = {
 		.ops = &channel_ops,
 		.context = conn,
-		.pool = conn->lane->pool,
+		.pool = conn->pool->msg_pool,
 		.window = settings->window,
 		.min_window = min(settings->window, KBLK_MIN_WINDOW),
 		.send_buffers = KBLK_SEND_BUFFERS,
@@ -337,13 +340,13 @@ int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
 	mutex_lock(&export->setup_lock);
 	if (READ_ONCE(export->conn_count) >= export->settings->max_connections)
 		goto unlock;
-	conn->lane = kblk_lane_get(export, fabric, req->info, conn->peer.session);
-	ret = PTR_ERR_OR_ZERO(conn->lane);
+	conn->pool = kblk_pool_get(export, fabric, req->info, conn->peer.session);
+	ret = PTR_ERR_OR_ZERO(conn->pool);
 	if (ret)
 		goto unlock;
 	ret = open_channel(conn, req);
 	if (ret)
-		goto put_lane;
+		goto put_pool;
 
 	spin_lock(&export->lock);
 	list_add_tail(&conn->link, &export->conns);
@@ -351,11 +354,11 @@ int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
 	spin_unlock(&export->lock);
 	mutex_unlock(&export->setup_lock);
 	arm_watchdog(conn);
-	queue_work_on(conn->lane->cpu, kblk_io_wq, &conn->work);
+	queue_work_on(conn->pool->cpu, kblk_io_wq, &conn->work);
 	return 0;
 
-put_lane:
-	kblk_lane_put(export, conn->lane);
+put_pool:
+	kblk_pool_put(export, conn->pool);
 unlock:
 	mutex_unlock(&export->setup_lock);
 	kfree(conn);

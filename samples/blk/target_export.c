@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Starting and ending an export. */
+/* Starting and stopping an export. */
 #define pr_fmt(fmt) "kfi_blk: " fmt
 
 #include <linux/once.h>
@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include "target.h"
 
-/* How long hosts get to take their goodbye and hang up. */
+/* How long hosts get to read the goodbye and disconnect. */
 #define GOODBYE_TIMEOUT	(4 * HZ)
 
 /* The kernel keeps its own boot id from modules. */
@@ -16,11 +16,11 @@ static int parse_boot_id(struct kblk_export *export, char *why)
 	const char *text = export->settings->boot_id;
 	static uuid_t since_loading;
 
-	if (*text && uuid_parse(text, &export->welcome.boot_id))
+	if (*text && uuid_parse(text, &export->info.boot_id))
 		return kblk_explain(why, -EINVAL, "boot_id is not a UUID");
 	if (!*text) {
 		get_random_sleepable_once(&since_loading, sizeof(since_loading));
-		export->welcome.boot_id = since_loading;
+		export->info.boot_id = since_loading;
 	}
 	return 0;
 }
@@ -52,7 +52,7 @@ static void unbind_all(struct kblk_export *export)
 }
 
 /* Waits for the backing device, but for no peer. */
-static void end_connections(struct kblk_export *export)
+static void disconnect_all(struct kblk_export *export)
 {
 	struct kblk_conn *conn;
 
@@ -66,14 +66,14 @@ static void end_connections(struct kblk_export *export)
 	spin_unlock(&export->lock);
 }
 
-/* For one without connections, whose domains were of the ports' fabrics. */
+/* Its connections must be gone: their domains belong to the ports' fabrics. */
 static void free_export(struct kblk_export *export)
 {
 	int i;
 
 	for (i = 0; i < KBLK_MAX_PATHS && export->bindings[i].port; i++)
 		kblk_port_put(export->bindings[i].port);
-	kblk_stocks_free(export);
+	kblk_buffer_sets_free(export);
 	kfi_bdev_close(&export->backing);
 	kfree(export);
 }
@@ -90,15 +90,18 @@ struct kblk_export *kblk_export(const char *name,
 	strscpy(export->name, name, sizeof(export->name));
 	export->name_hash = kblk_name_hash(export->name);
 	mutex_init(&export->setup_lock);
-	INIT_LIST_HEAD(&export->realms);
-	kblk_stocks_init(export);
+	INIT_LIST_HEAD(&export->domains);
+	kblk_buffer_sets_init(export);
 	kblk_order_init(&export->order);
 	spin_lock_init(&export->lock);
 	INIT_LIST_HEAD(&export->conns);
 	init_waitqueue_head(&export->conn_gone);
 
-	ret = kblk_parse_allowed(export, why) ?: parse_boot_id(export, why) ?:
-	      kblk_backing_open(export, why);
+	ret = kblk_parse_allowed(export, why);
+	if (!ret)
+		ret = parse_boot_id(export, why);
+	if (!ret)
+		ret = kblk_backing_open(export, why);
 	if (ret) {
 		kfree(export);
 		return ERR_PTR(ret);
@@ -107,7 +110,7 @@ struct kblk_export *kblk_export(const char *name,
 	if (!ret)
 		return export;
 	unbind_all(export);
-	end_connections(export);
+	disconnect_all(export);
 	free_export(export);
 	return ERR_PTR(ret);
 }
@@ -125,7 +128,7 @@ static int flush_and_say_goodbye(struct kblk_export *export)
 	smp_store_mb(export->closing, true);
 	ret = kblk_backing_flush(export);
 	export->flush_status = ret ? KBLK_IO_ERROR : KBLK_OK;
-	/* Pairs with wind_down(). */
+	/* Pairs with kblk_conn_quiesce(). */
 	smp_store_release(&export->flushed, true);
 
 	spin_lock(&export->lock);
@@ -136,14 +139,14 @@ static int flush_and_say_goodbye(struct kblk_export *export)
 	return ret;
 }
 
-/* The export ends whatever the result, which is that of flushing its device. */
+/* The export stops whatever the result, which is that of flushing its device. */
 int kblk_unexport(struct kblk_export *export, char *why)
 {
 	int ret;
 
 	unbind_all(export);
 	ret = flush_and_say_goodbye(export);
-	end_connections(export);
+	disconnect_all(export);
 	/* For the writes that were still on the device, and were not acknowledged. */
 	if (!ret)
 		ret = kblk_backing_flush(export);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * What the target puts on the wire: the fetch of a large write's data, the push
- * of a large read's, and replies.
+ * The target's send queue: RDMA reads for large writes, RDMA writes for large reads, and
+ * replies. The reply to a large I/O is a Send with Invalidate of the host's key.
  */
 #include <kfi_domain.h>
 #include "target.h"
@@ -12,8 +12,8 @@ struct outgoing {
 	struct kfi_channel_send_attr send;
 };
 
-/* A failed operation ends the connection, so no reply is owed for it. */
-static void last_op_done(struct kfi_channel_op *op, int err)
+/* A failed operation fails the connection, so no reply is owed for it. */
+static void kblk_last_op_done(struct kfi_channel_op *op, int err)
 {
 	struct kblk_io *io = container_of(op, struct kblk_io, buffer.op);
 
@@ -22,16 +22,16 @@ static void last_op_done(struct kfi_channel_op *op, int err)
 	kblk_conn_io_done(io);
 }
 
-/* Operations end in order, and all after a failed one fail. */
-static void earlier_op_done(struct kfi_channel_op *op, int err)
+/* Operations complete in order, and all after a failed one fail. */
+static void kblk_earlier_op_done(struct kfi_channel_op *op, int err)
 {
 }
 
 /*
- * Posts the RDMA reads or writes that are still missing. After the last read
- * the command may move on at any moment, though not out of this work's hands.
+ * Posts the remaining RDMA reads or writes. The last read may complete at once, but only
+ * this work advances the command.
  */
-static int move_data(struct kblk_io *io)
+static int kblk_post_rdma(struct kblk_io *io)
 {
 	struct kblk_conn *conn = io->conn;
 	struct kvec iov[KBLK_MAX_SEGMENTS];
@@ -65,7 +65,7 @@ static int move_data(struct kblk_io *io)
 			ret = kfi_channel_write(conn->chan, &msg, KFI_MORE, NULL);
 		} else {
 			op = end == io->count ? &io->buffer.op : &io->buffers[end]->op;
-			op->done = end == io->count ? last_op_done : earlier_op_done;
+			op->done = end == io->count ? kblk_last_op_done : kblk_earlier_op_done;
 			ret = kfi_channel_read(conn->chan, &msg, KFI_MORE, op);
 		}
 		if (ret)
@@ -74,7 +74,7 @@ static int move_data(struct kblk_io *io)
 	return 0;
 }
 
-static int post(struct kblk_conn *conn, struct outgoing *out)
+static int kblk_post_replies(struct kblk_conn *conn, struct outgoing *out)
 {
 	int ret;
 
@@ -102,7 +102,7 @@ static int append_reply(struct outgoing *out, const struct kblk_io *io)
 	int ret;
 
 	if (out->buf && size > out->buf->size - out->send.len) {
-		ret = post(io->conn, out);
+		ret = kblk_post_replies(io->conn, out);
 		if (ret)
 			return ret;
 	}
@@ -125,37 +125,40 @@ static int append_reply(struct outgoing *out, const struct kblk_io *io)
 	return 0;
 }
 
-static int answer(struct outgoing *out, struct kblk_io *io)
+static int kblk_send_reply(struct outgoing *out, struct kblk_io *io)
 {
 	bool keyed = io->command.flags & KBLK_KEYED;
-	bool pushes = keyed && io->command.op == KBLK_OP_READ && !io->status;
-	int ret = (pushes ? move_data(io) : 0) ?: append_reply(out, io);
+	bool rdma_write = keyed && io->command.op == KBLK_OP_READ && !io->status;
+	int ret = rdma_write ? kblk_post_rdma(io) : 0;
 
 	if (ret)
 		return ret;
-	/* A message revokes one key, so this reply is its last. */
+	ret = append_reply(out, io);
+	if (ret)
+		return ret;
+	/* A message invalidates one key, so this reply is its last. */
 	if (keyed) {
 		out->send.flags = KFI_REMOTE_INVALIDATE;
 		out->send.key = le64_to_cpu(io->command.key);
 		io->stage = KBLK_IO_REPLYING;
-		io->buffer.op.done = last_op_done;
-		out->send.op = pushes ? &io->buffer.op : NULL;
-		ret = post(io->conn, out);
+		io->buffer.op.done = kblk_last_op_done;
+		out->send.op = rdma_write ? &io->buffer.op : NULL;
+		ret = kblk_post_replies(io->conn, out);
 	}
-	if (!ret && !pushes)
+	if (!ret && !rdma_write)
 		kblk_io_put(io);
 	return ret;
 }
 
-static int fetch(struct outgoing *out, struct kblk_io *io)
+static int kblk_fetch_data(struct outgoing *out, struct kblk_io *io)
 {
 	io->stage = KBLK_IO_FETCHING;
-	return move_data(io);
+	return kblk_post_rdma(io);
 }
 
 /* A command that fails @step stays first on its list. */
-static int drain(struct list_head *list, struct outgoing *out,
-		 int (*step)(struct outgoing *out, struct kblk_io *io))
+static int kblk_drain_list(struct list_head *list, struct outgoing *out,
+			   int (*step)(struct outgoing *out, struct kblk_io *io))
 {
 	struct kblk_io *io;
 	int ret;
@@ -165,7 +168,7 @@ static int drain(struct list_head *list, struct outgoing *out,
 		ret = step(out, io);
 		if (ret) {
 			list_add(&io->link, list);
-			/* The channel calls back when it has room. */
+			/* The channel calls back when it has free slots. */
 			return ret == -EAGAIN ? 0 : ret;
 		}
 	}
@@ -176,14 +179,18 @@ static int drain(struct list_head *list, struct outgoing *out,
 void kblk_transmit(struct kblk_conn *conn)
 {
 	struct outgoing out = {};
-	int ret;
+	int ret, err;
 
 	if (conn->broken || (list_empty(&conn->to_answer) && list_empty(&conn->to_fetch)))
 		return;
-	ret = drain(&conn->to_answer, &out, answer);
-	if (out.buf)
-		ret = post(conn, &out) ?: ret;
-	ret = ret ?: drain(&conn->to_fetch, &out, fetch);
+	ret = kblk_drain_list(&conn->to_answer, &out, kblk_send_reply);
+	if (out.buf) {
+		err = kblk_post_replies(conn, &out);
+		if (err)
+			ret = err;
+	}
+	if (!ret)
+		ret = kblk_drain_list(&conn->to_fetch, &out, kblk_fetch_data);
 	kfi_channel_flush(conn->chan);
 
 	if (ret == -ENOTCONN)
@@ -192,7 +199,7 @@ void kblk_transmit(struct kblk_conn *conn)
 		kblk_conn_cut_off(conn, "a transfer that the device refused");
 }
 
-/* The host hangs up when it has read it. */
+/* The host disconnects when it has read it. */
 void kblk_say_goodbye(struct kblk_conn *conn)
 {
 	const struct kblk_reply goodbye = {

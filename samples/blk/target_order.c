@@ -7,14 +7,14 @@
  * A write waits for earlier ones of other sessions that it overlaps, since the
  * backing device may finish them in any order. An interval tree tracks them.
  *
- * A write may also have lain in the network, and arrive after the later one. A
+ * A write may also be delayed in the network, and arrive after the later one. A
  * host closes a connection before it fails a request on it. So if another session
  * has written since the host was last known to have the connection open, the write
  * waits for a ping. A host that has given up never answers, and it is dropped.
  *
  * Both take the export's lock. While one session alone writes, its connections hold
  * leases instead and track nothing. Another session's write recalls them, and waits
- * until the writes made under them have ended.
+ * until the writes made under them have completed.
  */
 #include <linux/interval_tree_generic.h>
 #include "target.h"
@@ -55,7 +55,7 @@ void kblk_order_init(struct kblk_order *order)
 	INIT_LIST_HEAD(&order->leases);
 }
 
-static void ping_done(struct kfi_channel_op *op, int err)
+static void kblk_ping_done(struct kfi_channel_op *op, int err)
 {
 	struct kblk_conn *conn = container_of(op, struct kblk_conn, writer.ping);
 
@@ -72,7 +72,7 @@ void kblk_order_join(struct kblk_conn *conn)
 	struct kblk_writer *writer = &conn->writer;
 
 	INIT_LIST_HEAD(&writer->waiting);
-	writer->ping.done = ping_done;
+	writer->ping.done = kblk_ping_done;
 	spin_lock(&order->lock);
 	writer->confirmed = order->count;
 	spin_unlock(&order->lock);
@@ -130,7 +130,7 @@ static bool may_lease(struct kblk_order *order, const struct kblk_writer *writer
 	       (!oldest || oldest->order.number > order->handover);
 }
 
-static void track(struct kblk_order *order, struct kblk_io *io)
+static void track_write(struct kblk_order *order, struct kblk_io *io)
 {
 	struct kblk_io *other = NULL;
 
@@ -162,7 +162,7 @@ bool kblk_order_begin(struct kblk_io *io)
 			writer->leased = true;
 			list_add(&writer->lease_link, &order->leases);
 		} else {
-			track(order, io);
+			track_write(order, io);
 		}
 		spin_unlock(&order->lock);
 	}
@@ -175,7 +175,7 @@ bool kblk_order_begin(struct kblk_io *io)
 	return leased;
 }
 
-static void untrack(struct kblk_io *io)
+static void untrack_write(struct kblk_io *io)
 {
 	struct kblk_order *order = &io->conn->export->order;
 	struct kblk_io *other = NULL;
@@ -190,12 +190,12 @@ static void untrack(struct kblk_io *io)
 }
 
 /* The device has finished the command, or will never get it. */
-void kblk_order_end(struct kblk_io *io)
+void kblk_order_complete(struct kblk_io *io)
 {
 	if (io->order.state == KBLK_LEASED)
 		io->conn->writer.leased_writes--;
 	else if (unlikely(io->order.state == KBLK_TRACKED))
-		untrack(io);
+		untrack_write(io);
 	io->order.state = KBLK_UNORDERED;
 }
 
@@ -221,12 +221,12 @@ static void release_waiting(struct kblk_conn *conn)
 	if (ping)
 		WRITE_ONCE(writer->ping_count, order->count);
 	spin_unlock(&order->lock);
-	/* It fails only on a connection that is ending. */
+	/* It fails only on a connection that is disconnecting. */
 	if (ping)
 		kfi_channel_ping(conn->chan, &writer->ping);
 }
 
-/* Returns a lease that was recalled, and lets go the writes that need wait no longer. */
+/* Returns a lease that was recalled, and releases the writes that are no longer blocked. */
 void kblk_order_advance(struct kblk_conn *conn)
 {
 	struct kblk_writer *writer = &conn->writer;

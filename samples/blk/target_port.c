@@ -21,8 +21,8 @@ struct kblk_port {
 static DEFINE_MUTEX(ports_lock);
 static LIST_HEAD(ports);
 
-static int admit_to(struct kblk_binding *binding, struct kfi_channel_request *req,
-		    struct kblk_accept *answer)
+static int kblk_export_admit(struct kblk_binding *binding, struct kfi_channel_request *req,
+			     struct kblk_accept *answer)
 {
 	struct kblk_export *export = binding->export;
 
@@ -39,8 +39,8 @@ static int admit_to(struct kblk_binding *binding, struct kfi_channel_request *re
 	return kblk_conn_accept(export, binding->port->route.fabric, req);
 }
 
-static int admit(struct kblk_port *port, struct kfi_channel_request *req,
-		 struct kblk_accept *answer)
+static int kblk_port_admit(struct kblk_port *port, struct kfi_channel_request *req,
+			   struct kblk_accept *answer)
 {
 	const struct kblk_connect *peer = req->data;
 	struct kblk_binding *binding;
@@ -55,19 +55,19 @@ static int admit(struct kblk_port *port, struct kfi_channel_request *req,
 	    !peer->generation)
 		return -EPROTO;
 
-	/* A stranger to every export here does not learn which names exist. */
+	/* A peer that no export here allows does not learn which names exist. */
 	list_for_each_entry(binding, &port->bindings, link) {
 		bool allowed = kblk_export_allows(binding->export, req->peer);
 
 		if (binding->export->name_hash == peer->name_hash)
-			return allowed ? admit_to(binding, req, answer) : -EACCES;
+			return allowed ? kblk_export_admit(binding, req, answer) : -EACCES;
 		if (allowed)
 			refusal = -ENOENT;
 	}
 	return list_empty(&port->bindings) ? -ECONNREFUSED : refusal;
 }
 
-static void on_request(struct kfi_channel_request *req, void *context)
+static void kblk_port_connreq(struct kfi_channel_request *req, void *context)
 {
 	struct kblk_accept answer = kblk_versions;
 	/* The writeback that would free memory may be waiting for this connection. */
@@ -76,7 +76,7 @@ static void on_request(struct kfi_channel_request *req, void *context)
 	int ret;
 
 	mutex_lock(&port->lock);
-	ret = admit(port, req, &answer);
+	ret = kblk_port_admit(port, req, &answer);
 	mutex_unlock(&port->lock);
 	/* This does nothing if it was the accept that failed. */
 	if (ret)
@@ -99,7 +99,7 @@ static struct kblk_port *open_port(const struct kblk_export *export,
 			      &export->near, true, why);
 	if (ret)
 		goto free_port;
-	ret = kfi_channel_listen(port->route.fabric, port->route.info, on_request,
+	ret = kfi_channel_listen(port->route.fabric, port->route.info, kblk_port_connreq,
 				 port, &port->listener);
 	if (ret) {
 		/* rdma_cm gives the second when one of the two listeners is a wildcard. */
@@ -137,8 +137,9 @@ int kblk_bind(struct kblk_binding *binding, const struct sockaddr_storage *addr,
 	struct kblk_port *port;
 
 	mutex_lock(&ports_lock);
-	port = find_port(binding->export->settings->provider, addr) ?:
-	       open_port(binding->export, addr, why);
+	port = find_port(binding->export->settings->provider, addr);
+	if (!port)
+		port = open_port(binding->export, addr, why);
 	if (!IS_ERR(port))
 		port->users++;
 	mutex_unlock(&ports_lock);

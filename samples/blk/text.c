@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Text from the operator, and for them. */
+/* Parsing of lists, and error messages for the operator. */
 #include "blk.h"
 
 int kblk_explain(char *why, int err, const char *format, ...)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What host and target say to each other. Documentation/blk.rst draws it. */
+/* The wire format. Documentation/blk.rst has the diagrams. */
 #ifndef _KBLK_WIRE_H
 #define _KBLK_WIRE_H
 
@@ -32,13 +32,13 @@ struct kblk_connect {
 	__le64 generation;
 };
 
-/* What an errno cannot say about a refusal. */
+/* Reject reasons that an errno cannot express. */
 enum kblk_refusal {
 	KBLK_REFUSED_PORT = 1,
 	KBLK_REFUSED_MEDIUM,
 };
 
-/* The target's: the version that it chose, or in a refusal those that it has. */
+/* The target's connection data: the chosen version, or in a reject those supported. */
 struct kblk_accept {
 	__le32 magic;
 	u8 min_version;
@@ -57,12 +57,12 @@ enum kblk_op {
 	KBLK_OP_WRITE_ZEROES,
 };
 
-/* The data is in the host's region, and not in a message. */
+/* The data moves by RDMA, at addr and key, instead of inline. */
 #define KBLK_KEYED		BIT(0)
 #define KBLK_FUA		BIT(1)
 #define KBLK_NO_UNMAP		BIT(2)
 
-/* A message from the host is a row of these, each followed by its payload. */
+/* A message from the host is a sequence of these, each followed by its payload. */
 struct kblk_command {
 	u8 op;
 	u8 flags;
@@ -87,23 +87,23 @@ enum kblk_status {
 	KBLK_NO_EXPORT,
 };
 
-/* The backing device has a volatile cache now, whatever the welcome said. */
+/* The backing device has a volatile cache now, whatever the export info said. */
 #define KBLK_CACHED		BIT(0)
 
 /*
- * A reply with this id answers no command. The export is ending, and the status
- * is that of a flush which covers every write that it has acknowledged.
+ * An unsolicited reply: the export is shutting down. Its status is that of a flush
+ * which covers every acknowledged write.
  */
 #define KBLK_GOODBYE_ID		0xfffe
 
-/* A message from the target is a row of these, each followed by its payload. */
+/* A message from the target is a sequence of these, each followed by its payload. */
 struct kblk_reply {
 	u8 status;
 	u8 flags;
 	u8 reserved[2];
 	__le32 id;
 	__le32 payload;
-	/* As in the welcome: from before a write began, or after a flush ended. */
+	/* As in the export info; sampled before a write, or after a flush. */
 	__le32 flush_errors;
 };
 
@@ -120,8 +120,8 @@ struct kblk_hello {
 #define KBLK_READ_ONLY		BIT(0)
 #define KBLK_WRITE_CACHE	BIT(1)
 
-/* The payload of its reply. */
-struct kblk_welcome {
+/* The payload of the reply to KBLK_OP_HELLO. */
+struct kblk_export_info {
 	__le64 features;
 	__le64 sectors;
 	__le32 flags;
@@ -144,7 +144,7 @@ struct kblk_welcome {
 	char serial[KBLK_SERIAL_SIZE];
 };
 
-/* The payload of KBLK_OP_FENCE: for each path, the last generation to end. */
+/* The payload of KBLK_OP_FENCE: for each path, the last generation to disconnect. */
 struct kblk_fence {
 	__le64 generation[KBLK_MAX_PATHS];
 };
@@ -153,7 +153,7 @@ static_assert(sizeof(struct kblk_connect) == KFI_CHANNEL_DATA_MAX);
 static_assert(sizeof(struct kblk_command) == 40);
 static_assert(sizeof(struct kblk_reply) == 16);
 static_assert(sizeof(struct kblk_hello) == 72);
-static_assert(sizeof(struct kblk_welcome) == 344);
+static_assert(sizeof(struct kblk_export_info) == 344);
 
 extern const struct kblk_accept kblk_versions;
 

@@ -44,8 +44,8 @@ static int post_round(struct perf_run *run)
 	return send_unsent();
 }
 
-static bool take_answer(struct kfi_channel *chan, struct kfi_channel_msg *msg,
-			void *context)
+static bool perf_client_message(struct kfi_channel *chan, struct kfi_channel_msg *msg,
+				void *context)
 {
 	client.answered++;
 	return false;
@@ -54,7 +54,7 @@ static bool take_answer(struct kfi_channel *chan, struct kfi_channel_msg *msg,
 static void resume_sending(struct kfi_channel *chan, void *context)
 {
 	spin_lock(&client.run.lock);
-	/* An error ends the channel, which is reported. */
+	/* An error disconnects the channel, and perf_client_disconnected() reports it. */
 	send_unsent();
 	spin_unlock(&client.run.lock);
 }
@@ -67,16 +67,16 @@ static void start_rounds(struct kfi_channel *chan, void *context)
 	client.answered = 0;
 }
 
-static void client_ended(struct kfi_channel *chan, int cause, void *context)
+static void perf_client_disconnected(struct kfi_channel *chan, int cause, void *context)
 {
 	perf_fail(&client.run, cause);
 }
 
 static const struct kfi_channel_ops client_ops = {
-	.message = take_answer,
+	.message = perf_client_message,
 	.resume = resume_sending,
 	.batch_end = start_rounds,
-	.ended = client_ended,
+	.ended = perf_client_disconnected,
 };
 
 /* Twice the depth, so that neither credits nor buffers hold a round up. */
@@ -92,7 +92,7 @@ static struct kfi_channel_attr attr_for(const struct perf_workload *work,
 	};
 }
 
-static int run(struct perf_port *port, unsigned int idle)
+static int perf_channel_run(struct perf_port *port, unsigned int idle)
 {
 	struct kfi_channel_attr attr;
 	struct perf_request request;
@@ -112,13 +112,15 @@ static int run(struct perf_port *port, unsigned int idle)
 	ret = kfi_channel_connect(port->domain, port->info, &attr, &client.chan);
 	if (ret)
 		return ret;
-	ret = kfi_channel_wait_connected(client.chan) ?: perf_measure(&client.run);
+	ret = kfi_channel_wait_connected(client.chan);
+	if (!ret)
+		ret = perf_measure(&client.run);
 	kfi_channel_close(client.chan);
 	return ret;
 }
 
-static bool take_message(struct kfi_channel *chan, struct kfi_channel_msg *msg,
-			 void *context)
+static bool perf_server_message(struct kfi_channel *chan, struct kfi_channel_msg *msg,
+				void *context)
 {
 	if (++server.received == server.batch) {
 		server.received = 0;
@@ -127,19 +129,19 @@ static bool take_message(struct kfi_channel *chan, struct kfi_channel_msg *msg,
 	return false;
 }
 
-static void answer(struct kfi_channel *chan, void *context)
+static void perf_server_reply(struct kfi_channel *chan, void *context)
 {
 	while (server.unanswered && !kfi_channel_send(chan, NULL, 0, 0))
 		server.unanswered--;
 }
 
 static const struct kfi_channel_ops server_ops = {
-	.message = take_message,
-	.resume = answer,
-	.batch_end = answer,
+	.message = perf_server_message,
+	.resume = perf_server_reply,
+	.batch_end = perf_server_reply,
 };
 
-static void request(struct kfi_channel_request *req, void *context)
+static void perf_channel_connreq(struct kfi_channel_request *req, void *context)
 {
 	struct kfi_channel_attr attr;
 	struct perf_workload work;
@@ -160,14 +162,14 @@ static void request(struct kfi_channel_request *req, void *context)
 	kfi_channel_accept(req, server.port->domain, &attr, &server.chan);
 }
 
-static int listen(struct perf_port *port)
+static int perf_channel_listen(struct perf_port *port)
 {
 	server.port = port;
-	return kfi_channel_listen(port->fabric, port->info, request, NULL,
+	return kfi_channel_listen(port->fabric, port->info, perf_channel_connreq, NULL,
 				  &server.listener);
 }
 
-static void unlisten(void)
+static void perf_channel_unlisten(void)
 {
 	kfi_channel_unlisten(server.listener);
 	kfi_channel_close(server.chan);
@@ -175,7 +177,7 @@ static void unlisten(void)
 
 const struct perf_layer perf_channel_layer = {
 	.name = "channel",
-	.listen = listen,
-	.unlisten = unlisten,
-	.run = run,
+	.listen = perf_channel_listen,
+	.unlisten = perf_channel_unlisten,
+	.run = perf_channel_run,
 };

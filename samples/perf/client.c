@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The end that posts the operations, on a bare endpoint. */
+/* The client, which posts the operations, on a bare endpoint. */
 #include <linux/slab.h>
 #include "perf.h"
 
-#define OFFER_TIMEOUT_MS 30000
+#define ADVERT_TIMEOUT_MS 30000
 
 struct client {
 	struct perf_conn conn;
 	struct perf_run run;
 	struct kfi_rma_iov target;
-	bool offered;
+	bool have_target;
 	struct completion ready;
 };
 
@@ -50,20 +50,20 @@ static int post_round(struct perf_run *run)
 	return ret;
 }
 
-static void take_offer(struct client *client)
+static void save_remote_buffer(struct client *client)
 {
-	const struct perf_offer *offer = client->conn.buf;
+	const struct perf_advert *advert = client->conn.buf;
 
 	client->target = (struct kfi_rma_iov){
-		.addr = le64_to_cpu(offer->addr),
+		.addr = le64_to_cpu(advert->addr),
 		.len = client->conn.work.size,
-		.key = le64_to_cpu(offer->key),
+		.key = le64_to_cpu(advert->key),
 	};
-	client->offered = true;
+	client->have_target = true;
 	complete(&client->ready);
 }
 
-static void completions(struct kfid_cq *cq, void *context)
+static void perf_client_cq_handler(struct kfid_cq *cq, void *context)
 {
 	struct client *client = container_of(context, struct client, conn);
 	struct kfi_cq_msg_entry entries[PERF_CQ_BATCH];
@@ -78,10 +78,10 @@ static void completions(struct kfid_cq *cq, void *context)
 		while (count-- > 0) {
 			if (!(entries[count].flags & KFI_RECV))
 				completed++;
-			else if (client->offered)
+			else if (client->have_target)
 				answered++;
 			else
-				take_offer(client);
+				save_remote_buffer(client);
 		}
 	}
 	if (completed || answered)
@@ -103,8 +103,7 @@ static int wait_connected(struct kfid_eq *eq)
 	return event == KFI_CONNECTED ? 0 : -ECONNRESET;
 }
 
-static int connect(struct client *client, struct perf_port *port,
-		   struct kfid_eq *eq)
+static int perf_client_connect(struct client *client, struct perf_port *port, struct kfid_eq *eq)
 {
 	const struct perf_request request = perf_make_request(&client->conn.work);
 	struct perf_conn *conn = &client->conn;
@@ -112,18 +111,24 @@ static int connect(struct client *client, struct perf_port *port,
 
 	init_completion(&client->ready);
 	ret = perf_conn_open(conn, port, port->info, eq,
-			     KFI_SEND | KFI_RECV | KFI_READ | KFI_WRITE,
-			     completions) ?:
-	      perf_post_receive(conn, sizeof(struct perf_offer), 0) ?:
-	      kfi_connect(conn->ep, NULL, &request, sizeof(request)) ?:
-	      wait_connected(eq) ?:
-	      perf_send(conn, 0, 0);
+			     KFI_SEND | KFI_RECV | KFI_READ | KFI_WRITE, perf_client_cq_handler);
 	if (ret)
 		return ret;
-	if (!wait_for_completion_timeout(&client->ready,
-					 msecs_to_jiffies(OFFER_TIMEOUT_MS)))
+	ret = perf_post_receive(conn, sizeof(struct perf_advert), 0);
+	if (ret)
+		return ret;
+	ret = kfi_connect(conn->ep, NULL, &request, sizeof(request));
+	if (ret)
+		return ret;
+	ret = wait_connected(eq);
+	if (ret)
+		return ret;
+	ret = perf_send(conn, 0, 0);
+	if (ret)
+		return ret;
+	if (!wait_for_completion_timeout(&client->ready, msecs_to_jiffies(ADVERT_TIMEOUT_MS)))
 		return -ETIMEDOUT;
-	return client->offered ? 0 : -ECONNRESET;
+	return client->have_target ? 0 : -ECONNRESET;
 }
 
 /* The last client does the work; those before it stay idle. */
@@ -142,9 +147,11 @@ int perf_endpoint_run(struct perf_port *port, unsigned int idle)
 		ret = perf_run_init(&client->run, post_round);
 		client->conn.work = client < clients + idle ? none :
 							      client->run.work;
-		ret = ret ?: connect(client, port, eq);
+		if (!ret)
+			ret = perf_client_connect(client, port, eq);
 	}
-	ret = ret ?: perf_measure(&clients[idle].run);
+	if (!ret)
+		ret = perf_measure(&clients[idle].run);
 
 	while (client-- > clients)
 		perf_conn_close(&client->conn);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What the client's and the server's ends have in common. */
+/* Connection setup and posting, for both sides. */
 #include <linux/gfp.h>
 #include "perf.h"
 
@@ -52,18 +52,29 @@ int perf_conn_open(struct perf_conn *conn, struct perf_port *port,
 	info->tx_attr->iov_limit = 1;
 	info->rx_attr->iov_limit = 1;
 
-	ret = kfi_cq_open(port->domain, &cq_attr, &conn->cq, handler, conn) ?:
-	      kfi_endpoint(port->domain, info, &conn->ep, conn) ?:
-	      kfi_ep_bind(conn->ep, &eq->fid, 0) ?:
-	      kfi_ep_bind(conn->ep, &conn->cq->fid, KFI_RECV) ?:
-	      kfi_ep_bind(conn->ep, &conn->cq->fid,
-			  KFI_TRANSMIT | KFI_SELECTIVE_COMPLETION) ?:
-	      kfi_enable(conn->ep) ?:
-	      kfi_mr_reg(port->domain, conn->buf, conn->buf_size, access, 0, 0,
-			 0, &conn->mr, NULL);
-	if (!ret)
-		conn->desc = kfi_mr_desc(conn->mr);
-	return ret;
+	ret = kfi_cq_open(port->domain, &cq_attr, &conn->cq, handler, conn);
+	if (ret)
+		return ret;
+	ret = kfi_endpoint(port->domain, info, &conn->ep, conn);
+	if (ret)
+		return ret;
+	ret = kfi_ep_bind(conn->ep, &eq->fid, 0);
+	if (ret)
+		return ret;
+	ret = kfi_ep_bind(conn->ep, &conn->cq->fid, KFI_RECV);
+	if (ret)
+		return ret;
+	ret = kfi_ep_bind(conn->ep, &conn->cq->fid, KFI_TRANSMIT | KFI_SELECTIVE_COMPLETION);
+	if (ret)
+		return ret;
+	ret = kfi_enable(conn->ep);
+	if (ret)
+		return ret;
+	ret = kfi_mr_reg(port->domain, conn->buf, conn->buf_size, access, 0, 0, 0, &conn->mr, NULL);
+	if (ret)
+		return ret;
+	conn->desc = kfi_mr_desc(conn->mr);
+	return 0;
 }
 
 void perf_conn_close(struct perf_conn *conn)

@@ -77,9 +77,15 @@ static int find_nic(const char *text, u64 flags, struct kfi_info **info)
 
 static int open_port(struct perf_port *port, const char *addr, u64 flags)
 {
-	return find_nic(addr, flags, &port->info) ?:
-	       kfi_fabric(port->info->fabric_attr, &port->fabric, NULL) ?:
-	       kfi_domain(port->fabric, port->info, &port->domain, NULL);
+	int ret;
+
+	ret = find_nic(addr, flags, &port->info);
+	if (ret)
+		return ret;
+	ret = kfi_fabric(port->info->fabric_attr, &port->fabric, NULL);
+	if (ret)
+		return ret;
+	return kfi_domain(port->fabric, port->info, &port->domain, NULL);
 }
 
 static void close_port(struct perf_port *port)
@@ -98,8 +104,10 @@ static void stop_server(void)
 static int run_client(void)
 {
 	struct perf_port port = {};
-	int ret = open_port(&port, connect, 0) ?: layer->run(&port, idle);
+	int ret = open_port(&port, connect, 0);
 
+	if (!ret)
+		ret = layer->run(&port, idle);
 	close_port(&port);
 	return ret;
 }
@@ -129,8 +137,9 @@ static int __init perf_init(void)
 		return -EINVAL;
 	}
 	if (listen)
-		ret = open_port(&server_port, listen, KFI_SOURCE) ?:
-		      layer->listen(&server_port);
+		ret = open_port(&server_port, listen, KFI_SOURCE);
+	if (!ret && listen)
+		ret = layer->listen(&server_port);
 	if (!ret && connect)
 		ret = run_client();
 	if (ret)

@@ -25,9 +25,9 @@ struct perf_request {
 
 /*
  * The server's first message: its buffer, as a target for writes and reads. It
- * answers an empty message, since on iWARP the end that connected must send first.
+ * answers an empty message, since on iWARP the side that connected must send first.
  */
-struct perf_offer {
+struct perf_advert {
 	__le64 addr;
 	__le64 key;
 };
@@ -39,7 +39,7 @@ struct perf_port {
 	struct kfid_domain *domain;
 };
 
-/* One end of a connection. All its operations share the one buffer. */
+/* One side of a connection. All its operations share the one buffer. */
 struct perf_conn {
 	struct perf_workload work;
 	struct kfid_cq *cq;

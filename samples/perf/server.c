@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The end that takes the operations, on bare endpoints. */
+/* The server, the target of the operations, on bare endpoints. */
 #include <linux/kthread.h>
 #include <linux/slab.h>
 #include "perf.h"
@@ -10,7 +10,7 @@
 struct peer {
 	struct perf_conn conn;
 	struct list_head link;
-	atomic_t steps_to_offer;
+	atomic_t steps_to_advert;
 	/* The rest is the handler's. */
 	bool asked;
 	/* Messages of this round, and rounds not yet answered. */
@@ -30,21 +30,21 @@ static struct {
 } server = { .peers = LIST_HEAD_INIT(server.peers) };
 
 /* Called when the region is enabled, and when the client has asked, in either order. */
-static void offer_when_ready(struct peer *peer)
+static void advertise_when_ready(struct peer *peer)
 {
-	if (atomic_dec_and_test(&peer->steps_to_offer) &&
-	    perf_send(&peer->conn, sizeof(struct perf_offer), KFI_COMPLETION))
+	if (atomic_dec_and_test(&peer->steps_to_advert) &&
+	    perf_send(&peer->conn, sizeof(struct perf_advert), KFI_COMPLETION))
 		kfi_shutdown(peer->conn.ep, 0);
 }
 
-static void take_message(struct peer *peer)
+static void handle_recv(struct peer *peer)
 {
 	struct perf_conn *conn = &peer->conn;
 	bool last;
 
 	if (!peer->asked) {
 		peer->asked = true;
-		offer_when_ready(peer);
+		advertise_when_ready(peer);
 		return;
 	}
 	last = ++peer->received == conn->work.batch;
@@ -56,26 +56,26 @@ static void take_message(struct peer *peer)
 	}
 }
 
-static void completions(struct kfid_cq *cq, void *context)
+static void perf_server_cq_handler(struct kfid_cq *cq, void *context)
 {
 	struct peer *peer = container_of(context, struct peer, conn);
 	struct kfi_cq_msg_entry entries[PERF_CQ_BATCH];
 	ssize_t count;
 
 	while ((count = kfi_cq_read(cq, entries, PERF_CQ_BATCH)) != -EAGAIN) {
-		/* A failure ends the connection, and the thread hears of that. */
+		/* A failure disconnects, and the thread gets the event. */
 		if (count < 0)
 			perf_cq_error(cq);
 		while (count-- > 0)
 			if (entries[count].flags & KFI_RECV)
-				take_message(peer);
+				handle_recv(peer);
 	}
 	/* If the queue is full, a completion brings us back. */
 	while (peer->unanswered && !perf_send(&peer->conn, 0, KFI_COMPLETION))
 		peer->unanswered--;
 }
 
-static void drop(struct peer *peer)
+static void perf_free_peer(struct peer *peer)
 {
 	server.peer_count--;
 	server.bytes -= peer->conn.work.size;
@@ -84,7 +84,7 @@ static void drop(struct peer *peer)
 	kfree(peer);
 }
 
-static int accept(struct kfi_info *info, const void *data, size_t len)
+static int perf_accept(struct kfi_info *info, const void *data, size_t len)
 {
 	struct perf_workload work;
 	struct peer *peer;
@@ -100,38 +100,39 @@ static int accept(struct kfi_info *info, const void *data, size_t len)
 	if (!peer)
 		return -ENOMEM;
 	peer->conn.work = work;
-	atomic_set(&peer->steps_to_offer, 2);
+	atomic_set(&peer->steps_to_advert, 2);
 	list_add(&peer->link, &server.peers);
 	server.peer_count++;
 	server.bytes += work.size;
 
 	ret = perf_conn_open(&peer->conn, server.port, info, server.eq,
 			     KFI_SEND | KFI_RECV | KFI_REMOTE_READ |
-			     KFI_REMOTE_WRITE, completions);
+			     KFI_REMOTE_WRITE, perf_server_cq_handler);
 	if (!ret)
 		ret = perf_post_receive(&peer->conn, 0, 0);
 	for (i = 0; !ret && work.op == PERF_SEND && i < work.depth; i++)
 		ret = perf_post_receive(&peer->conn, work.size, 0);
-	ret = ret ?: kfi_accept(peer->conn.ep, NULL, 0);
+	if (!ret)
+		ret = kfi_accept(peer->conn.ep, NULL, 0);
 	if (ret)
-		drop(peer);
+		perf_free_peer(peer);
 	return ret;
 }
 
-static void make_offer(struct perf_conn *conn)
+static void prepare_advert(struct perf_conn *conn)
 {
-	struct perf_offer *offer = conn->buf;
+	struct perf_advert *advert = conn->buf;
 
 	if (kfi_mr_bind(conn->mr, &conn->ep->fid, 0) || kfi_mr_enable(conn->mr)) {
 		kfi_shutdown(conn->ep, 0);
 		return;
 	}
-	offer->addr = cpu_to_le64(conn->mr->iova);
-	offer->key = cpu_to_le64(kfi_mr_key(conn->mr));
-	offer_when_ready(container_of(conn, struct peer, conn));
+	advert->addr = cpu_to_le64(conn->mr->iova);
+	advert->key = cpu_to_le64(kfi_mr_key(conn->mr));
+	advertise_when_ready(container_of(conn, struct peer, conn));
 }
 
-static void take_event(void)
+static void handle_cm_event(void)
 {
 	u8 bytes[sizeof(struct kfi_eq_cm_entry) + sizeof(struct perf_request)]
 		__aligned(8);
@@ -143,26 +144,26 @@ static void take_event(void)
 	len = kfi_eq_sread(server.eq, &event, bytes, sizeof(bytes), -1, 0);
 	if (len == -KFI_EAVAIL && kfi_eq_readerr(server.eq, &error, 0) > 0 &&
 	    error.context)
-		drop(container_of(error.context, struct peer, conn));
+		perf_free_peer(container_of(error.context, struct peer, conn));
 	if (len < 0)
 		return;
 
 	if (event == KFI_CONNREQ) {
-		if (accept(entry->info, entry->data, len - sizeof(*entry)))
+		if (perf_accept(entry->info, entry->data, len - sizeof(*entry)))
 			kfi_reject(server.pep, entry->info->handle, NULL, 0);
 		kfi_freeinfo(entry->info);
 	} else if (event == KFI_CONNECTED) {
-		make_offer(entry->fid->context);
+		prepare_advert(entry->fid->context);
 	} else if (event == KFI_SHUTDOWN) {
-		drop(container_of(entry->fid->context, struct peer, conn));
+		perf_free_peer(container_of(entry->fid->context, struct peer, conn));
 	}
 }
 
 /* kthread_stop() interrupts the wait for an event. */
-static int serve(void *unused)
+static int perf_server_thread(void *unused)
 {
 	while (!kthread_should_stop())
-		take_event();
+		handle_cm_event();
 	return 0;
 }
 
@@ -172,13 +173,19 @@ int perf_endpoint_listen(struct perf_port *port)
 	int ret;
 
 	server.port = port;
-	ret = kfi_eq_open(port->fabric, NULL, &server.eq, NULL, NULL) ?:
-	      kfi_passive_ep(port->fabric, port->info, &server.pep, NULL) ?:
-	      kfi_pep_bind(server.pep, &server.eq->fid, 0) ?:
-	      kfi_listen(server.pep);
+	ret = kfi_eq_open(port->fabric, NULL, &server.eq, NULL, NULL);
 	if (ret)
 		return ret;
-	thread = kthread_run(serve, NULL, KBUILD_MODNAME);
+	ret = kfi_passive_ep(port->fabric, port->info, &server.pep, NULL);
+	if (ret)
+		return ret;
+	ret = kfi_pep_bind(server.pep, &server.eq->fid, 0);
+	if (ret)
+		return ret;
+	ret = kfi_listen(server.pep);
+	if (ret)
+		return ret;
+	thread = kthread_run(perf_server_thread, NULL, KBUILD_MODNAME);
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
 	server.thread = thread;
@@ -193,6 +200,6 @@ void perf_endpoint_unlisten(void)
 		kthread_stop(server.thread);
 	perf_close(server.pep);
 	list_for_each_entry_safe(peer, next, &server.peers, link)
-		drop(peer);
+		perf_free_peer(peer);
 	perf_close(server.eq);
 }

@@ -73,24 +73,24 @@ int perf_run_init(struct perf_run *run, int (*post_round)(struct perf_run *run))
 	return fault ? -EINVAL : 0;
 }
 
-static u32 rounds_ended(const struct perf_run *run)
+static u32 rounds_done(const struct perf_run *run)
 {
 	if (run->work.op == PERF_SEND)
 		return min(run->completed, run->answered);
 	return run->completed;
 }
 
-static void advance(struct perf_run *run)
+static void perf_advance(struct perf_run *run)
 {
-	u32 ended = rounds_ended(run);
+	u32 done = rounds_done(run);
 
 	lockdep_assert_held(&run->lock);
 	while (!run->err && run->posted < run->wanted &&
-	       (run->posted - ended) * run->work.batch < run->work.depth) {
+	       (run->posted - done) * run->work.batch < run->work.depth) {
 		run->err = run->post_round(run);
 		run->posted++;
 	}
-	if (run->err || ended == run->wanted)
+	if (run->err || done == run->wanted)
 		complete(&run->over);
 }
 
@@ -100,7 +100,7 @@ void perf_progress(struct perf_run *run, u32 completed, u32 answered)
 	spin_lock(&run->lock);
 	run->completed += completed;
 	run->answered += answered;
-	advance(run);
+	perf_advance(run);
 	spin_unlock(&run->lock);
 }
 
@@ -108,7 +108,7 @@ void perf_fail(struct perf_run *run, int err)
 {
 	spin_lock_bh(&run->lock);
 	run->err = run->err ?: err;
-	advance(run);
+	perf_advance(run);
 	spin_unlock_bh(&run->lock);
 }
 
@@ -123,7 +123,7 @@ static int do_rounds(struct perf_run *run, u32 rounds)
 	run->posted = 0;
 	run->completed = 0;
 	run->answered = 0;
-	advance(run);
+	perf_advance(run);
 	spin_unlock_bh(&run->lock);
 
 	do {
@@ -144,7 +144,8 @@ int perf_measure(struct perf_run *run)
 	int ret = do_rounds(run, 2 * perf_rounds(&run->work));
 
 	start = ktime_get_ns();
-	ret = ret ?: do_rounds(run, rounds);
+	if (!ret)
+		ret = do_rounds(run, rounds);
 	ns = max(ktime_get_ns() - start, 1ULL);
 	if (ret)
 		return ret;

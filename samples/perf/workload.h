@@ -5,7 +5,7 @@
  *
  * Operations go in rounds of @batch, with one doorbell and one completion each.
  * The receiver answers a round of sends with an empty message, and the round
- * ends when that has come too.
+ * completes when that has arrived too.
  */
 #ifndef _PERF_WORKLOAD_H
 #define _PERF_WORKLOAD_H

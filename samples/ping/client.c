@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The client: lends the server two buffers, and compares them after each ping. */
+/* The client: advertises two buffers to the server, and compares them after each ping. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/sched/signal.h>
@@ -21,13 +21,19 @@ struct client {
 
 static int open_buffer(struct client *client, struct buffer *buffer, u64 access)
 {
+	int ret;
+
 	buffer->data = kvzalloc(client->size, GFP_KERNEL);
 	if (!buffer->data)
 		return -ENOMEM;
-	return kfi_mr_reg(client->link.domain, buffer->data, client->size, access,
-			  0, 0, 0, &buffer->mr, NULL) ?:
-	       kfi_mr_bind(buffer->mr, &client->link.ep->fid, 0) ?:
-	       kfi_mr_enable(buffer->mr);
+	ret = kfi_mr_reg(client->link.domain, buffer->data, client->size, access, 0, 0, 0,
+			 &buffer->mr, NULL);
+	if (ret)
+		return ret;
+	ret = kfi_mr_bind(buffer->mr, &client->link.ep->fid, 0);
+	if (ret)
+		return ret;
+	return kfi_mr_enable(buffer->mr);
 }
 
 static void close_buffer(struct buffer *buffer)
@@ -37,19 +43,23 @@ static void close_buffer(struct buffer *buffer)
 }
 
 /* Returns when the server has done with @buffer. */
-static int lend(struct client *client, const struct buffer *buffer)
+static int advertise_buffer(struct client *client, const struct buffer *buffer)
 {
 	const struct ping_msg msg = {
 		.addr = cpu_to_be64(buffer->mr->iova),
 		.key = cpu_to_be32(kfi_mr_key(buffer->mr)),
 		.len = cpu_to_be32(client->size),
 	};
+	int ret;
 
-	return ping_tell(&client->link, &msg) ?: ping_hear(&client->link);
+	ret = ping_send(&client->link, &msg);
+	if (ret)
+		return ret;
+	return ping_wait_recv(&client->link);
 }
 
 /* rping echoes a string, so the only zero is the last byte. */
-static void compose(char *text, size_t size, unsigned int number)
+static void fill_pattern(char *text, size_t size, unsigned int number)
 {
 	size_t i = scnprintf(text, size, "kfi-ping-%u: ", number);
 
@@ -64,10 +74,13 @@ static int ping_once(struct client *client)
 
 	if (signal_pending(current))
 		return -EINTR;
-	compose(client->source.data, client->size, client->verified);
+	fill_pattern(client->source.data, client->size, client->verified);
 	memset(client->sink.data, '?', client->size);
 
-	ret = lend(client, &client->source) ?: lend(client, &client->sink);
+	ret = advertise_buffer(client, &client->source);
+	if (ret)
+		return ret;
+	ret = advertise_buffer(client, &client->sink);
 	if (ret)
 		return ret;
 	if (memcmp(client->source.data, client->sink.data, client->size)) {
@@ -84,12 +97,17 @@ int ping_client_run(const struct kfi_info *info, unsigned int count, size_t size
 	struct kfid_fabric *fabric = NULL;
 	int ret;
 
-	ret = kfi_fabric(info->fabric_attr, &fabric, NULL) ?:
-	      ping_link_open(&client.link, fabric, info) ?:
-	      kfi_connect(client.link.ep, NULL, NULL, 0) ?:
-	      ping_await_connection(&client.link) ?:
-	      open_buffer(&client, &client.source, KFI_REMOTE_READ) ?:
-	      open_buffer(&client, &client.sink, KFI_REMOTE_WRITE);
+	ret = kfi_fabric(info->fabric_attr, &fabric, NULL);
+	if (!ret)
+		ret = ping_link_open(&client.link, fabric, info);
+	if (!ret)
+		ret = kfi_connect(client.link.ep, NULL, NULL, 0);
+	if (!ret)
+		ret = ping_wait_connected(&client.link);
+	if (!ret)
+		ret = open_buffer(&client, &client.source, KFI_REMOTE_READ);
+	if (!ret)
+		ret = open_buffer(&client, &client.sink, KFI_REMOTE_WRITE);
 	while (!ret && client.verified < count)
 		ret = ping_once(&client);
 

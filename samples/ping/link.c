@@ -1,18 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What both ends do with a connection. One operation is awaited at a time. */
+/* Connection handling for both sides. One operation is outstanding at a time. */
 #include <linux/slab.h>
 #include "ping.h"
 
 static int open_endpoint(struct ping_link *link, const struct kfi_info *info)
 {
 	size_t timeout = ping_timeout_ms;
+	int ret;
 
-	return kfi_endpoint(link->domain, info, &link->ep, NULL) ?:
-	       kfi_ep_bind(link->ep, &link->eq->fid, 0) ?:
-	       kfi_ep_bind(link->ep, &link->cq->fid, KFI_TRANSMIT | KFI_RECV) ?:
-	       kfi_setopt(&link->ep->fid, KFI_OPT_ENDPOINT,
-			  KFI_OPT_CONNECT_TIMEOUT, &timeout, sizeof(timeout)) ?:
-	       kfi_enable(link->ep);
+	ret = kfi_endpoint(link->domain, info, &link->ep, NULL);
+	if (ret)
+		return ret;
+	ret = kfi_ep_bind(link->ep, &link->eq->fid, 0);
+	if (ret)
+		return ret;
+	ret = kfi_ep_bind(link->ep, &link->cq->fid, KFI_TRANSMIT | KFI_RECV);
+	if (ret)
+		return ret;
+	ret = kfi_setopt(&link->ep->fid, KFI_OPT_ENDPOINT, KFI_OPT_CONNECT_TIMEOUT, &timeout,
+			 sizeof(timeout));
+	if (ret)
+		return ret;
+	return kfi_enable(link->ep);
 }
 
 /* @link is zeroed, and needs ping_link_close() whatever the result. */
@@ -23,14 +32,21 @@ int ping_link_open(struct ping_link *link, struct kfid_fabric *fabric,
 		.size = 4,
 		.format = KFI_CQ_FORMAT_MSG,
 	};
+	int ret;
 
-	link->inbox = kmalloc(sizeof(*link->inbox), GFP_KERNEL);
-	if (!link->inbox)
+	link->recv_buf = kmalloc(sizeof(*link->recv_buf), GFP_KERNEL);
+	if (!link->recv_buf)
 		return -ENOMEM;
-	return kfi_domain(fabric, info, &link->domain, NULL) ?:
-	       kfi_eq_open(fabric, NULL, &link->eq, NULL, NULL) ?:
-	       kfi_cq_open(link->domain, &cq_attr, &link->cq, NULL, NULL) ?:
-	       open_endpoint(link, info);
+	ret = kfi_domain(fabric, info, &link->domain, NULL);
+	if (ret)
+		return ret;
+	ret = kfi_eq_open(fabric, NULL, &link->eq, NULL, NULL);
+	if (ret)
+		return ret;
+	ret = kfi_cq_open(link->domain, &cq_attr, &link->cq, NULL, NULL);
+	if (ret)
+		return ret;
+	return open_endpoint(link, info);
 }
 
 void ping_link_close(struct ping_link *link)
@@ -39,11 +55,11 @@ void ping_link_close(struct ping_link *link)
 	ping_close(link->cq);
 	ping_close(link->eq);
 	ping_close(link->domain);
-	kfree(link->inbox);
+	kfree(link->recv_buf);
 }
 
-/* The outcome is the first event, and the connect deadline bounds the wait. */
-int ping_await_connection(struct ping_link *link)
+/* The first event is the connect or error event; the connect timeout bounds the wait. */
+int ping_wait_connected(struct ping_link *link)
 {
 	struct kfi_eq_err_entry error;
 	union ping_event event;
@@ -56,8 +72,8 @@ int ping_await_connection(struct ping_link *link)
 	return ret < 0 ? ret : 0;
 }
 
-/* Of a connection that has ended, the reason says more than the symptom. */
-static int explain(struct ping_link *link, int err)
+/* After a disconnect, its cause says more than the flush error does. */
+static int ping_error_cause(struct ping_link *link, int err)
 {
 	return err ? kfi_shutdown_cause(link->ep) ?: err : 0;
 }
@@ -70,38 +86,43 @@ static int next_completion(struct ping_link *link, struct kfi_cq_msg_entry *entr
 	if (ret == -EAGAIN)
 		return -ETIMEDOUT;
 	if (ret == -KFI_EAVAIL && kfi_cq_readerr(link->cq, &error, 0) > 0)
-		return explain(link, -error.err);
+		return ping_error_cause(link, -error.err);
 	return ret < 0 ? ret : 0;
 }
 
 /* Waits for a read or write, given what the call that posted it returned. */
-int ping_await(struct ping_link *link, ssize_t posted)
+int ping_wait_rdma(struct ping_link *link, ssize_t posted)
 {
 	struct kfi_cq_msg_entry entry;
 
-	return explain(link, posted) ?: next_completion(link, &entry);
+	if (posted)
+		return ping_error_cause(link, posted);
+	return next_completion(link, &entry);
 }
 
-int ping_expect(struct ping_link *link)
+int ping_post_recv(struct ping_link *link)
 {
-	return kfi_recv(link->ep, link->inbox, sizeof(*link->inbox), NULL,
+	return kfi_recv(link->ep, link->recv_buf, sizeof(*link->recv_buf), NULL,
 			KFI_ADDR_UNSPEC, NULL);
 }
 
-/* The answer's buffer is posted first, since iWARP would not wait for it. */
-int ping_tell(struct ping_link *link, const struct ping_msg *msg)
+/* Posts the receive for the reply first, since iWARP has no RNR retry. */
+int ping_send(struct ping_link *link, const struct ping_msg *msg)
 {
-	return explain(link, ping_expect(link) ?:
-		       kfi_inject(link->ep, msg, sizeof(*msg), KFI_ADDR_UNSPEC));
+	int ret = ping_post_recv(link);
+
+	if (!ret)
+		ret = kfi_inject(link->ep, msg, sizeof(*msg), KFI_ADDR_UNSPEC);
+	return ping_error_cause(link, ret);
 }
 
-/* Waits until the peer's message is in the inbox. */
-int ping_hear(struct ping_link *link)
+/* Waits until the peer's message is in recv_buf. */
+int ping_wait_recv(struct ping_link *link)
 {
 	struct kfi_cq_msg_entry entry;
 	int ret = next_completion(link, &entry);
 
-	if (!ret && entry.len != sizeof(*link->inbox))
+	if (!ret && entry.len != sizeof(*link->recv_buf))
 		return -EPROTO;
 	return ret;
 }

@@ -80,8 +80,10 @@ static int find_device(const char *text, u64 flags, struct kfi_info **info)
 static int start_server(void)
 {
 	struct kfi_info *info = NULL;
-	int ret = find_device(listen, KFI_SOURCE, &info) ?: ping_server_start(info);
+	int ret = find_device(listen, KFI_SOURCE, &info);
 
+	if (!ret)
+		ret = ping_server_start(info);
 	kfi_freeinfo(info);
 	return ret;
 }
@@ -89,8 +91,10 @@ static int start_server(void)
 static int run_client(void)
 {
 	struct kfi_info *info = NULL;
-	int ret = find_device(connect, 0, &info) ?: ping_client_run(info, count, size);
+	int ret = find_device(connect, 0, &info);
 
+	if (!ret)
+		ret = ping_client_run(info, count, size);
 	kfi_freeinfo(info);
 	return ret;
 }

@@ -12,7 +12,7 @@
  *     | <=== RDMA write to that ===== |
  *     | <--- send: go on ------------ |
  *
- * The two ends take turns, so neither needs credits or a second receive.
+ * The two sides take turns, so neither needs credits or a second receive.
  */
 #ifndef _KFI_PING_H
 #define _KFI_PING_H
@@ -38,13 +38,13 @@ struct ping_link {
 	struct kfid_cq *cq;
 	struct kfid_ep *ep;
 	/* Allocated apart, since the device writes to it. */
-	struct ping_msg *inbox;
+	struct ping_msg *recv_buf;
 };
 
-/* Room for a connection event with any transport's connection data. */
+/* Large enough for a connection event with any transport's private data. */
 union ping_event {
 	struct kfi_eq_cm_entry cm;
-	u8 room[sizeof(struct kfi_eq_cm_entry) + 256];
+	u8 bytes[sizeof(struct kfi_eq_cm_entry) + 256];
 };
 
 #define ping_close(object)				\
@@ -62,11 +62,11 @@ extern unsigned int ping_timeout_ms;
 int ping_link_open(struct ping_link *link, struct kfid_fabric *fabric,
 		   const struct kfi_info *info);
 void ping_link_close(struct ping_link *link);
-int ping_await_connection(struct ping_link *link);
-int ping_await(struct ping_link *link, ssize_t posted);
-int ping_expect(struct ping_link *link);
-int ping_tell(struct ping_link *link, const struct ping_msg *msg);
-int ping_hear(struct ping_link *link);
+int ping_wait_connected(struct ping_link *link);
+int ping_wait_rdma(struct ping_link *link, ssize_t posted);
+int ping_post_recv(struct ping_link *link);
+int ping_send(struct ping_link *link, const struct ping_msg *msg);
+int ping_wait_recv(struct ping_link *link);
 
 /* client.c */
 int ping_client_run(const struct kfi_info *info, unsigned int count, size_t size);

@@ -37,36 +37,42 @@ static int read_source(struct session *session, u32 len)
 
 	if (len > PING_SIZE_MAX)
 		return -EMSGSIZE;
-	return ping_await(link, kfi_read(link->ep, session->data, len, NULL,
-					 KFI_ADDR_UNSPEC,
-					 be64_to_cpu(link->inbox->addr),
-					 be32_to_cpu(link->inbox->key), NULL));
+	return ping_wait_rdma(link, kfi_read(link->ep, session->data, len, NULL,
+					     KFI_ADDR_UNSPEC,
+					     be64_to_cpu(link->recv_buf->addr),
+					     be32_to_cpu(link->recv_buf->key), NULL));
 }
 
 static int write_sink(struct session *session, u32 len)
 {
 	struct ping_link *link = &session->link;
 
-	if (len > be32_to_cpu(link->inbox->len))
+	if (len > be32_to_cpu(link->recv_buf->len))
 		return -EMSGSIZE;
-	return ping_await(link, kfi_write(link->ep, session->data, len, NULL,
-					  KFI_ADDR_UNSPEC,
-					  be64_to_cpu(link->inbox->addr),
-					  be32_to_cpu(link->inbox->key), NULL));
+	return ping_wait_rdma(link, kfi_write(link->ep, session->data, len, NULL,
+					      KFI_ADDR_UNSPEC,
+					      be64_to_cpu(link->recv_buf->addr),
+					      be32_to_cpu(link->recv_buf->key), NULL));
 }
 
-/* Returns 0 if the client hung up between two pings, which is how it ends. */
+/* Returns 0 if the client disconnected between two pings, as it normally does. */
 static int echo_pings(struct session *session)
 {
 	struct ping_link *link = &session->link;
 	int ret;
 
-	while (!(ret = ping_hear(link))) {
-		u32 len = be32_to_cpu(link->inbox->len);
+	while (!(ret = ping_wait_recv(link))) {
+		u32 len = be32_to_cpu(link->recv_buf->len);
 
-		ret = read_source(session, len) ?: ping_tell(link, &go_on) ?:
-		      ping_hear(link) ?:
-		      write_sink(session, len) ?: ping_tell(link, &go_on);
+		ret = read_source(session, len);
+		if (!ret)
+			ret = ping_send(link, &go_on);
+		if (!ret)
+			ret = ping_wait_recv(link);
+		if (!ret)
+			ret = write_sink(session, len);
+		if (!ret)
+			ret = ping_send(link, &go_on);
 		if (ret)
 			return ret;
 		session->echoed++;
@@ -81,10 +87,13 @@ static void free_session(struct session *session)
 	kfree(session);
 }
 
-static void serve(struct work_struct *work)
+static void ping_session_work(struct work_struct *work)
 {
 	struct session *session = container_of(work, struct session, work);
-	int ret = ping_await_connection(&session->link) ?: echo_pings(session);
+	int ret = ping_wait_connected(&session->link);
+
+	if (!ret)
+		ret = echo_pings(session);
 
 	mutex_lock(&sessions_lock);
 	list_del(&session->entry);
@@ -110,9 +119,11 @@ static int start_session(const struct kfi_info *request)
 		return -ENOMEM;
 	session->data = kvzalloc(PING_SIZE_MAX, GFP_KERNEL);
 	if (session->data)
-		ret = ping_link_open(&session->link, fabric, request) ?:
-		      ping_expect(&session->link) ?:
-		      kfi_accept(session->link.ep, NULL, 0);
+		ret = ping_link_open(&session->link, fabric, request);
+	if (!ret)
+		ret = ping_post_recv(&session->link);
+	if (!ret)
+		ret = kfi_accept(session->link.ep, NULL, 0);
 	if (ret) {
 		free_session(session);
 		return ret;
@@ -121,12 +132,12 @@ static int start_session(const struct kfi_info *request)
 	memcpy(&session->peer, request->dest_addr, request->dest_addrlen);
 	list_add(&session->entry, &sessions);
 	session_count++;
-	INIT_WORK(&session->work, serve);
+	INIT_WORK(&session->work, ping_session_work);
 	queue_work(workers, &session->work);
 	return 0;
 }
 
-static void answer(struct kfi_info *request)
+static void ping_handle_connreq(struct kfi_info *request)
 {
 	int ret;
 
@@ -142,8 +153,8 @@ static void answer(struct kfi_info *request)
 	kfi_freeinfo(request);
 }
 
-/* kthread_stop() ends the wait, as a signal would. */
-static int take_requests(void *unused)
+/* kthread_stop() interrupts the wait, as a signal would. */
+static int ping_listener_thread(void *unused)
 {
 	struct kfi_eq_err_entry error;
 	union ping_event event;
@@ -153,7 +164,7 @@ static int take_requests(void *unused)
 	while (!kthread_should_stop()) {
 		ret = kfi_eq_sread(requests, &type, &event, sizeof(event), -1, 0);
 		if (ret > 0 && type == KFI_CONNREQ)
-			answer(event.cm.info);
+			ping_handle_connreq(event.cm.info);
 		else if (ret == -KFI_EAVAIL && kfi_eq_readerr(requests, &error, 0) > 0)
 			pr_warn("listener: %s\n", kfi_strerror(error.err));
 	}
@@ -167,7 +178,7 @@ static int start_threads(void)
 	workers = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!workers)
 		return -ENOMEM;
-	task = kthread_run(take_requests, NULL, KBUILD_MODNAME);
+	task = kthread_run(ping_listener_thread, NULL, KBUILD_MODNAME);
 	if (IS_ERR(task))
 		return PTR_ERR(task);
 	acceptor = task;
@@ -181,13 +192,19 @@ int ping_server_start(const struct kfi_info *info)
 	size_t len = sizeof(local);
 	int ret;
 
-	ret = kfi_fabric(info->fabric_attr, &fabric, NULL) ?:
-	      kfi_eq_open(fabric, NULL, &requests, NULL, NULL) ?:
-	      kfi_passive_ep(fabric, info, &listener, NULL) ?:
-	      kfi_pep_bind(listener, &requests->fid, 0) ?:
-	      kfi_listen(listener) ?:
-	      kfi_getname(&listener->fid, &local, &len) ?:
-	      start_threads();
+	ret = kfi_fabric(info->fabric_attr, &fabric, NULL);
+	if (!ret)
+		ret = kfi_eq_open(fabric, NULL, &requests, NULL, NULL);
+	if (!ret)
+		ret = kfi_passive_ep(fabric, info, &listener, NULL);
+	if (!ret)
+		ret = kfi_pep_bind(listener, &requests->fid, 0);
+	if (!ret)
+		ret = kfi_listen(listener);
+	if (!ret)
+		ret = kfi_getname(&listener->fid, &local, &len);
+	if (!ret)
+		ret = start_threads();
 	if (ret)
 		pr_err("cannot listen on %pISpc: %s\n", info->src_addr,
 		       kfi_strerror(ret));

@@ -8,13 +8,13 @@
  */
 #include "rogue.h"
 
-#define PATIENCE	(120 * HZ)
+#define TIMEOUT	(120 * HZ)
 #define LE32(value)	cpu_to_le32(value)
 #define LE64(value)	cpu_to_le64(value)
 
 static unsigned int mutants;
 module_param(mutants, uint, 0444);
-/* In place of all else, it sends one valid command: "write", or "zeroes" with FUA. */
+/* Instead of all else, it sends one valid command: "write", or "zeroes" with FUA. */
 static char *only;
 module_param(only, charp, 0444);
 /* Results: offences that the target must have counted, and mutants that it served. */
@@ -25,9 +25,9 @@ module_param(served, uint, 0444);
 
 struct client {
 	struct kfi_channel *chan;
-	struct kblk_welcome welcome;
+	struct kblk_export_info info;
 	unsigned int replies;
-	bool ended;
+	bool disconnected;
 	/* A reserved byte of a reply was not zero. */
 	bool leaked;
 	bool hoards;
@@ -36,13 +36,13 @@ struct client {
 	struct kfi_channel_msg *hoarded;
 };
 
-static DECLARE_WAIT_QUEUE_HEAD(news);
+static DECLARE_WAIT_QUEUE_HEAD(waitq);
 static struct {
 	struct kblk_command command;
 	u8 payload[SZ_4K];
 } message;
 
-static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
+static bool rogue_host_recv(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
 {
 	const struct kblk_reply *reply = msg->data;
 	struct client *client = context;
@@ -51,26 +51,26 @@ static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, vo
 	    memchr_inv(reply->reserved, 0, sizeof(reply->reserved)))
 		client->leaked = true;
 	client->status = reply->status;
-	if (le32_to_cpu(reply->payload) == sizeof(client->welcome))
-		memcpy(&client->welcome, reply + 1, sizeof(client->welcome));
+	if (le32_to_cpu(reply->payload) == sizeof(client->info))
+		memcpy(&client->info, reply + 1, sizeof(client->info));
 	else if (client->hoards)
 		client->hoarded = msg;
 	WRITE_ONCE(client->replies, client->replies + 1);
-	wake_up(&news);
+	wake_up(&waitq);
 	return client->hoarded;
 }
 
-static void on_resume(struct kfi_channel *chan, void *context)
+static void rogue_host_resume(struct kfi_channel *chan, void *context)
 {
-	wake_up(&news);
+	wake_up(&waitq);
 }
 
-static void on_ended(struct kfi_channel *chan, int cause, void *context)
+static void rogue_host_disconnected(struct kfi_channel *chan, int cause, void *context)
 {
 	struct client *client = context;
 
-	WRITE_ONCE(client->ended, true);
-	wake_up(&news);
+	WRITE_ONCE(client->disconnected, true);
+	wake_up(&waitq);
 }
 
 static struct kblk_connect request_for(const char *name)
@@ -88,9 +88,9 @@ static struct kblk_connect request_for(const char *name)
 static int connect_with(struct client *client, const struct kblk_connect *request, size_t len)
 {
 	static const struct kfi_channel_ops ops = {
-		.message = on_message,
-		.resume = on_resume,
-		.ended = on_ended,
+		.message = rogue_host_recv,
+		.resume = rogue_host_resume,
+		.ended = rogue_host_disconnected,
 	};
 	const struct kfi_channel_attr attr = {
 		.ops = &ops,
@@ -98,23 +98,26 @@ static int connect_with(struct client *client, const struct kblk_connect *reques
 		.msg_size = KBLK_MSG_SIZE,
 		.window = 1,
 		.send_buffers = 2,
-		.connect_timeout_ms = jiffies_to_msecs(PATIENCE),
+		.connect_timeout_ms = jiffies_to_msecs(TIMEOUT),
 		.reserved_port = !client->unprivileged,
 		.data = request,
 		.data_len = len,
 	};
+	int ret;
 
-	return kfi_channel_connect(rogue_domain, rogue_route.info, &attr, &client->chan) ?:
-	       kfi_channel_wait_connected(client->chan);
+	ret = kfi_channel_connect(rogue_domain, rogue_route.info, &attr, &client->chan);
+	if (ret)
+		return ret;
+	return kfi_channel_wait_connected(client->chan);
 }
 
-static int hang_up(struct client *client)
+static int rogue_disconnect(struct client *client)
 {
 	int ret = client->leaked ? -EBADMSG : 0;
 
 	if (client->hoards && client->chan) {
 		kfi_channel_shutdown(client->chan);
-		wait_event(news, READ_ONCE(client->ended));
+		wait_event(waitq, READ_ONCE(client->disconnected));
 	}
 	if (client->hoarded)
 		kfi_channel_release(client->hoarded);
@@ -123,21 +126,22 @@ static int hang_up(struct client *client)
 	return ret;
 }
 
-/* Sends the first @len bytes of the message, and waits for a reply or the end. */
+/* Sends the first @len bytes of the message, and waits for a reply or a disconnect. */
 static int exchange(struct client *client, size_t len)
 {
 	unsigned int before = READ_ONCE(client->replies);
 
-	wait_event_idle_timeout(news, kfi_channel_send(client->chan, &message, len, 0) != -EAGAIN ||
-				READ_ONCE(client->ended), PATIENCE);
-	if (!wait_event_idle_timeout(news, READ_ONCE(client->replies) != before ||
-				     READ_ONCE(client->ended), PATIENCE))
+	wait_event_idle_timeout(waitq,
+				kfi_channel_send(client->chan, &message, len, 0) != -EAGAIN ||
+				READ_ONCE(client->disconnected), TIMEOUT);
+	if (!wait_event_idle_timeout(waitq, READ_ONCE(client->replies) != before ||
+				     READ_ONCE(client->disconnected), TIMEOUT))
 		return -ETIMEDOUT;
 	return READ_ONCE(client->replies) != before ? 0 : -ECONNRESET;
 }
 
 /* Returns the length of the message. */
-static size_t compose(const struct kblk_command *command)
+static size_t build_command(const struct kblk_command *command)
 {
 	memset(&message, 0, sizeof(message));
 	message.command = *command;
@@ -151,16 +155,25 @@ static int connect_to(struct client *client, const char *name)
 	return connect_with(client, &request, sizeof(request));
 }
 
-static int greet(struct client *client, const char *name)
+static int send_hello(struct client *client, const char *name)
 {
 	const struct kblk_command hello = {
 		.op = KBLK_OP_HELLO,
 		.payload = LE32(sizeof(struct kblk_hello)),
 	};
-	size_t len = compose(&hello);
+	size_t len = build_command(&hello);
 
 	strscpy(((struct kblk_hello *)message.payload)->name, name, KBLK_NAME_SIZE);
 	return exchange(client, len);
+}
+
+static int connect_and_hello(struct client *client, const char *name)
+{
+	int ret = connect_to(client, name);
+
+	if (ret)
+		return ret;
+	return send_hello(client, name);
 }
 
 static int check(const char *what, int got, int wanted)
@@ -177,7 +190,7 @@ static int expect_refusal(const char *what, const struct kblk_connect *request, 
 	struct client client = {};
 	int ret = connect_with(&client, request, len);
 
-	hang_up(&client);
+	rogue_disconnect(&client);
 	return check(what, ret, reason);
 }
 
@@ -185,34 +198,46 @@ static int try_bad_requests(void)
 {
 	const struct kblk_connect good = request_for("disk");
 	struct kblk_connect magic = good, version = good, path = good, generation = good;
+	int ret;
 
 	magic.magic = 0;
 	version.min_version++;
 	version.max_version++;
 	path.path = KBLK_MAX_PATHS;
 	generation.generation = 0;
-	return expect_refusal("magic", &magic, sizeof(good), -EPROTO) ?:
-	       expect_refusal("version", &version, sizeof(good), -EPROTONOSUPPORT) ?:
-	       expect_refusal("path", &path, sizeof(good), -EPROTO) ?:
-	       expect_refusal("generation", &generation, sizeof(good), -EPROTO) ?:
-	       expect_refusal("short request", &good, sizeof(good) - 1, -EPROTO);
+	ret = expect_refusal("magic", &magic, sizeof(good), -EPROTO);
+	if (ret)
+		return ret;
+	ret = expect_refusal("version", &version, sizeof(good), -EPROTONOSUPPORT);
+	if (ret)
+		return ret;
+	ret = expect_refusal("path", &path, sizeof(good), -EPROTO);
+	if (ret)
+		return ret;
+	ret = expect_refusal("generation", &generation, sizeof(good), -EPROTO);
+	if (ret)
+		return ret;
+	return expect_refusal("short request", &good, sizeof(good) - 1, -EPROTO);
 }
 
 /* An ordinary port gets in only beside a connection of its own session. */
 static int try_ordinary_ports(void)
 {
-	struct client voucher = {}, stranger = { .unprivileged = true }, queue = stranger;
+	struct client reserved = {}, stranger = { .unprivileged = true }, queue = stranger;
 	struct kblk_connect session = request_for("disk"), other = session;
 	int ret;
 
 	session.session = LE64(2);
 	other.session = LE64(3);
-	ret = check("reserved port", connect_with(&voucher, &session, sizeof(session)), 0) ?:
-	      check("other session", connect_with(&stranger, &other, sizeof(other)), -EACCES) ?:
-	      check("same session", connect_with(&queue, &session, sizeof(session)), 0);
-	hang_up(&voucher);
-	hang_up(&stranger);
-	hang_up(&queue);
+	ret = check("reserved port", connect_with(&reserved, &session, sizeof(session)), 0);
+	if (!ret)
+		ret = check("other session", connect_with(&stranger, &other, sizeof(other)),
+			    -EACCES);
+	if (!ret)
+		ret = check("same session", connect_with(&queue, &session, sizeof(session)), 0);
+	rogue_disconnect(&reserved);
+	rogue_disconnect(&stranger);
+	rogue_disconnect(&queue);
 	return ret;
 }
 
@@ -253,24 +278,27 @@ static const struct offence {
 					  .key = LE64(0x7fff00)) },
 };
 
-static int commit(const struct offence *offence)
+static int try_offence(const struct offence *offence)
 {
 	const char *name = offence->read_only ? "read-only" : "disk";
 	struct client client = {};
 	size_t len;
-	int ret;
+	int ret, err;
 
-	ret = connect_to(&client, name) ?: (offence->before_hello ? 0 : greet(&client, name));
+	ret = connect_to(&client, name);
+	if (!ret && !offence->before_hello)
+		ret = send_hello(&client, name);
 	if (!ret) {
-		len = compose(&offence->command) - offence->missing;
+		len = build_command(&offence->command) - offence->missing;
 		if (offence->from_end)
-			message.command.sector = LE64(le64_to_cpu(client.welcome.sectors) -
+			message.command.sector = LE64(le64_to_cpu(client.info.sectors) -
 						      le64_to_cpu(offence->command.sector));
 		ret = check(offence->name, exchange(&client, len), -ECONNRESET);
 	}
 	/* It is the device that finds a bad key. */
 	offences += !offence->command.key;
-	return hang_up(&client) ?: ret;
+	err = rogue_disconnect(&client);
+	return err ?: ret;
 }
 
 static int send_mutant(struct client *client)
@@ -283,8 +311,8 @@ static int send_mutant(struct client *client)
 		{ .op = KBLK_OP_WRITE_ZEROES, .length = LE32(SZ_64K) },
 		{ .op = KBLK_OP_FENCE, .payload = LE32(sizeof(struct kblk_fence)) },
 	};
-	u64 half = le64_to_cpu(client->welcome.sectors) / 2;
-	size_t len = compose(&valid[rogue_random(ARRAY_SIZE(valid))]);
+	u64 half = le64_to_cpu(client->info.sectors) / 2;
+	size_t len = build_command(&valid[rogue_random(ARRAY_SIZE(valid))]);
 
 	len = rogue_mutate(&message, sizeof(message.command), len);
 	if (le64_to_cpu(message.command.sector) < half)
@@ -296,36 +324,41 @@ static int send_mutants(void)
 {
 	struct client client = {};
 	unsigned int i;
-	int ret = 0;
+	int ret = 0, err;
 
 	for (i = 0; i < mutants && !ret; i++) {
 		if (!client.chan)
-			ret = connect_to(&client, "disk") ?: greet(&client, "disk");
+			ret = connect_and_hello(&client, "disk");
 		if (ret)
 			break;
 		ret = send_mutant(&client);
 		served += !ret;
 		if (ret == -ECONNRESET)
-			ret = hang_up(&client);
+			ret = rogue_disconnect(&client);
 	}
-	return hang_up(&client) ?: ret;
+	err = rogue_disconnect(&client);
+	return err ?: ret;
 }
 
 /* Asks for two replies that cannot share a message, and never releases the first. */
 static int start_hoarding(struct client *client)
 {
 	const struct kblk_command read = { .op = KBLK_OP_READ, .length = LE32(SZ_16K) };
-	int ret = connect_to(client, "read-only") ?: greet(client, "read-only");
-	size_t len = compose(&read);
+	int ret = connect_and_hello(client, "read-only");
+	size_t len = build_command(&read);
 
 	client->hoards = true;
 	memcpy(message.payload, &read, len);
-	return ret ?: exchange(client, 2 * len);
+	if (ret)
+		return ret;
+	return exchange(client, 2 * len);
 }
 
-static int expect_end(const char *what, struct client *client)
+static int expect_disconnect(const char *what, struct client *client)
 {
-	return check(what, !!wait_event_idle_timeout(news, READ_ONCE(client->ended), PATIENCE), 1);
+	long left = wait_event_idle_timeout(waitq, READ_ONCE(client->disconnected), TIMEOUT);
+
+	return check(what, !!left, 1);
 }
 
 static int send_only(void)
@@ -336,12 +369,15 @@ static int send_only(void)
 		.op = KBLK_OP_WRITE_ZEROES, .length = LE32(SZ_4K), .flags = KBLK_FUA,
 	};
 	struct client client = {};
-	int ret;
+	int ret, err;
 
-	ret = connect_to(&client, "disk") ?: greet(&client, "disk") ?:
-	      exchange(&client, compose(strcmp(only, "write") ? &zeroes : &write)) ?:
-	      check(only, client.status, KBLK_OK);
-	return hang_up(&client) ?: ret;
+	ret = connect_and_hello(&client, "disk");
+	if (!ret)
+		ret = exchange(&client, build_command(strcmp(only, "write") ? &zeroes : &write));
+	if (!ret)
+		ret = check(only, client.status, KBLK_OK);
+	err = rogue_disconnect(&client);
+	return err ?: ret;
 }
 
 int rogue_host_run(void)
@@ -352,12 +388,22 @@ int rogue_host_run(void)
 
 	if (only)
 		return send_only();
-	ret = connect_to(&mute, "read-only") ?: start_hoarding(&hoarder) ?: try_bad_requests() ?:
-	      try_ordinary_ports();
+	ret = connect_to(&mute, "read-only");
+	if (!ret)
+		ret = start_hoarding(&hoarder);
+	if (!ret)
+		ret = try_bad_requests();
+	if (!ret)
+		ret = try_ordinary_ports();
 	for (i = 0; i < ARRAY_SIZE(offence_table) && !ret; i++)
-		ret = commit(&offence_table[i]);
-	ret = ret ?: send_mutants() ?: expect_end("mute", &mute) ?: expect_end("hoarder", &hoarder);
-	hang_up(&mute);
-	hang_up(&hoarder);
+		ret = try_offence(&offence_table[i]);
+	if (!ret)
+		ret = send_mutants();
+	if (!ret)
+		ret = expect_disconnect("mute", &mute);
+	if (!ret)
+		ret = expect_disconnect("hoarder", &hoarder);
+	rogue_disconnect(&mute);
+	rogue_disconnect(&hoarder);
 	return ret;
 }

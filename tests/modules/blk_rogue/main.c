@@ -22,7 +22,7 @@ u32 rogue_random(u32 bound)
 	return prandom_u32_state(&random_state) % bound;
 }
 
-/* Spoils a message of @len bytes, and returns its new length, at most 8 more. */
+/* Corrupts a message of @len bytes, and returns its new length, at most 8 more. */
 size_t rogue_mutate(void *header, size_t header_len, size_t len)
 {
 	unsigned int changes = 1 + rogue_random(3);
@@ -52,10 +52,13 @@ static int __init rogue_init(void)
 	int ret;
 
 	prandom_seed_state(&random_state, seed);
-	ret = kfi_parse_addr(address, KBLK_PORT, &rogue_route.addr) ?:
-	      kblk_route_open(&rogue_route, provider, &near, target, why) ?:
-	      kfi_domain(rogue_route.fabric, rogue_route.info, &rogue_domain, NULL) ?:
-	      (target ? rogue_target_start() : rogue_host_run());
+	ret = kfi_parse_addr(address, KBLK_PORT, &rogue_route.addr);
+	if (!ret)
+		ret = kblk_route_open(&rogue_route, provider, &near, target, why);
+	if (!ret)
+		ret = kfi_domain(rogue_route.fabric, rogue_route.info, &rogue_domain, NULL);
+	if (!ret)
+		ret = target ? rogue_target_start() : rogue_host_run();
 	if (ret) {
 		pr_err("failed with seed %u: %s %s\n", seed, kfi_strerror(ret), why);
 		close_all();

@@ -40,7 +40,7 @@ static struct kfi_channel_listener *listener;
 static void *poison;
 /* Guards what follows. */
 static DEFINE_SPINLOCK(lock);
-static struct kfi_channel *present, *previous;
+static struct kfi_channel *current_chan, *previous_chan;
 static struct kblk_command last_keyed;
 static bool write_is_late;
 static enum fault armed;
@@ -102,7 +102,7 @@ static void abuse_keys(struct kfi_channel *chan, const struct kblk_command *comm
 		       enum fault fault)
 {
 	if (write_is_late)
-		write_poison(previous, &last_keyed);
+		write_poison(previous_chan, &last_keyed);
 	if (fault == RIGHT_KEY || fault == STALE_KEY)
 		write_poison(chan, fault == RIGHT_KEY ? command : &last_keyed);
 	write_is_late = fault == LATE_WRITE;
@@ -110,10 +110,10 @@ static void abuse_keys(struct kfi_channel *chan, const struct kblk_command *comm
 }
 
 /* Returns the length of the message. */
-static size_t compose(struct kblk_reply *reply, const struct kblk_command *command,
-		      enum fault fault)
+static size_t build_reply(struct kblk_reply *reply, const struct kblk_command *command,
+			  enum fault fault)
 {
-	const struct kblk_welcome welcome = {
+	const struct kblk_export_info info = {
 		.sectors = cpu_to_le64(SZ_32K),
 		.block_size = cpu_to_le32(fault == NONSENSE ? 768 : 512),
 		.physical_block_size = cpu_to_le32(512),
@@ -123,7 +123,7 @@ static size_t compose(struct kblk_reply *reply, const struct kblk_command *comma
 	size_t len;
 
 	if (command->op == KBLK_OP_HELLO)
-		payload = sizeof(welcome);
+		payload = sizeof(info);
 	else if (command->op == KBLK_OP_READ && !(command->flags & KBLK_KEYED))
 		payload = le32_to_cpu(command->length);
 	payload += fault == LONG_DATA ? 512 : fault == SHORT_DATA ? -512 : 0;
@@ -132,7 +132,7 @@ static size_t compose(struct kblk_reply *reply, const struct kblk_command *comma
 	reply->id = command->id;
 	reply->payload = cpu_to_le32(payload);
 	if (command->op == KBLK_OP_HELLO)
-		memcpy(reply + 1, &welcome, sizeof(welcome));
+		memcpy(reply + 1, &info, sizeof(info));
 
 	switch (fault) {
 	case UNKNOWN_TAG:
@@ -156,7 +156,7 @@ static size_t compose(struct kblk_reply *reply, const struct kblk_command *comma
 	}
 }
 
-static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
+static bool rogue_target_recv(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
 {
 	const struct kblk_command *command = msg->data;
 	struct kfi_channel_send_attr send = {};
@@ -169,16 +169,16 @@ static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, vo
 		abuse_keys(chan, command, fault);
 	buf = fault == SILENT || fault == LATE_WRITE ? NULL : kfi_channel_get_buffer(chan);
 	if (!IS_ERR_OR_NULL(buf)) {
-		send.len = compose(buf->data, command, fault);
+		send.len = build_reply(buf->data, command, fault);
 		kfi_channel_post(chan, buf, &send);
 	}
 	spin_unlock(&lock);
 	return false;
 }
 
-static void on_request(struct kfi_channel_request *req, void *context)
+static void rogue_target_connreq(struct kfi_channel_request *req, void *context)
 {
-	static const struct kfi_channel_ops ops = { .message = on_message };
+	static const struct kfi_channel_ops ops = { .message = rogue_target_recv };
 	const struct kfi_channel_attr attr = {
 		.ops = &ops,
 		.msg_size = KBLK_MSG_SIZE,
@@ -187,14 +187,14 @@ static void on_request(struct kfi_channel_request *req, void *context)
 		.data = &kblk_versions,
 		.data_len = sizeof(kblk_versions),
 	};
-	struct kfi_channel *oldest = previous;
+	struct kfi_channel *oldest = previous_chan;
 
 	spin_lock_bh(&lock);
-	previous = present;
-	present = NULL;
+	previous_chan = current_chan;
+	current_chan = NULL;
 	spin_unlock_bh(&lock);
 	kfi_channel_close(oldest);
-	kfi_channel_accept(req, rogue_domain, &attr, &present);
+	kfi_channel_accept(req, rogue_domain, &attr, &current_chan);
 }
 
 int rogue_target_start(void)
@@ -203,14 +203,14 @@ int rogue_target_start(void)
 	if (!poison)
 		return -ENOMEM;
 	memset(poison, POISON, POISON_SIZE);
-	return kfi_channel_listen(rogue_route.fabric, rogue_route.info, on_request, NULL,
+	return kfi_channel_listen(rogue_route.fabric, rogue_route.info, rogue_target_connreq, NULL,
 				  &listener);
 }
 
 void rogue_target_stop(void)
 {
 	kfi_channel_unlisten(listener);
-	kfi_channel_close(present);
-	kfi_channel_close(previous);
+	kfi_channel_close(current_chan);
+	kfi_channel_close(previous_chan);
 	kfree(poison);
 }
