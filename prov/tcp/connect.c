@@ -1,30 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Connecting and accepting. The core's deadline bounds both. */
+/*
+ * Connecting and accepting. The active side sends a request hello once TCP has connected,
+ * and its worker reads the reply. The passive side takes the socket over from the listener
+ * and replies at once. The core's connect timeout bounds both.
+ */
 #include "endpoint.h"
 
-static void prepare_hello(const struct ktcp_ep *ep, struct ktcp_hello *hello,
-			  enum ktcp_hello_type type, const void *data,
-			  size_t len)
+static void ktcp_prepare_hello(const struct ktcp_ep *ep, struct ktcp_hello *hello,
+			       enum ktcp_hello_type type, const void *data,
+			       size_t len)
 {
 	ktcp_hello_init(hello, type, data, len);
 	hello->read_depth_in = ep->base.options.read_depth_in;
 	hello->read_depth_out = ep->base.options.read_depth_out;
 }
 
-static void establish(struct ktcp_ep *ep, const void *data, size_t len)
+static void ktcp_establish(struct ktcp_ep *ep, const void *data, size_t len)
 {
 	ktcp_socket_prepare(ep->sock);
 	ep->established = true;
 	kfi_ep_connected(&ep->base, data, len);
 }
 
-static void start_worker(struct ktcp_ep *ep)
+static void ktcp_start_worker(struct ktcp_ep *ep)
 {
 	ktcp_watch(&ep->watch, ep->sock, &ep->worker);
 	ktcp_worker_kick(&ep->worker);
 }
 
-static int bind_and_connect(struct kfi_ep *base)
+static int ktcp_bind_and_connect(struct kfi_ep *base)
 {
 	struct sockaddr_storage peer = base->peer;
 	struct socket *sock;
@@ -34,11 +38,11 @@ static int bind_and_connect(struct kfi_ep *base)
 				base->tos);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
-	ktcp_socket_serve_reclaim(sock);
+	ktcp_socket_set_memalloc(sock);
 	ret = kernel_connect(sock, (void *)&peer, sizeof(peer), O_NONBLOCK);
 	if (ret && ret != -EINPROGRESS) {
 		sock_release(sock);
-		/* TCP's word for a port that is already connected to this peer. */
+		/* TCP gives -EADDRNOTAVAIL if this port is already connected to the peer. */
 		return ret == -EADDRNOTAVAIL ? -EADDRINUSE : ret;
 	}
 	to_ktcp_ep(base)->sock = sock;
@@ -52,24 +56,24 @@ int ktcp_connect(struct kfi_ep *base, const void *data, size_t len)
 
 	if (ret)
 		return ret;
-	ret = kfi_ep_bind_source(base, bind_and_connect);
+	ret = kfi_ep_bind_source(base, ktcp_bind_and_connect);
 	if (ret)
 		return ret;
 
-	/* The answer will take its place. */
-	prepare_hello(ep, &ep->handshake.greeting.hello, KTCP_REQUEST, data, len);
-	start_worker(ep);
+	/* The reply is later read into the same buffer. */
+	ktcp_prepare_hello(ep, &ep->handshake.buf.hello, KTCP_REQUEST, data, len);
+	ktcp_start_worker(ep);
 	return 0;
 }
 
-static int send_request(struct ktcp_ep *ep)
+static int ktcp_send_connreq(struct ktcp_ep *ep)
 {
 	int ret;
 
 	if (READ_ONCE(ep->sock->sk->sk_state) == TCP_SYN_SENT)
 		return -EAGAIN;
 	/* If TCP did not connect, this gives the cause. */
-	ret = ktcp_hello_send(ep->sock, &ep->handshake.greeting.hello);
+	ret = ktcp_hello_send(ep->sock, &ep->handshake.buf.hello);
 	if (ret)
 		return ret;
 	ep->handshake.sent = true;
@@ -78,37 +82,39 @@ static int send_request(struct ktcp_ep *ep)
 	return 0;
 }
 
-static int take_answer(struct ktcp_ep *ep, const struct ktcp_hello *answer)
+static int ktcp_handle_reply(struct ktcp_ep *ep, const struct ktcp_hello *reply)
 {
-	size_t len = le16_to_cpu(answer->len);
+	size_t len = le16_to_cpu(reply->len);
 
-	if (answer->type == KTCP_REJECT) {
+	if (reply->type == KTCP_REJECT) {
 		kfi_ep_fail(&ep->base, &(struct kfi_failure){
 			.err = ECONNREFUSED,
-			.prov_errno = answer->reason,
-			.data = answer->data,
+			.prov_errno = reply->reason,
+			.data = reply->data,
 			.len = len,
 		});
 		return 0;
 	}
 	/* The listener chooses one version, and among the features offered. */
-	if (answer->type != KTCP_ACCEPT || answer->features ||
-	    answer->min_version != KTCP_VERSION ||
-	    answer->max_version != KTCP_VERSION)
+	if (reply->type != KTCP_ACCEPT || reply->features ||
+	    reply->min_version != KTCP_VERSION ||
+	    reply->max_version != KTCP_VERSION)
 		return -EPROTO;
-	kfi_ep_agree_read_depths(&ep->base, answer->read_depth_out, answer->read_depth_in);
-	establish(ep, answer->data, len);
+	kfi_ep_agree_read_depths(&ep->base, reply->read_depth_out, reply->read_depth_in);
+	ktcp_establish(ep, reply->data, len);
 	return 0;
 }
 
 /* Takes a connecting endpoint as far as its socket allows. */
 void ktcp_handshake(struct ktcp_ep *ep)
 {
-	struct ktcp_greeting *greeting = &ep->handshake.greeting;
-	int ret = ep->handshake.sent ? 0 : send_request(ep);
+	struct ktcp_hello_buf *buf = &ep->handshake.buf;
+	int ret = ep->handshake.sent ? 0 : ktcp_send_connreq(ep);
 
-	ret = ret ?: ktcp_hello_receive(ep->sock, greeting) ?:
-	      take_answer(ep, &greeting->hello);
+	if (!ret)
+		ret = ktcp_hello_receive(ep->sock, buf);
+	if (!ret)
+		ret = ktcp_handle_reply(ep, &buf->hello);
 	if (ret == -EPROTO) {
 		ktcp_count(ep->base.domain->device, KTCP_BAD_HELLOS);
 		ktcp_ep_fail(ep, EPROTO, KTCP_MALFORMED);
@@ -120,21 +126,22 @@ void ktcp_handshake(struct ktcp_ep *ep)
 int ktcp_accept(struct kfi_ep *base, void *handle, const void *data, size_t len)
 {
 	struct ktcp_request *request = handle;
-	struct ktcp_hello *hello = &request->greeting.hello;
+	struct ktcp_hello *hello = &request->buf.hello;
 	struct ktcp_ep *ep = to_ktcp_ep(base);
 	int ret = -ECONNRESET;
 
 	ep->sock = request->sock;
-	ktcp_socket_serve_reclaim(ep->sock);
+	ktcp_socket_set_memalloc(ep->sock);
 	kfi_ep_agree_read_depths(base, hello->read_depth_out, hello->read_depth_in);
-	prepare_hello(ep, hello, KTCP_ACCEPT, data, len);
+	ktcp_prepare_hello(ep, hello, KTCP_ACCEPT, data, len);
 	if (READ_ONCE(ep->sock->sk->sk_state) == TCP_ESTABLISHED)
-		ret = ktcp_socket_set_tos(ep->sock, base->tos) ?:
-		      ktcp_hello_send(ep->sock, hello);
+		ret = ktcp_socket_set_tos(ep->sock, base->tos);
+	if (!ret)
+		ret = ktcp_hello_send(ep->sock, hello);
 	kfree(request);
 	if (ret)
 		return ret;
-	establish(ep, NULL, 0);
-	start_worker(ep);
+	ktcp_establish(ep, NULL, 0);
+	ktcp_start_worker(ep);
 	return 0;
 }

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* An endpoint's worker, and its life apart from connecting. */
+/*
+ * An endpoint's worker, setup and teardown.
+ *
+ * Posts and socket events kick one work item, which does all socket I/O and reports the
+ * completions. Every error is fatal. The core then calls ktcp_ep_stop(), which takes over
+ * from the worker, closes the socket and flushes both queues.
+ */
 #include <linux/sched/mm.h>
 #include "endpoint.h"
 
@@ -8,7 +14,7 @@ void ktcp_ep_fail(struct ktcp_ep *ep, int err, enum ktcp_reason reason)
 	kfi_ep_fail(&ep->base, &(struct kfi_failure){ err, reason });
 }
 
-/* Ends the connection over the peer's request @seq. Stopping tells the peer. */
+/* Fails the connection over the peer's request @seq. ktcp_ep_stop() sends the KTCP_REFUSE. */
 void ktcp_ep_refuse(struct ktcp_ep *ep, u32 seq, enum ktcp_reason reason)
 {
 	struct kfi_device *device = ep->base.domain->device;
@@ -41,7 +47,7 @@ void ktcp_ep_refuse(struct ktcp_ep *ep, u32 seq, enum ktcp_reason reason)
 	kfi_ep_fail(&ep->base, &failure);
 }
 
-static void notify(struct ktcp_ep *ep)
+static void ktcp_ep_notify(struct ktcp_ep *ep)
 {
 	if (!ep->completed)
 		return;
@@ -52,23 +58,23 @@ static void notify(struct ktcp_ep *ep)
 }
 
 /* Handlers run in between, so that their replies carry the acknowledgment. */
-static void move_frames(struct ktcp_ep *ep)
+static void ktcp_ep_progress(struct ktcp_ep *ep)
 {
 	WRITE_ONCE(ep->sq.awake, true);
-	ktcp_rx_turn(ep);
-	/* For operations whose pages came back after their acknowledgment. */
+	ktcp_rx_poll(ep);
+	/* The stack may have released zero-copy pages of acknowledged operations. */
 	ktcp_sq_retire(ep);
-	notify(ep);
+	ktcp_ep_notify(ep);
 
 	spin_lock_irq(&ep->sq.lock);
 	ep->sq.awake = false;
 	spin_unlock_irq(&ep->sq.lock);
 	if (!kfi_ep_is_stopping(&ep->base))
-		ktcp_tx_turn(ep);
-	notify(ep);
+		ktcp_tx_push(ep);
+	ktcp_ep_notify(ep);
 }
 
-static void endpoint_work(struct work_struct *work)
+static void ktcp_ep_work(struct work_struct *work)
 {
 	struct ktcp_ep *ep = container_of(work, struct ktcp_ep, worker.work);
 	unsigned int noio;
@@ -79,7 +85,7 @@ static void endpoint_work(struct work_struct *work)
 	if (unlikely(!ep->established))
 		ktcp_handshake(ep);
 	if (likely(ep->established))
-		move_frames(ep);
+		ktcp_ep_progress(ep);
 	memalloc_noio_restore(noio);
 }
 
@@ -99,20 +105,19 @@ static int ktcp_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	return kfi_soft_rx_receive(&to_ktcp_ep(base)->rq, xfer);
 }
 
-static void close_socket(struct ktcp_ep *ep)
+static void ktcp_ep_close_socket(struct ktcp_ep *ep)
 {
 	ktcp_unwatch(&ep->watch, ep->sock);
-	/* The last acknowledgment or the refusal, if there is room for it now. */
+	/* Send the last acknowledgment or the refusal, if the socket takes it now. */
 	ep->rx.ack_due = true;
 	if (ep->established)
-		ktcp_tx_turn(ep);
+		ktcp_tx_push(ep);
 	/*
-	 * After a graceful close TCP goes on sending what it holds. That must be
-	 * neither a hello nor a request that is about to fail, and lent pages must
-	 * not wait for the peer.
+	 * After a graceful close TCP goes on sending what it holds. Reset instead if that
+	 * is a hello, a request that is about to be flushed, or zero-copy pages, whose
+	 * release must not depend on the peer.
 	 */
-	if (!ep->established || ktcp_tx_holds_requests(ep) ||
-	    ktcp_sq_has_loans(&ep->sq))
+	if (!ep->established || ktcp_tx_holds_requests(ep) || ktcp_sq_has_busy_ubufs(&ep->sq))
 		ktcp_socket_reset(ep->sock);
 	else
 		sock_release(ep->sock);
@@ -130,9 +135,9 @@ static void ktcp_ep_stop(struct kfi_ep *base)
 
 	kfi_soft_rx_leave(&ep->rq, ep->rx.receive);
 	if (ep->sock)
-		close_socket(ep);
+		ktcp_ep_close_socket(ep);
 	ktcp_sq_flush(ep);
-	ktcp_lender_destroy(&ep->tx.lender);
+	ktcp_zc_destroy(&ep->tx.zc);
 	ktcp_worker_cancel(&ep->worker);
 	kfi_soft_rx_flush(&ep->rq);
 }
@@ -151,7 +156,7 @@ static void ktcp_ep_release(struct kfi_ep *base)
 	kvfree(ep->sq.ring.slots);
 }
 
-static void receive_granted(struct kfi_soft_rx *rq)
+static void ktcp_receive_granted(struct kfi_soft_rx *rq)
 {
 	ktcp_worker_kick(&container_of(rq, struct ktcp_ep, rq)->worker);
 }
@@ -160,11 +165,11 @@ static void ktcp_ep_init(struct kfi_ep *base, const struct kfi_info *info)
 {
 	struct ktcp_ep *ep = to_ktcp_ep(base);
 
-	ktcp_worker_init(&ep->worker, endpoint_work);
-	ktcp_lender_init(&ep->tx.lender, &ep->worker);
+	ktcp_worker_init(&ep->worker, ktcp_ep_work);
+	ktcp_zc_init(&ep->tx.zc, &ep->worker);
 	spin_lock_init(&ep->sq.lock);
-	kfi_soft_rx_init(&ep->rq, base, receive_granted);
-	INIT_KFIFO(ep->rx.answers);
+	kfi_soft_rx_init(&ep->rq, base, ktcp_receive_granted);
+	INIT_KFIFO(ep->rx.responses);
 }
 
 const struct kfi_ep_ops ktcp_ep_ops = {

@@ -10,38 +10,39 @@
 #include <linux/kfifo.h>
 #include <kfi_prov_ring.h>
 #include "hello.h"
-#include "loan.h"
+#include "zerocopy.h"
 
 /* Bytes that one direction moves before the other, and other work, get a turn. */
-#define KTCP_TURN SZ_256K
+#define KTCP_BUDGET SZ_256K
 
-/* An operation in the transmit queue. */
+/* An operation in the send queue. */
 struct ktcp_op {
 	struct kfi_pending op;
 	struct kfi_buf buf;
 	u64 key;
 	u64 addr;
 	u64 data;
-	/* Its pages, and those of later operations that joined them. */
-	struct ktcp_loan loan;
-	/* Its number; one on a region has that of the next request. */
+	/* Tracks its zero-copy pages, and those of later operations in its batch. */
+	struct ktcp_ubuf ubuf;
+	/* Its sequence number. An MR operation has that of the next request. */
 	u32 seq;
-	/* A read has its bytes, or a region was opened or revoked. */
+	/* A read has its data, or an MR was registered or invalidated. */
 	bool done;
-	u64 room[];
+	/* The segments of @buf, or the bytes of an inject. */
+	u64 vector[];
 };
 
 struct ktcp_sq {
-	spinlock_t lock;		/* guards the ring's head, and @next_seq to @held */
+	spinlock_t lock;		/* guards the ring's head, and @next_seq to @deferred */
 	struct kfi_ring ring;
 	u32 next_seq;
 	bool closed;
 	/* The worker needs no kick. It sets this unlocked, and clears it locked. */
 	bool awake;
 	/* KFI_MORE has put off a kick. */
-	bool held;
+	bool deferred;
 
-	/* The peer is done with those before this position, if not yet the stack. */
+	/* The peer has finished those before this position; the stack may have their pages. */
 	u32 unfinished;
 	/* The position of the next operation to start. */
 	u32 cursor;
@@ -51,15 +52,15 @@ struct ktcp_sq {
 	u32 acked;
 	/* The peer was asked to acknowledge those before this. */
 	u32 asked;
-	/* Operations started since then, and whether one of them is awaited. */
-	u32 unasked;
+	/* Operations started since then, and whether the next frame is to ask again. */
+	u32 unsignaled;
 	bool wants_ack;
 	/* The most requests that may be unacknowledged. */
 	u32 window;
 	u32 reads;
-	/* The peer has dropped all that it has not acknowledged. */
+	/* The peer has dropped all unacknowledged requests, so they must be sent again. */
 	bool rewind;
-	/* How the request @failed_seq ends, if with an error of its own. */
+	/* If @failure.err is set, the status of request @failed_seq. Others are flushed. */
 	struct kfi_result failure;
 	u32 failed_seq;
 };
@@ -69,12 +70,12 @@ struct ktcp_tx {
 	struct ktcp_frame frame;
 	u32 header_left;
 	u32 payload_left;
-	/* The request that it is, or NULL. */
+	/* The operation, if the frame is a request. */
 	struct ktcp_op *op;
-	/* Its payload is lent, or else copied from @payload. */
-	bool lend;
+	/* The payload goes with MSG_ZEROCOPY, or else is copied from @payload. */
+	bool zerocopy;
 	struct iov_iter payload;
-	struct ktcp_lender lender;
+	struct ktcp_zc zc;
 	/* The payload of a KTCP_DATA frame. */
 	struct kfi_soft_access source;
 	/* Bytes of frames that the socket has taken. */
@@ -87,16 +88,16 @@ struct ktcp_tx {
 	int err;
 };
 
-/* A read that the peer has asked for. */
-struct ktcp_answer {
+/* A read of the peer's that awaits its KTCP_DATA response. */
+struct ktcp_read_response {
 	struct kfi_soft_access source;
 	u32 seq;
 };
 
 enum ktcp_rx_state {
-	KTCP_RX_FLOWING,
-	/* Requests are dropped until a receive is posted... */
-	KTCP_RX_STARVED,
+	KTCP_RX_READY,
+	/* Receiver not ready: requests are dropped until a receive is posted... */
+	KTCP_RX_RNR,
 	/* ... and then until the first of them comes again. */
 	KTCP_RX_RESUMING,
 };
@@ -108,7 +109,7 @@ struct ktcp_rx {
 	u32 payload_left;
 	/* It is a request, and is being dropped. */
 	bool dropped;
-	/* Where the payload of a send or of a read's answer goes. */
+	/* Where the payload of a send or of a read response goes. */
 	struct iov_iter payload;
 	/* Where that of a write goes. */
 	struct kfi_soft_access sink;
@@ -117,15 +118,15 @@ struct ktcp_rx {
 	u32 expected;
 	bool ack_due;
 	enum ktcp_rx_state state;
-	/* When a starved connection gives up, if it ever does. */
-	unsigned long patience;
+	/* When KTCP_RX_RNR times out, unless KFI_OPT_RNR_RETRY sets no limit. */
+	unsigned long rnr_deadline;
 
-	DECLARE_KFIFO(answers, struct ktcp_answer, KTCP_MAX_READ_DEPTH);
+	DECLARE_KFIFO(responses, struct ktcp_read_response, KTCP_MAX_READ_DEPTH);
 };
 
 /* The hellos of an endpoint that connects. */
 struct ktcp_handshake {
-	struct ktcp_greeting greeting;
+	struct ktcp_hello_buf buf;
 	bool sent;
 };
 
@@ -136,9 +137,9 @@ struct ktcp_ep {
 	struct ktcp_watch watch;
 	/* The hellos are through, and frames follow. */
 	bool established;
-	/* An operation has ended since the consumer was last told. */
+	/* There are completions since the last kfi_ep_notify(). */
 	bool completed;
-	/* What to tell the peer before closing, and of which request. */
+	/* The KTCP_REFUSE to send before closing, if any. */
 	enum ktcp_reason refusal;
 	u32 refused_seq;
 	struct ktcp_sq sq;
@@ -169,19 +170,19 @@ void ktcp_submit(struct kfi_ep *base);
 struct ktcp_op *ktcp_sq_start_next(struct ktcp_ep *ep);
 bool ktcp_sq_asks_for_ack(struct ktcp_sq *sq);
 bool ktcp_sq_acknowledge(struct ktcp_ep *ep, u32 ack);
-struct ktcp_op *ktcp_sq_answered_read(struct ktcp_sq *sq, u32 seq);
-void ktcp_sq_end_read(struct ktcp_ep *ep);
+struct ktcp_op *ktcp_sq_find_read(struct ktcp_sq *sq, u32 seq);
+void ktcp_sq_finish_read(struct ktcp_ep *ep);
 u32 ktcp_sq_oldest_seq(const struct ktcp_sq *sq);
 void ktcp_sq_fail(struct ktcp_ep *ep, u32 seq, int err, enum ktcp_reason reason);
 void ktcp_sq_retire(struct ktcp_ep *ep);
-bool ktcp_sq_has_loans(const struct ktcp_sq *sq);
+bool ktcp_sq_has_busy_ubufs(const struct ktcp_sq *sq);
 void ktcp_sq_flush(struct ktcp_ep *ep);
 
 /* tx.c */
-void ktcp_tx_turn(struct ktcp_ep *ep);
+void ktcp_tx_push(struct ktcp_ep *ep);
 bool ktcp_tx_holds_requests(const struct ktcp_ep *ep);
 
 /* rx.c */
-void ktcp_rx_turn(struct ktcp_ep *ep);
+void ktcp_rx_poll(struct ktcp_ep *ep);
 
 #endif /* _KTCP_ENDPOINT_H */

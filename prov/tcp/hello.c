@@ -15,7 +15,7 @@ void ktcp_hello_init(struct ktcp_hello *hello, enum ktcp_hello_type type,
 		memcpy(hello->data, data, len);
 }
 
-/* Nothing was sent before, so only a lack of memory can leave no room. */
+/* The send buffer is empty, so a short write can only mean a lack of memory. */
 int ktcp_hello_send(struct socket *sock, struct ktcp_hello *hello)
 {
 	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
@@ -30,14 +30,14 @@ int ktcp_hello_send(struct socket *sock, struct ktcp_hello *hello)
 }
 
 /* Returns 0 once it is whole, -EAGAIN, -EPROTO, or the socket's error. */
-int ktcp_hello_receive(struct socket *sock, struct ktcp_greeting *greeting)
+int ktcp_hello_receive(struct socket *sock, struct ktcp_hello_buf *buf)
 {
-	struct ktcp_hello *hello = &greeting->hello;
+	struct ktcp_hello *hello = &buf->hello;
 
-	while (greeting->received < sizeof(*hello)) {
+	while (buf->received < sizeof(*hello)) {
 		struct kvec iov = {
-			.iov_base = (void *)hello + greeting->received,
-			.iov_len = sizeof(*hello) - greeting->received,
+			.iov_base = (void *)hello + buf->received,
+			.iov_len = sizeof(*hello) - buf->received,
 		};
 		struct msghdr msg = {};
 		int ret;
@@ -46,9 +46,9 @@ int ktcp_hello_receive(struct socket *sock, struct ktcp_greeting *greeting)
 				     MSG_DONTWAIT);
 		if (ret <= 0)
 			return ret ?: -ECONNRESET;
-		greeting->received += ret;
+		buf->received += ret;
 		/* Another protocol may never send as much as a hello. */
-		if (greeting->received >= sizeof(hello->magic) &&
+		if (buf->received >= sizeof(hello->magic) &&
 		    le32_to_cpu(hello->magic) != KTCP_MAGIC)
 			return -EPROTO;
 	}

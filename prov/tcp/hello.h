@@ -7,7 +7,7 @@
 #include "wire.h"
 
 /* A hello, as far as it has arrived. */
-struct ktcp_greeting {
+struct ktcp_hello_buf {
 	struct ktcp_hello hello;
 	size_t received;
 };
@@ -15,8 +15,8 @@ struct ktcp_greeting {
 /* A connection from its arrival at a listener to its accept or reject. */
 struct ktcp_request {
 	struct socket *sock;
-	struct ktcp_greeting greeting;
-	/* The rest is in use while it is half open. */
+	struct ktcp_hello_buf buf;
+	/* The other members are used only while it is half open. */
 	struct list_head link;
 	struct ktcp_watch watch;
 	unsigned long deadline;
@@ -28,7 +28,7 @@ struct ktcp_request {
 void ktcp_hello_init(struct ktcp_hello *hello, enum ktcp_hello_type type,
 		     const void *data, size_t len);
 int ktcp_hello_send(struct socket *sock, struct ktcp_hello *hello);
-int ktcp_hello_receive(struct socket *sock, struct ktcp_greeting *greeting);
+int ktcp_hello_receive(struct socket *sock, struct ktcp_hello_buf *buf);
 
 static inline bool ktcp_hello_has_our_version(const struct ktcp_hello *hello)
 {

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Listeners. A connection is half open from the end of TCP's handshake until
- * its hello is whole. Only then does the consumer hear of it.
+ * Listeners. One worker accepts sockets and reads their hellos. Until its hello is
+ * complete a connection is half open: the listener owns it, and resets it if it is late or
+ * the oldest of too many. Then it goes to the core as a connection request, and comes back
+ * in the accept or reject operation.
  */
 #include <linux/sched/mm.h>
 #include <kfi_prov_param.h>
@@ -32,15 +34,15 @@ struct ktcp_pep {
 	unsigned int half_open_count;
 };
 
-static struct ktcp_pep *to_pep(struct kfi_pep *pep)
+static struct ktcp_pep *to_ktcp_pep(struct kfi_pep *pep)
 {
 	return container_of(pep, struct ktcp_pep, base);
 }
 
-static void refuse(struct ktcp_request *request, enum ktcp_reason reason,
-		   const void *data, size_t len)
+static void ktcp_request_reject(struct ktcp_request *request, enum ktcp_reason reason,
+				const void *data, size_t len)
 {
-	struct ktcp_hello *hello = &request->greeting.hello;
+	struct ktcp_hello *hello = &request->buf.hello;
 
 	ktcp_hello_init(hello, KTCP_REJECT, data, len);
 	hello->reason = reason;
@@ -51,34 +53,34 @@ static void refuse(struct ktcp_request *request, enum ktcp_reason reason,
 
 static void ktcp_reject(void *request, const void *data, size_t len)
 {
-	refuse(request, KTCP_BY_CONSUMER, data, len);
+	ktcp_request_reject(request, KTCP_BY_CONSUMER, data, len);
 }
 
-static void unlist(struct ktcp_pep *pep, struct ktcp_request *request)
+static void ktcp_request_unlink(struct ktcp_pep *pep, struct ktcp_request *request)
 {
 	ktcp_unwatch(&request->watch, request->sock);
 	list_del(&request->link);
 	pep->half_open_count--;
 }
 
-static void drop(struct ktcp_pep *pep, struct ktcp_request *request)
+static void ktcp_request_drop(struct ktcp_pep *pep, struct ktcp_request *request)
 {
-	unlist(pep, request);
+	ktcp_request_unlink(pep, request);
 	kfi_device_put(request->device);
 	ktcp_socket_reset(request->sock);
 	kfree(request);
 }
 
-static void drop_for(struct ktcp_pep *pep, struct ktcp_request *request,
-		     enum ktcp_counter cause)
+static void ktcp_request_drop_counted(struct ktcp_pep *pep, struct ktcp_request *request,
+				      enum ktcp_counter cause)
 {
 	ktcp_count(request->device, cause);
-	drop(pep, request);
+	ktcp_request_drop(pep, request);
 }
 
-static void offer(struct ktcp_pep *pep, struct ktcp_request *request)
+static void ktcp_request_deliver(struct ktcp_pep *pep, struct ktcp_request *request)
 {
-	const struct ktcp_hello *hello = &request->greeting.hello;
+	const struct ktcp_hello *hello = &request->buf.hello;
 	const struct kfi_request_attr attr = {
 		.device = request->device,
 		.local = &request->local,
@@ -88,36 +90,36 @@ static void offer(struct ktcp_pep *pep, struct ktcp_request *request)
 		.request = request,
 	};
 
-	unlist(pep, request);
+	ktcp_request_unlink(pep, request);
 	if (!ktcp_hello_has_our_version(hello))
-		refuse(request, KTCP_BAD_VERSION, NULL, 0);
+		ktcp_request_reject(request, KTCP_BAD_VERSION, NULL, 0);
 	else if (kfi_pep_request(&pep->base, &attr))
-		refuse(request, KTCP_NOT_ADMITTED, NULL, 0);
+		ktcp_request_reject(request, KTCP_NOT_ADMITTED, NULL, 0);
 	kfi_device_put(attr.device);
 }
 
-static void examine(struct ktcp_pep *pep, struct ktcp_request *request)
+static void ktcp_request_poll(struct ktcp_pep *pep, struct ktcp_request *request)
 {
 	int ret = -EAGAIN;
 
-	if (ktcp_socket_has_news(request->sock))
-		ret = ktcp_hello_receive(request->sock, &request->greeting);
-	if (!ret && request->greeting.hello.type == KTCP_REQUEST)
-		offer(pep, request);
+	if (ktcp_socket_readable(request->sock))
+		ret = ktcp_hello_receive(request->sock, &request->buf);
+	if (!ret && request->buf.hello.type == KTCP_REQUEST)
+		ktcp_request_deliver(pep, request);
 	else if (!ret || ret == -EPROTO)
-		drop_for(pep, request, KTCP_BAD_HELLOS);
+		ktcp_request_drop_counted(pep, request, KTCP_BAD_HELLOS);
 	else if (ret != -EAGAIN)
-		drop(pep, request);
+		ktcp_request_drop(pep, request);
 	else if (time_after_eq(jiffies, request->deadline))
-		drop_for(pep, request, KTCP_HELLO_TIMEOUTS);
+		ktcp_request_drop_counted(pep, request, KTCP_HELLO_TIMEOUTS);
 }
 
-static struct ktcp_request *oldest(struct ktcp_pep *pep)
+static struct ktcp_request *ktcp_oldest_request(struct ktcp_pep *pep)
 {
 	return list_first_entry(&pep->half_open, struct ktcp_request, link);
 }
 
-static void admit(struct ktcp_pep *pep, struct socket *sock)
+static void ktcp_request_add(struct ktcp_pep *pep, struct socket *sock)
 {
 	struct ktcp_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
 
@@ -136,25 +138,25 @@ static void admit(struct ktcp_pep *pep, struct socket *sock)
 	list_add_tail(&request->link, &pep->half_open);
 	pep->half_open_count++;
 	ktcp_watch(&request->watch, sock, &pep->worker);
-	examine(pep, request);
+	ktcp_request_poll(pep, request);
 
-	/* An honest peer sends its hello at once, so the oldest is the worst. */
+	/* An honest peer sends its hello at once, so evict the oldest. */
 	while (pep->half_open_count > READ_ONCE(max_half_open))
-		drop_for(pep, oldest(pep), KTCP_HELLO_EVICTIONS);
+		ktcp_request_drop_counted(pep, ktcp_oldest_request(pep), KTCP_HELLO_EVICTIONS);
 }
 
-static void serve(struct ktcp_pep *pep)
+static void ktcp_pep_poll(struct ktcp_pep *pep)
 {
 	struct ktcp_request *request, *next;
 	struct socket *sock;
 	int i, ret = 0;
 
 	list_for_each_entry_safe(request, next, &pep->half_open, link)
-		examine(pep, request);
+		ktcp_request_poll(pep, request);
 	for (i = 0; i < ACCEPT_BUDGET && !ret; i++) {
 		ret = kernel_accept(pep->sock, &sock, O_NONBLOCK);
 		if (!ret)
-			admit(pep, sock);
+			ktcp_request_add(pep, sock);
 	}
 
 	if (!ret)
@@ -162,17 +164,17 @@ static void serve(struct ktcp_pep *pep)
 	else if (ret != -EAGAIN)
 		ktcp_worker_kick_at(&pep->worker, jiffies + ACCEPT_RETRY);
 	else if (pep->half_open_count)
-		ktcp_worker_kick_at(&pep->worker, oldest(pep)->deadline);
+		ktcp_worker_kick_at(&pep->worker, ktcp_oldest_request(pep)->deadline);
 }
 
-static void listener_work(struct work_struct *work)
+static void ktcp_pep_work(struct work_struct *work)
 {
 	struct ktcp_pep *pep = container_of(work, struct ktcp_pep, worker.work);
 	unsigned int noio = memalloc_noio_save();
 
 	mutex_lock(&pep->lock);
 	if (pep->sock)
-		serve(pep);
+		ktcp_pep_poll(pep);
 	mutex_unlock(&pep->lock);
 	memalloc_noio_restore(noio);
 }
@@ -180,7 +182,7 @@ static void listener_work(struct work_struct *work)
 static int ktcp_listen(struct kfi_pep *base)
 {
 	struct sockaddr_storage local = base->local;
-	struct ktcp_pep *pep = to_pep(base);
+	struct ktcp_pep *pep = to_ktcp_pep(base);
 	struct socket *sock;
 	int ret;
 
@@ -201,7 +203,7 @@ static int ktcp_listen(struct kfi_pep *base)
 
 	INIT_LIST_HEAD(&pep->half_open);
 	mutex_init(&pep->lock);
-	ktcp_worker_init(&pep->worker, listener_work);
+	ktcp_worker_init(&pep->worker, ktcp_pep_work);
 	mutex_lock(&pep->lock);
 	pep->sock = sock;
 	ktcp_watch(&pep->watch, sock, &pep->worker);
@@ -212,11 +214,11 @@ static int ktcp_listen(struct kfi_pep *base)
 
 static void ktcp_pep_stop(struct kfi_pep *base)
 {
-	struct ktcp_pep *pep = to_pep(base);
+	struct ktcp_pep *pep = to_ktcp_pep(base);
 
 	mutex_lock(&pep->lock);
 	while (pep->half_open_count)
-		drop(pep, oldest(pep));
+		ktcp_request_drop(pep, ktcp_oldest_request(pep));
 	ktcp_unwatch(&pep->watch, pep->sock);
 	sock_release(pep->sock);
 	pep->sock = NULL;

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The tcp provider: connected endpoints on kernel sockets. Devices, memory regions and
+ * receive queues are the core's software ones, from kfi_prov_soft.h.
+ */
 #include <kfi_compat/workqueue.h>
 #include "endpoint.h"
 
 struct workqueue_struct *ktcp_wq;
 static struct kfi_netdevs *devices;
 
-static const char *reason_text(int prov_errno, bool event)
+static const char *ktcp_strerror(int prov_errno, bool event)
 {
 	static const char *const texts[] = {
 		[KTCP_NO_REASON] = "no further detail",
@@ -36,7 +40,7 @@ static const char *const counter_names[] = {
 static const struct kfi_provider_ops ktcp_ops = {
 	.device_of = kfi_netdev_device_of,
 	.link_up = kfi_netdev_link_up,
-	.strerror = reason_text,
+	.strerror = ktcp_strerror,
 	.domain = &kfi_soft_domain_ops,
 	.ep = &ktcp_ep_ops,
 	.srx = &kfi_soft_srx_ops,
@@ -67,7 +71,7 @@ static const struct kfi_device device_template = {
 	.tx_flags = KFI_REMOTE_CQ_DATA | KFI_MORE | KFI_FENCE | KFI_COMPLETION |
 		    KFI_INJECT | KFI_INJECT_COMPLETE | KFI_TRANSMIT_COMPLETE |
 		    KFI_DELIVERY_COMPLETE,
-	/* A read takes its bytes when it is answered, so others can pass it. */
+	/* A read takes its bytes when the response is sent, so later requests can pass it. */
 	.msg_order = KFI_ORDER_STRICT & ~(KFI_ORDER_WAR | KFI_ORDER_SAR),
 	.comp_order = KFI_ORDER_STRICT,
 	.limits = {
@@ -103,7 +107,7 @@ static int __init ktcp_init(void)
 	ktcp_wq = alloc_workqueue("kfi_tcp", WQ_PERCPU | WQ_MEM_RECLAIM, 0);
 	if (!ktcp_wq)
 		return -ENOMEM;
-	/* On behalf of all sockets; see ktcp_socket_serve_reclaim(). */
+	/* On behalf of all sockets; see ktcp_socket_set_memalloc(). */
 	static_branch_inc(&memalloc_socks_key);
 	devices = kfi_netdevs_register(&device_template);
 	ret = PTR_ERR_OR_ZERO(devices);

@@ -8,14 +8,14 @@
  *     a socket's lock
  *       a region, from kfi_soft_mr_begin()
  *
- * ktcp_lender.lock, ktcp_sq.lock and the receive queue's lock are innermost.
+ * ktcp_zc.lock, ktcp_sq.lock and the receive queue's lock are innermost.
  */
 #ifndef _KTCP_PROVIDER_H
 #define _KTCP_PROVIDER_H
 
 #include <kfi_prov_soft.h>
 
-/* Each endpoint has room for this many answers, and should fit a page. */
+/* Each endpoint embeds this many read responses, and should fit a page. */
 #define KTCP_MAX_READ_DEPTH 32
 
 enum ktcp_counter {

@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reading frames from the socket, and carrying them out.
+ * Reading frames from the socket, and executing them.
  *
- * Nothing here trusts the peer or allocates. A payload goes straight to a posted
- * receive, to a region, to the buffer of a read, or nowhere. The socket is
- * always drained, so a message without a receive holds up only the requests
- * behind it: those are dropped, and the peer repeats them when told to resume.
+ * Nothing here trusts the peer or allocates. A payload goes straight to a posted receive,
+ * an MR or the buffer of a read. The socket is always drained. As with an RNR NAK, a
+ * message that finds no receive is dropped with the requests behind it, and the peer
+ * retransmits them after KTCP_RESUME. Any other fault fails the connection.
  */
 #include "endpoint.h"
 
-/* What one repeat stands for where KFI_OPT_RNR_RETRY limits them. */
+/* The wait that each retry of KFI_OPT_RNR_RETRY stands for. */
 #define RNR_INTERVAL_MS	10
 
-static bool is_request(const struct ktcp_frame *frame)
+static bool ktcp_is_request(const struct ktcp_frame *frame)
 {
 	return frame->type <= KTCP_READ;
 }
 
-static bool is_well_formed(const struct ktcp_frame *frame)
+static bool ktcp_frame_valid(const struct ktcp_frame *frame)
 {
 	u32 len = le32_to_cpu(frame->len);
 	u8 flags = frame->flags & ~KTCP_F_ACK_NOW;
@@ -26,7 +26,7 @@ static bool is_well_formed(const struct ktcp_frame *frame)
 		return false;
 	switch (frame->type) {
 	case KTCP_SEND:
-		return !flags || flags == KTCP_F_CQ_DATA || flags == KTCP_F_REVOKE;
+		return !flags || flags == KTCP_F_CQ_DATA || flags == KTCP_F_INVALIDATE;
 	case KTCP_WRITE:
 		return !flags || flags == KTCP_F_CQ_DATA;
 	case KTCP_READ:
@@ -41,7 +41,7 @@ static bool is_well_formed(const struct ktcp_frame *frame)
 	}
 }
 
-static struct kfi_soft_access access_of(const struct ktcp_frame *frame)
+static struct kfi_soft_access ktcp_frame_access(const struct ktcp_frame *frame)
 {
 	return (struct kfi_soft_access){
 		.key = le64_to_cpu(frame->key),
@@ -50,7 +50,7 @@ static struct kfi_soft_access access_of(const struct ktcp_frame *frame)
 	};
 }
 
-static void end_receive(struct ktcp_ep *ep, const struct kfi_result *result)
+static void ktcp_rx_complete(struct ktcp_ep *ep, const struct kfi_result *result)
 {
 	kfi_soft_rx_complete(&ep->rq, ep->rx.receive, result);
 	ep->rx.receive = NULL;
@@ -58,7 +58,7 @@ static void end_receive(struct ktcp_ep *ep, const struct kfi_result *result)
 }
 
 /* These return why the frame is refused, or KTCP_NO_REASON. */
-static enum ktcp_reason take_receive(struct ktcp_ep *ep)
+static enum ktcp_reason ktcp_rx_take_receive(struct ktcp_ep *ep)
 {
 	size_t retries = ep->base.options.rnr_retry;
 	struct ktcp_rx *rx = &ep->rx;
@@ -69,105 +69,103 @@ static enum ktcp_reason take_receive(struct ktcp_ep *ep)
 	ktcp_count(ep->base.domain->device, KTCP_RECEIVE_WAITS);
 	if (!retries)
 		return KTCP_NO_RECEIVE;
-	rx->state = KTCP_RX_STARVED;
+	rx->state = KTCP_RX_RNR;
 	rx->dropped = true;
 	if (retries != KFI_RNR_RETRY_FOR_EVER) {
-		rx->patience = jiffies + msecs_to_jiffies(retries * RNR_INTERVAL_MS);
-		ktcp_worker_kick_at(&ep->worker, rx->patience);
+		rx->rnr_deadline = jiffies + msecs_to_jiffies(retries * RNR_INTERVAL_MS);
+		ktcp_worker_kick_at(&ep->worker, rx->rnr_deadline);
 	}
 	return KTCP_NO_REASON;
 }
 
-static enum ktcp_reason begin_send(struct ktcp_ep *ep)
+static enum ktcp_reason ktcp_rx_begin_send(struct ktcp_ep *ep)
 {
-	enum ktcp_reason reason = take_receive(ep);
+	enum ktcp_reason reason = ktcp_rx_take_receive(ep);
 	struct ktcp_rx *rx = &ep->rx;
 
 	if (unlikely(!rx->receive))
 		return reason;
 	if (unlikely(rx->payload_left > rx->receive->buf.len)) {
-		/* First, so that whoever sees the entry finds the connection over. */
+		/* Fail first, so that whoever reads the entry finds the endpoint stopping. */
 		ktcp_ep_refuse(ep, rx->expected, KTCP_TOO_LONG);
-		end_receive(ep, &(struct kfi_result){ EMSGSIZE, KTCP_TOO_LONG });
+		ktcp_rx_complete(ep, &(struct kfi_result){ EMSGSIZE, KTCP_TOO_LONG });
 		return KTCP_TOO_LONG;
 	}
 	kfi_buf_to_iov_iter(&rx->receive->buf, ITER_DEST, &rx->payload);
 	return KTCP_NO_REASON;
 }
 
-/* Each copy checks its access, so this need only keep a receive from waste. */
-static enum ktcp_reason begin_write(struct ktcp_ep *ep)
+/* Each copy checks its access. The check here only avoids using up a receive in vain. */
+static enum ktcp_reason ktcp_rx_begin_write(struct ktcp_ep *ep)
 {
 	struct ktcp_rx *rx = &ep->rx;
 
-	rx->sink = access_of(&rx->frame);
+	rx->sink = ktcp_frame_access(&rx->frame);
 	if (!(rx->frame.flags & KTCP_F_CQ_DATA))
 		return KTCP_NO_REASON;
 	if (!kfi_soft_mr_allows(&ep->base, &rx->sink, KFI_REMOTE_WRITE))
 		return KTCP_NO_ACCESS;
-	return take_receive(ep);
+	return ktcp_rx_take_receive(ep);
 }
 
-static enum ktcp_reason begin_read(struct ktcp_ep *ep)
+static enum ktcp_reason ktcp_rx_begin_read(struct ktcp_ep *ep)
 {
 	struct ktcp_rx *rx = &ep->rx;
-	struct ktcp_answer answer = { access_of(&rx->frame), rx->expected };
+	struct ktcp_read_response response = { ktcp_frame_access(&rx->frame), rx->expected };
 
-	if (kfifo_len(&rx->answers) >= ep->base.options.read_depth_in)
+	if (kfifo_len(&rx->responses) >= ep->base.options.read_depth_in)
 		return KTCP_MALFORMED;
-	if (!kfi_soft_mr_allows(&ep->base, &answer.source, KFI_REMOTE_READ))
+	if (!kfi_soft_mr_allows(&ep->base, &response.source, KFI_REMOTE_READ))
 		return KTCP_NO_ACCESS;
-	kfifo_put(&rx->answers, answer);
+	kfifo_put(&rx->responses, response);
 	return KTCP_NO_REASON;
 }
 
-static enum ktcp_reason begin_request(struct ktcp_ep *ep)
+static enum ktcp_reason ktcp_rx_begin_request(struct ktcp_ep *ep)
 {
 	struct ktcp_rx *rx = &ep->rx;
 	u32 seq = le32_to_cpu(rx->frame.seq);
 
 	if (unlikely(seq != rx->expected)) {
-		rx->dropped = rx->state != KTCP_RX_FLOWING &&
-			      after(seq, rx->expected);
+		rx->dropped = rx->state != KTCP_RX_READY && after(seq, rx->expected);
 		return rx->dropped ? KTCP_NO_REASON : KTCP_MALFORMED;
 	}
-	if (unlikely(rx->state == KTCP_RX_STARVED))
+	if (unlikely(rx->state == KTCP_RX_RNR))
 		return KTCP_MALFORMED;
-	rx->state = KTCP_RX_FLOWING;
+	rx->state = KTCP_RX_READY;
 	if (rx->frame.type == KTCP_SEND)
-		return begin_send(ep);
-	return rx->frame.type == KTCP_WRITE ? begin_write(ep) : begin_read(ep);
+		return ktcp_rx_begin_send(ep);
+	return rx->frame.type == KTCP_WRITE ? ktcp_rx_begin_write(ep) : ktcp_rx_begin_read(ep);
 }
 
-static enum ktcp_reason begin_data(struct ktcp_ep *ep)
+static enum ktcp_reason ktcp_rx_begin_response(struct ktcp_ep *ep)
 {
 	struct ktcp_rx *rx = &ep->rx;
 	struct ktcp_op *read;
 
-	read = ktcp_sq_answered_read(&ep->sq, le32_to_cpu(rx->frame.seq));
+	read = ktcp_sq_find_read(&ep->sq, le32_to_cpu(rx->frame.seq));
 	if (!read || read->buf.len != rx->payload_left)
 		return KTCP_MALFORMED;
 	kfi_buf_to_iov_iter(&read->buf, ITER_DEST, &rx->payload);
 	return KTCP_NO_REASON;
 }
 
-static enum ktcp_reason begin_frame(struct ktcp_ep *ep)
+static enum ktcp_reason ktcp_rx_begin_frame(struct ktcp_ep *ep)
 {
 	const struct ktcp_frame *frame = &ep->rx.frame;
 	u16 reason = le16_to_cpu(frame->reason);
 
-	if (unlikely(!is_well_formed(frame) ||
-		     !ktcp_sq_acknowledge(ep, le32_to_cpu(frame->ack))))
+	if (unlikely(!ktcp_frame_valid(frame) || !ktcp_sq_acknowledge(ep, le32_to_cpu(frame->ack))))
 		return KTCP_MALFORMED;
 	ep->rx.dropped = false;
 	ep->rx.payload_left = frame->type == KTCP_READ ? 0 :
 							 le32_to_cpu(frame->len);
-	if (is_request(frame))
-		return begin_request(ep);
+	if (ktcp_is_request(frame))
+		return ktcp_rx_begin_request(ep);
 
 	switch (frame->type) {
 	case KTCP_DATA:
-		return begin_data(ep);
+		return ktcp_rx_begin_response(ep);
 	case KTCP_RESUME:
 		if (ep->sq.started == ep->sq.acked)
 			return KTCP_MALFORMED;
@@ -182,12 +180,12 @@ static enum ktcp_reason begin_frame(struct ktcp_ep *ep)
 	return KTCP_NO_REASON;
 }
 
-static enum ktcp_reason end_request(struct ktcp_ep *ep)
+static enum ktcp_reason ktcp_rx_finish_request(struct ktcp_ep *ep)
 {
 	const struct ktcp_frame *frame = &ep->rx.frame;
 	struct kfi_result result = { .len = le32_to_cpu(frame->len) };
 
-	if (frame->flags & KTCP_F_REVOKE) {
+	if (frame->flags & KTCP_F_INVALIDATE) {
 		result.flags = KFI_REMOTE_INVALIDATE;
 		result.data = le64_to_cpu(frame->key);
 		if (!kfi_soft_mr_invalidate_key(&ep->base, result.data))
@@ -200,11 +198,11 @@ static enum ktcp_reason end_request(struct ktcp_ep *ep)
 	}
 	ep->rx.expected++;
 	if (ep->rx.receive)
-		end_receive(ep, &result);
+		ktcp_rx_complete(ep, &result);
 	return KTCP_NO_REASON;
 }
 
-static enum ktcp_reason end_frame(struct ktcp_ep *ep)
+static enum ktcp_reason ktcp_rx_finish_frame(struct ktcp_ep *ep)
 {
 	struct ktcp_rx *rx = &ep->rx;
 
@@ -212,14 +210,13 @@ static enum ktcp_reason end_frame(struct ktcp_ep *ep)
 	if (rx->frame.flags & KTCP_F_ACK_NOW)
 		rx->ack_due = true;
 	if (rx->frame.type == KTCP_DATA)
-		ktcp_sq_end_read(ep);
-	else if (is_request(&rx->frame) && !rx->dropped)
-		return end_request(ep);
+		ktcp_sq_finish_read(ep);
+	else if (ktcp_is_request(&rx->frame) && !rx->dropped)
+		return ktcp_rx_finish_request(ep);
 	return KTCP_NO_REASON;
 }
 
-static enum ktcp_reason take_header(struct ktcp_ep *ep, struct sk_buff *skb,
-				    u32 offset, u32 len)
+static enum ktcp_reason ktcp_rx_header(struct ktcp_ep *ep, struct sk_buff *skb, u32 offset, u32 len)
 {
 	struct ktcp_rx *rx = &ep->rx;
 
@@ -227,12 +224,11 @@ static enum ktcp_reason take_header(struct ktcp_ep *ep, struct sk_buff *skb,
 			  len))
 		return KTCP_MALFORMED;
 	rx->header_received += len;
-	return rx->header_received == sizeof(rx->frame) ? begin_frame(ep) :
-							  KTCP_NO_REASON;
+	return rx->header_received == sizeof(rx->frame) ? ktcp_rx_begin_frame(ep) : KTCP_NO_REASON;
 }
 
-static enum ktcp_reason take_payload(struct ktcp_ep *ep, struct sk_buff *skb,
-				     u32 offset, u32 len)
+static enum ktcp_reason ktcp_rx_payload(struct ktcp_ep *ep, struct sk_buff *skb,
+					u32 offset, u32 len)
 {
 	struct ktcp_rx *rx = &ep->rx;
 	struct iov_iter iter;
@@ -255,36 +251,38 @@ static enum ktcp_reason take_payload(struct ktcp_ep *ep, struct sk_buff *skb,
 }
 
 /* Takes the next part of a header or of a payload, and returns its length. */
-static u32 take_part(struct ktcp_ep *ep, struct sk_buff *skb, u32 offset, u32 len)
+static u32 ktcp_rx_part(struct ktcp_ep *ep, struct sk_buff *skb, u32 offset, u32 len)
 {
 	struct ktcp_rx *rx = &ep->rx;
 	u32 header_left = sizeof(rx->frame) - rx->header_received;
 	enum ktcp_reason reason;
 
 	len = min(len, header_left ?: rx->payload_left);
-	reason = header_left ? take_header(ep, skb, offset, len) :
-			       take_payload(ep, skb, offset, len);
+	if (header_left)
+		reason = ktcp_rx_header(ep, skb, offset, len);
+	else
+		reason = ktcp_rx_payload(ep, skb, offset, len);
 	if (!reason && len >= header_left && !rx->payload_left)
-		reason = end_frame(ep);
+		reason = ktcp_rx_finish_frame(ep);
 	if (unlikely(reason))
 		ktcp_ep_refuse(ep, rx->expected, reason);
 	return len;
 }
 
-static int take_skb(read_descriptor_t *desc, struct sk_buff *skb,
-		    unsigned int offset, size_t len)
+static int ktcp_rx_skb(read_descriptor_t *desc, struct sk_buff *skb,
+		       unsigned int offset, size_t len)
 {
 	struct ktcp_ep *ep = desc->arg.data;
 	size_t done = 0;
 
 	while (done < len && !kfi_ep_is_stopping(&ep->base))
-		done += take_part(ep, skb, offset + done, len - done);
+		done += ktcp_rx_part(ep, skb, offset + done, len - done);
 	desc->count -= min(desc->count, done);
 	return done;
 }
 
-/* For a socket that has been read to its present end. */
-static void check_socket(struct ktcp_ep *ep, struct sock *sk)
+/* Looks for an error or a disconnect, once the socket is drained. */
+static void ktcp_rx_check_socket(struct ktcp_ep *ep, struct sock *sk)
 {
 	int err = READ_ONCE(sk->sk_err) ?: -ep->tx.err;
 
@@ -299,28 +297,28 @@ static void check_socket(struct ktcp_ep *ep, struct sock *sk)
 		ktcp_ep_fail(ep, ECONNRESET, KTCP_NO_REASON);
 }
 
-static bool has_starved(const struct ktcp_ep *ep)
+static bool ktcp_rnr_expired(const struct ktcp_ep *ep)
 {
-	return ep->rx.state == KTCP_RX_STARVED &&
+	return ep->rx.state == KTCP_RX_RNR &&
 	       ep->base.options.rnr_retry != KFI_RNR_RETRY_FOR_EVER &&
 	       !READ_ONCE(ep->rq.granted) &&
-	       time_after_eq(jiffies, ep->rx.patience);
+	       time_after_eq(jiffies, ep->rx.rnr_deadline);
 }
 
-void ktcp_rx_turn(struct ktcp_ep *ep)
+void ktcp_rx_poll(struct ktcp_ep *ep)
 {
-	read_descriptor_t desc = { .arg.data = ep, .count = KTCP_TURN };
+	read_descriptor_t desc = { .arg.data = ep, .count = KTCP_BUDGET };
 	struct sock *sk = ep->sock->sk;
 
-	if (ktcp_socket_has_news(ep->sock) || ep->tx.err) {
+	if (ktcp_socket_readable(ep->sock) || ep->tx.err) {
 		lock_sock(sk);
-		tcp_read_sock(sk, &desc, take_skb);
+		tcp_read_sock(sk, &desc, ktcp_rx_skb);
 		if (!desc.count)
 			ktcp_worker_kick(&ep->worker);
 		else if (!kfi_ep_is_stopping(&ep->base))
-			check_socket(ep, sk);
+			ktcp_rx_check_socket(ep, sk);
 		release_sock(sk);
 	}
-	if (unlikely(has_starved(ep)))
+	if (unlikely(ktcp_rnr_expired(ep)))
 		ktcp_ep_refuse(ep, ep->rx.expected, KTCP_NO_RECEIVE);
 }

@@ -7,7 +7,7 @@
 static unsigned int peer_timeout_ms = 15000;
 kfi_ranged_param(peer_timeout_ms, peer_timeout_ms, 1000, 3600000, 0644);
 MODULE_PARM_DESC(peer_timeout_ms,
-		 "End a connection whose peer is silent for this long (1000 to 3600000)");
+		 "Disconnect a peer that is silent for this long (1000 to 3600000)");
 
 void ktcp_worker_kick(struct ktcp_worker *worker)
 {
@@ -17,34 +17,33 @@ void ktcp_worker_kick(struct ktcp_worker *worker)
 		      ktcp_wq, &worker->work);
 }
 
-static void alarm_work(struct work_struct *work)
+static void ktcp_timer_work(struct work_struct *work)
 {
-	ktcp_worker_kick(container_of(work, struct ktcp_worker, alarm.work));
+	ktcp_worker_kick(container_of(work, struct ktcp_worker, timer.work));
 }
 
 void ktcp_worker_kick_at(struct ktcp_worker *worker, unsigned long when)
 {
 	long delay = when - jiffies;
 
-	mod_delayed_work(ktcp_wq, &worker->alarm, max(delay, 0L));
+	mod_delayed_work(ktcp_wq, &worker->timer, max(delay, 0L));
 }
 
 void ktcp_worker_init(struct ktcp_worker *worker, work_func_t func)
 {
 	INIT_WORK(&worker->work, func);
-	INIT_DELAYED_WORK(&worker->alarm, alarm_work);
+	INIT_DELAYED_WORK(&worker->timer, ktcp_timer_work);
 	worker->cpu = -1;
 }
 
-/* For a worker that does nothing any more, and that nobody else will kick. */
+/* The work function must be a no-op by now, and nobody else may kick it. */
 void ktcp_worker_cancel(struct ktcp_worker *worker)
 {
-	cancel_delayed_work_sync(&worker->alarm);
+	cancel_delayed_work_sync(&worker->timer);
 	cancel_work_sync(&worker->work);
 }
 
-static int socket_woken(struct wait_queue_entry *entry, unsigned int mode,
-			int flags, void *key)
+static int ktcp_socket_wake(struct wait_queue_entry *entry, unsigned int mode, int flags, void *key)
 {
 	ktcp_worker_kick(container_of(entry, struct ktcp_watch, entry)->worker);
 	return 0;
@@ -58,7 +57,7 @@ void ktcp_watch(struct ktcp_watch *watch, struct socket *sock,
 		struct ktcp_worker *worker)
 {
 	watch->worker = worker;
-	init_waitqueue_func_entry(&watch->entry, socket_woken);
+	init_waitqueue_func_entry(&watch->entry, ktcp_socket_wake);
 	add_wait_queue(sk_sleep(sock->sk), &watch->entry);
 	/* Pairs with skwq_has_sleeper(), before the caller looks at @sock. */
 	smp_mb();
@@ -101,9 +100,12 @@ struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 	sock_set_reuseaddr(sock->sk);
 	if (local->ss_family == AF_INET6)
 		ret = ip6_sock_set_v6only(sock->sk);
-	ret = ret ?: ktcp_socket_set_tos(sock, tos) ?:
-	      kernel_bind(sock, (void *)local, sizeof(*local)) ?:
-	      kernel_getsockname(sock, (void *)local);
+	if (!ret)
+		ret = ktcp_socket_set_tos(sock, tos);
+	if (!ret)
+		ret = kernel_bind(sock, (void *)local, sizeof(*local));
+	if (!ret)
+		ret = kernel_getsockname(sock, (void *)local);
 	if (ret >= 0)
 		return sock;
 	sock_release(sock);
@@ -118,7 +120,7 @@ struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
  * that goes offline holds that lock until its block I/O has completed, which may
  * need this very connection.
  */
-void ktcp_socket_serve_reclaim(struct socket *sock)
+void ktcp_socket_set_memalloc(struct socket *sock)
 {
 	struct sock *sk = sock->sk;
 

@@ -6,14 +6,14 @@
 #include <net/tcp.h>
 #include "provider.h"
 
-/* All of a turn goes with MSG_MORE, so that its frames share packets. */
+/* The frames of one ktcp_tx_push() go with MSG_MORE, so that they share packets. */
 #define KTCP_SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL | MSG_MORE)
 
 struct ktcp_worker {
 	struct work_struct work;
-	/* Runs @work later. */
-	struct delayed_work alarm;
-	/* Negative for whichever CPU has the news. */
+	/* Queues @work at a deadline. */
+	struct delayed_work timer;
+	/* Negative for the CPU that kicks it. */
 	int cpu;
 };
 
@@ -34,12 +34,12 @@ void ktcp_unwatch(struct ktcp_watch *watch, struct socket *sock);
 struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 				int tos);
 int ktcp_socket_set_tos(struct socket *sock, int tos);
-void ktcp_socket_serve_reclaim(struct socket *sock);
+void ktcp_socket_set_memalloc(struct socket *sock);
 void ktcp_socket_prepare(struct socket *sock);
 void ktcp_socket_reset(struct socket *sock);
 
 /* Without the socket's lock: whatever this misses wakes the watch. */
-static inline bool ktcp_socket_has_news(const struct socket *sock)
+static inline bool ktcp_socket_readable(const struct socket *sock)
 {
 	return !skb_queue_empty_lockless(&sock->sk->sk_receive_queue) ||
 	       READ_ONCE(sock->sk->sk_state) != TCP_ESTABLISHED;

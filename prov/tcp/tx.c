@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Choosing the next frame, and writing frames to the socket. */
+/*
+ * Choosing the next frame, and writing it to the socket. A write never blocks: a frame
+ * that does not fit is continued when the socket wakes the worker. A socket error is only
+ * recorded here, and rx.c fails the connection after reading what has arrived.
+ */
 #include "endpoint.h"
 
 /* Whether TCP may yet send, or send again, any byte of a request. */
@@ -11,8 +15,8 @@ bool ktcp_tx_holds_requests(const struct ktcp_ep *ep)
 	return ep->tx.requests_end && ep->tx.written - ep->tx.requests_end < held;
 }
 
-static struct ktcp_frame *begin_frame(struct ktcp_ep *ep,
-				      enum ktcp_frame_type type, u32 seq)
+static struct ktcp_frame *ktcp_tx_begin_frame(struct ktcp_ep *ep,
+					      enum ktcp_frame_type type, u32 seq)
 {
 	struct ktcp_tx *tx = &ep->tx;
 
@@ -28,17 +32,17 @@ static struct ktcp_frame *begin_frame(struct ktcp_ep *ep,
 	return &tx->frame;
 }
 
-static enum ktcp_frame_type request_type(u64 flags)
+static enum ktcp_frame_type ktcp_request_type(u64 flags)
 {
 	if (flags & KFI_MSG)
 		return KTCP_SEND;
 	return flags & KFI_READ ? KTCP_READ : KTCP_WRITE;
 }
 
-static void begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
+static void ktcp_tx_begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
 {
 	u64 flags = op->op.flags;
-	struct ktcp_frame *frame = begin_frame(ep, request_type(flags), op->seq);
+	struct ktcp_frame *frame = ktcp_tx_begin_frame(ep, ktcp_request_type(flags), op->seq);
 	struct ktcp_tx *tx = &ep->tx;
 
 	frame->len = cpu_to_le32(op->buf.len);
@@ -48,7 +52,7 @@ static void begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
 	if (flags & KFI_REMOTE_CQ_DATA)
 		frame->flags |= KTCP_F_CQ_DATA;
 	if (flags & KFI_OP_SEND_WITH_INV)
-		frame->flags |= KTCP_F_REVOKE;
+		frame->flags |= KTCP_F_INVALIDATE;
 	if (ktcp_sq_asks_for_ack(&ep->sq))
 		frame->flags |= KTCP_F_ACK_NOW;
 
@@ -56,94 +60,92 @@ static void begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
 	if (frame->type == KTCP_READ)
 		return;
 	tx->payload_left = op->buf.len;
-	tx->lend = ktcp_may_lend(&tx->lender, ep->sock->sk, &op->buf);
-	if (!tx->lend)
+	tx->zerocopy = ktcp_zc_allowed(&tx->zc, ep->sock->sk, &op->buf);
+	if (!tx->zerocopy)
 		kfi_buf_to_iov_iter(&op->buf, ITER_SOURCE, &tx->payload);
 }
 
-/* The key may have been revoked since the read arrived. */
-static bool begin_answer(struct ktcp_ep *ep)
+/* The key may have been invalidated since the read arrived. */
+static bool ktcp_tx_begin_response(struct ktcp_ep *ep)
 {
-	struct ktcp_answer answer;
+	struct ktcp_read_response response;
 
-	if (!kfifo_get(&ep->rx.answers, &answer))
+	if (!kfifo_get(&ep->rx.responses, &response))
 		return false;
-	if (!kfi_soft_mr_allows(&ep->base, &answer.source, KFI_REMOTE_READ)) {
-		kfifo_reset(&ep->rx.answers);
-		ktcp_ep_refuse(ep, answer.seq, KTCP_NO_ACCESS);
+	if (!kfi_soft_mr_allows(&ep->base, &response.source, KFI_REMOTE_READ)) {
+		kfifo_reset(&ep->rx.responses);
+		ktcp_ep_refuse(ep, response.seq, KTCP_NO_ACCESS);
 		return false;
 	}
-	begin_frame(ep, KTCP_DATA, answer.seq)->len =
-		cpu_to_le32(answer.source.len);
-	ep->tx.source = answer.source;
-	ep->tx.payload_left = answer.source.len;
+	ktcp_tx_begin_frame(ep, KTCP_DATA, response.seq)->len = cpu_to_le32(response.source.len);
+	ep->tx.source = response.source;
+	ep->tx.payload_left = response.source.len;
 	return true;
 }
 
-static bool begin_resume(struct ktcp_ep *ep)
+static bool ktcp_tx_begin_resume(struct ktcp_ep *ep)
 {
-	if (ep->rx.state != KTCP_RX_STARVED || !READ_ONCE(ep->rq.granted))
+	if (ep->rx.state != KTCP_RX_RNR || !READ_ONCE(ep->rq.granted))
 		return false;
 	ep->rx.state = KTCP_RX_RESUMING;
-	begin_frame(ep, KTCP_RESUME, 0);
+	ktcp_tx_begin_frame(ep, KTCP_RESUME, 0);
 	return true;
 }
 
-static bool begin_ack(struct ktcp_ep *ep)
+static bool ktcp_tx_begin_ack(struct ktcp_ep *ep)
 {
 	bool asks = ktcp_sq_asks_for_ack(&ep->sq);
 
 	if (!asks && !(ep->rx.ack_due && ep->tx.ack != ep->rx.expected))
 		return false;
-	begin_frame(ep, KTCP_ACK, 0)->flags = asks ? KTCP_F_ACK_NOW : 0;
+	ktcp_tx_begin_frame(ep, KTCP_ACK, 0)->flags = asks ? KTCP_F_ACK_NOW : 0;
 	return true;
 }
 
-static bool begin_next_request(struct ktcp_ep *ep)
+static bool ktcp_tx_begin_next(struct ktcp_ep *ep)
 {
 	struct ktcp_op *op = ktcp_sq_start_next(ep);
 
 	if (op)
-		begin_request(ep, op);
+		ktcp_tx_begin_request(ep, op);
 	return op;
 }
 
-/* A connection that ends starts no more requests. */
-static bool begin_last_words(struct ktcp_ep *ep)
+/* A stopping endpoint sends only its read responses, and a last ACK or REFUSE. */
+static bool ktcp_tx_begin_final(struct ktcp_ep *ep)
 {
 	if (ep->tx.frame.type == KTCP_REFUSE)
 		return false;
-	if (begin_answer(ep))
+	if (ktcp_tx_begin_response(ep))
 		return true;
 	if (!ep->refusal)
-		return begin_ack(ep);
-	begin_frame(ep, KTCP_REFUSE, ep->refused_seq)->reason =
-		cpu_to_le16(ep->refusal);
+		return ktcp_tx_begin_ack(ep);
+	ktcp_tx_begin_frame(ep, KTCP_REFUSE, ep->refused_seq)->reason = cpu_to_le16(ep->refusal);
 	return true;
 }
 
-/* Returns whether a frame is under way now. Requests and answers take turns. */
-static bool choose_frame(struct ktcp_ep *ep)
+/* Returns whether a frame is under way now. Requests and responses take turns. */
+static bool ktcp_tx_choose_frame(struct ktcp_ep *ep)
 {
 	if (ep->tx.header_left || ep->tx.payload_left)
 		return true;
 	if (unlikely(kfi_ep_is_stopping(&ep->base)))
-		return begin_last_words(ep);
-	if (begin_resume(ep))
+		return ktcp_tx_begin_final(ep);
+	if (ktcp_tx_begin_resume(ep))
 		return true;
-	if (ep->tx.frame.type != KTCP_DATA && begin_answer(ep))
+	if (ep->tx.frame.type != KTCP_DATA && ktcp_tx_begin_response(ep))
 		return true;
-	return begin_next_request(ep) || begin_answer(ep) || begin_ack(ep);
+	return ktcp_tx_begin_next(ep) || ktcp_tx_begin_response(ep) || ktcp_tx_begin_ack(ep);
 }
 
-static int copy_bytes(struct ktcp_ep *ep, const struct iov_iter *iter)
+static int ktcp_tx_copy(struct ktcp_ep *ep, const struct iov_iter *iter)
 {
 	struct msghdr msg = { .msg_iter = *iter, .msg_flags = KTCP_SEND_FLAGS };
 
 	return tcp_sendmsg_locked(ep->sock->sk, &msg, iov_iter_count(iter));
 }
 
-static int write_header(struct ktcp_ep *ep)
+static int ktcp_tx_header(struct ktcp_ep *ep)
 {
 	struct ktcp_tx *tx = &ep->tx;
 	struct kvec rest = {
@@ -154,33 +156,33 @@ static int write_header(struct ktcp_ep *ep)
 	int ret;
 
 	iov_iter_kvec(&iter, ITER_SOURCE, &rest, 1, rest.iov_len);
-	ret = copy_bytes(ep, &iter);
+	ret = ktcp_tx_copy(ep, &iter);
 	if (ret > 0)
 		tx->header_left -= ret;
 	return ret;
 }
 
-static int write_request_payload(struct ktcp_ep *ep)
+static int ktcp_tx_request_payload(struct ktcp_ep *ep)
 {
 	struct ktcp_tx *tx = &ep->tx;
 	struct ktcp_op *op = tx->op;
 	int ret;
 
-	if (tx->lend)
-		ret = ktcp_lend(&tx->lender, &op->loan, ep->sock->sk, &op->buf,
-				op->buf.len - tx->payload_left);
+	if (tx->zerocopy)
+		ret = ktcp_zc_send(&tx->zc, &op->ubuf, ep->sock->sk, &op->buf,
+				   op->buf.len - tx->payload_left);
 	else
-		ret = copy_bytes(ep, &tx->payload);
+		ret = ktcp_tx_copy(ep, &tx->payload);
 	if (ret <= 0)
 		return ret;
 	tx->payload_left -= ret;
-	if (tx->payload_left && !tx->lend)
+	if (tx->payload_left && !tx->zerocopy)
 		iov_iter_advance(&tx->payload, ret);
 	return ret;
 }
 
-/* Copied: borrowed pages would stay within the peer's reach once revoked. */
-static int write_answer_payload(struct ktcp_ep *ep)
+/* Always copied: zero-copy pages would stay within the peer's reach after invalidation. */
+static int ktcp_tx_response_payload(struct ktcp_ep *ep)
 {
 	struct ktcp_tx *tx = &ep->tx;
 	struct iov_iter iter;
@@ -192,23 +194,23 @@ static int write_answer_payload(struct ktcp_ep *ep)
 		ktcp_ep_refuse(ep, le32_to_cpu(tx->frame.seq), KTCP_NO_ACCESS);
 		return -EACCES;
 	}
-	ret = copy_bytes(ep, &iter);
+	ret = ktcp_tx_copy(ep, &iter);
 	kfi_soft_mr_end(mr, &tx->source, max(ret, 0));
 	tx->payload_left = tx->source.len;
 	return ret;
 }
 
-static int write_some(struct ktcp_ep *ep)
+static int ktcp_tx_part(struct ktcp_ep *ep)
 {
 	struct ktcp_tx *tx = &ep->tx;
 	int ret;
 
 	if (tx->header_left)
-		ret = write_header(ep);
+		ret = ktcp_tx_header(ep);
 	else if (tx->op)
-		ret = write_request_payload(ep);
+		ret = ktcp_tx_request_payload(ep);
 	else
-		ret = write_answer_payload(ep);
+		ret = ktcp_tx_response_payload(ep);
 	if (ret <= 0)
 		return ret;
 	tx->written += ret;
@@ -220,19 +222,19 @@ static int write_some(struct ktcp_ep *ep)
 	return ret;
 }
 
-void ktcp_tx_turn(struct ktcp_ep *ep)
+void ktcp_tx_push(struct ktcp_ep *ep)
 {
-	u64 limit = ep->tx.written + KTCP_TURN;
+	u64 limit = ep->tx.written + KTCP_BUDGET;
 	struct sock *sk = ep->sock->sk;
 	int ret;
 
-	if (ep->tx.err || !choose_frame(ep))
+	if (ep->tx.err || !ktcp_tx_choose_frame(ep))
 		return;
 	lock_sock(sk);
 	do {
-		ret = write_some(ep);
-	} while (ret > 0 && ep->tx.written < limit && choose_frame(ep));
-	ktcp_lender_close_loan(&ep->tx.lender);
+		ret = ktcp_tx_part(ep);
+	} while (ret > 0 && ep->tx.written < limit && ktcp_tx_choose_frame(ep));
+	ktcp_zc_close_batch(&ep->tx.zc);
 	release_sock(sk);
 	/* Setting the option again sends what MSG_MORE held back. */
 	tcp_sock_set_nodelay(sk);

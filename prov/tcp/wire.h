@@ -49,7 +49,7 @@ enum ktcp_frame_type {
 	KTCP_SEND = 1,
 	KTCP_WRITE,
 	KTCP_READ,
-	/* Answers. */
+	/* Responses. */
 	KTCP_DATA,
 	KTCP_ACK,
 	KTCP_RESUME,
@@ -58,7 +58,7 @@ enum ktcp_frame_type {
 
 #define KTCP_F_ACK_NOW		0x01
 #define KTCP_F_CQ_DATA		0x02
-#define KTCP_F_REVOKE		0x04
+#define KTCP_F_INVALIDATE	0x04
 
 struct ktcp_frame {
 	u8 type;

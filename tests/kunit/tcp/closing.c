@@ -49,7 +49,7 @@ static void failed_request_is_not_retransmitted(struct kunit *test)
 	/* A reset that was lost is repeated for a keep-alive probe. */
 	FX_OK(test, tcp_sock_set_keepidle(link.sock->sk, 1));
 	sock_set_keepalive(link.sock->sk);
-	peer_expect_end(test, link.sock);
+	peer_expect_disconnect(test, link.sock);
 }
 
 static void refusal_goes_ahead_of_the_reset(struct kunit *test)
@@ -85,7 +85,7 @@ static void last_acknowledgment_of_a_clean_close_is_retransmitted(struct kunit *
 	await_loss(rig, &link);
 	nat_mend(test);
 	KUNIT_EXPECT_EQ(test, le32_to_cpu(peer_expect(test, link.sock, KTCP_ACK).ack), 1);
-	peer_expect_end(test, link.sock);
+	peer_expect_disconnect(test, link.sock);
 }
 
 static struct kunit_case closing_cases[] = {

@@ -17,8 +17,9 @@ static const struct refusal refusals[] = {
 	{ "type 0", KTCP_MALFORMED, { 0 } },
 	{ "type past the last", KTCP_MALFORMED, { KTCP_REFUSE + 1 } },
 	{ "unknown flag", KTCP_MALFORMED, { KTCP_SEND, 0x08 } },
-	{ "data and revocation", KTCP_MALFORMED, { KTCP_SEND, KTCP_F_CQ_DATA | KTCP_F_REVOKE } },
-	{ "write that revokes", KTCP_MALFORMED, { KTCP_WRITE, KTCP_F_REVOKE } },
+	{ "data and revocation", KTCP_MALFORMED,
+	  { KTCP_SEND, KTCP_F_CQ_DATA | KTCP_F_INVALIDATE } },
+	{ "write that revokes", KTCP_MALFORMED, { KTCP_WRITE, KTCP_F_INVALIDATE } },
 	{ "read with data", KTCP_MALFORMED, { KTCP_READ, KTCP_F_CQ_DATA } },
 	{ "send with a reason", KTCP_MALFORMED, { KTCP_SEND, .reason = 1 } },
 	{ "length past the limit", KTCP_MALFORMED, { KTCP_SEND, .len = KTCP_MAX_LEN + 1 } },
@@ -41,7 +42,7 @@ static const struct refusal refusals[] = {
 	{ "read beyond", KTCP_NO_ACCESS, { KTCP_READ, .len = 1, .addr = PLOT_SIZE }, READABLE },
 	{ "longest read", KTCP_NO_ACCESS, { KTCP_READ, .len = KTCP_MAX_LEN }, READABLE },
 	{ "read without the right", KTCP_NO_ACCESS, { KTCP_READ, .len = 1 }, WRITABLE },
-	{ "revoking a lasting key", KTCP_NO_ACCESS, { KTCP_SEND, KTCP_F_REVOKE }, WRITABLE },
+	{ "revoking a lasting key", KTCP_NO_ACCESS, { KTCP_SEND, KTCP_F_INVALIDATE }, WRITABLE },
 };
 
 KUNIT_ARRAY_PARAM_DESC(refusal, refusals, name);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Hellos that are wrong, or from a later version, at either end. */
+/* Hellos that are wrong, or from a later version, at either side. */
 
 #include "rig.h"
 
@@ -48,7 +48,7 @@ static void bad_request_is_dropped_and_counted(struct kunit *test)
 	struct link next;
 
 	send_flawed(test, sock, KTCP_REQUEST);
-	peer_expect_end(test, sock);
+	peer_expect_disconnect(test, sock);
 	KUNIT_EXPECT_EQ(test, rig_counter(rig, "bad_hellos"), before + 1);
 	KUNIT_EXPECT_TRUE(test, fx_eq_is_empty(rig->fx->pep_eq));
 	link_dial(rig, &next, 0);

@@ -15,7 +15,7 @@ static const struct access accesses[] = {
 	{ "write", { KTCP_WRITE, KTCP_F_ACK_NOW, .len = 1 }, KTCP_ACK },
 	{ "write with data", { KTCP_WRITE, KTCP_F_ACK_NOW | KTCP_F_CQ_DATA, .len = 1 }, KTCP_ACK },
 	{ "read", { KTCP_READ, .len = 1 }, KTCP_DATA },
-	{ "revocation", { KTCP_SEND, KTCP_F_ACK_NOW | KTCP_F_REVOKE }, KTCP_ACK },
+	{ "revocation", { KTCP_SEND, KTCP_F_ACK_NOW | KTCP_F_INVALIDATE }, KTCP_ACK },
 };
 
 KUNIT_ARRAY_PARAM_DESC(access, accesses, name);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * A conversation with every type of frame, damaged at random. Whatever comes of
- * it, the connection ends for a cause that the counters agree with, each operation
- * ends once, only memory that was offered changes, and another connection lives on.
+ * it, the connection fails for a cause that the counters agree with, each operation
+ * completes once, only memory that was offered changes, and another connection
+ * lives on.
  */
 
 #include <linux/moduleparam.h>
@@ -58,7 +59,7 @@ static void compose(struct trial *trial)
 		{ KTCP_READ, KTCP_F_ACK_NOW, 0, 28, 2, 0, source->key, source->iova + 100 },
 		{ KTCP_DATA, .len = PLOT_SIZE, .ack = 1 },
 		{ KTCP_WRITE, KTCP_F_CQ_DATA, 0, 8, 3, 1, per_io->key, per_io->iova + 120, 7 },
-		{ KTCP_SEND, KTCP_F_REVOKE, 0, PLOT_SIZE, 4, 1, per_io->key },
+		{ KTCP_SEND, KTCP_F_INVALIDATE, 0, PLOT_SIZE, 4, 1, per_io->key },
 		{ KTCP_RESUME, .ack = 1 },
 		{ KTCP_SEND, KTCP_F_CQ_DATA, .seq = 5, .ack = 1, .data = U64_MAX },
 		{ KTCP_SEND, .len = 9, .seq = 6, .ack = 1 },
@@ -215,7 +216,7 @@ static void expect_each_ended_once(struct trial *trial)
 	KUNIT_ASSERT_TRUE(test, fx_cq_is_empty(trial->link.end.rx_cq));
 }
 
-/* Returns why the connection ended. */
+/* Returns why the connection failed. */
 static int converse(struct trial *trial, bool damaged)
 {
 	struct script *script = &trial->script;
@@ -236,7 +237,7 @@ static int converse(struct trial *trial, bool damaged)
 		damage_the_stream(script);
 	play(script, trial->link.sock);
 
-	cause = link_await_end(rig, &trial->link);
+	cause = link_await_shutdown(rig, &trial->link);
 	KUNIT_ASSERT_EQ(rig->test, rig_counter(rig, "bad_frames") - frames, cause == EPROTO);
 	KUNIT_ASSERT_EQ(rig->test, rig_counter(rig, "refused_accesses") - accesses,
 			cause == EACCES);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* When the socket borrows a message's pages, and that no peer sees their next use. */
+/* When a message is sent with MSG_ZEROCOPY, and that no peer sees the next use of its pages. */
 
 #include <net/tcp.h>
 #include "nat.h"
@@ -21,7 +21,7 @@ static void set_zero_copy(void *value)
 	WARN_ON(fx_shell("echo %s >/sys/module/kfi_tcp/parameters/zero_copy", (char *)value));
 }
 
-static struct rig *open_lending_rig(struct kunit *test)
+static struct rig *open_zerocopy_rig(struct kunit *test)
 {
 	set_zero_copy("2");
 	FX_OK(test, kunit_add_action_or_reset(test, set_zero_copy, "1"));
@@ -37,7 +37,7 @@ static void *alloc_message(struct kunit *test)
 	return memset(folio_address(folio), FIRST_USE, MESSAGE_SIZE);
 }
 
-static bool is_lent(const void *message)
+static bool stack_holds_pages(const void *message)
 {
 	return folio_ref_count(virt_to_folio(message)) > 1;
 }
@@ -79,7 +79,7 @@ static void peer_on_this_machine_gets_a_copy(struct kunit *test)
 
 static void peer_on_this_machine_gets_a_copy_of_lent_pages(struct kunit *test)
 {
-	expect_local_peer_gets_a_copy(open_lending_rig(test), &(struct link){});
+	expect_local_peer_gets_a_copy(open_zerocopy_rig(test), &(struct link){});
 }
 
 static void peer_behind_nat_gets_a_copy(struct kunit *test)
@@ -90,11 +90,11 @@ static void peer_behind_nat_gets_a_copy(struct kunit *test)
 
 	expect_local_peer_gets_a_copy(rig, &link);
 
-	/* The stack had to copy those pages, so it is not lent the next ones. */
+	/* The stack had to copy those pages, so zero-copy pauses. */
 	nat_impair(test, "delay 100s");
 	FX_OK(test, kfi_send(link.end.ep, message, SHORT_SIZE, NULL, 0, NULL));
 	KUNIT_EXPECT_TRUE(test, fx_eventually(nat_holds(SHORT_SIZE)));
-	KUNIT_EXPECT_FALSE(test, is_lent(message));
+	KUNIT_EXPECT_FALSE(test, stack_holds_pages(message));
 	nat_mend(test);
 }
 
@@ -102,11 +102,11 @@ static void pages_are_lent_until_the_acknowledgment(struct kunit *test)
 {
 	u8 *seen = fx_zeroed(test->priv, MESSAGE_SIZE);
 	u8 *message = alloc_message(test);
-	struct rig *rig = open_lending_rig(test);
+	struct rig *rig = open_zerocopy_rig(test);
 	struct link link;
 
 	begin_send(rig, &link, message, MESSAGE_SIZE, SMALL_WINDOW);
-	KUNIT_EXPECT_TRUE(test, is_lent(message));
+	KUNIT_EXPECT_TRUE(test, stack_holds_pages(message));
 	KUNIT_ASSERT_TRUE(test, peer_try_read(link.sock, seen, MESSAGE_SIZE));
 	KUNIT_EXPECT_MEMEQ(test, seen, message, MESSAGE_SIZE);
 	KUNIT_EXPECT_TRUE(test, fx_cq_is_empty(link.end.tx_cq));
@@ -144,7 +144,7 @@ static void queued_retransmission_holds_the_completion(struct kunit *test)
 	/* The read is answered while the send before it waits for its pages. */
 	peer_send(test, link.sock, FRAME(KTCP_DATA, .len = 1, .seq = 1, .ack = 2), "!");
 	expect_no_completion(rig, &link, 2);
-	KUNIT_EXPECT_TRUE(test, is_lent(message));
+	KUNIT_EXPECT_TRUE(test, stack_holds_pages(message));
 
 	nat_mend(test);
 	fx_expect(rig->fx, link.end.tx_cq, message, FX_SENT, 0);
@@ -156,7 +156,7 @@ static void queued_retransmission_holds_the_completion(struct kunit *test)
 static void send_and_close(struct rig *rig, struct link *link, u8 *message)
 {
 	FX_OK(rig->test, kfi_send(link->end.ep, message, SHORT_SIZE, NULL, 0, NULL));
-	KUNIT_ASSERT_TRUE(rig->test, fx_eventually(is_lent(message)));
+	KUNIT_ASSERT_TRUE(rig->test, fx_eventually(stack_holds_pages(message)));
 	FX_OK(rig->test, fx_close(rig->fx, &link->end.ep->fid));
 }
 
@@ -185,7 +185,7 @@ static void close_outlasts_a_neighbour_that_never_answers(struct kunit *test)
 	send_and_close(rig, &link, message);
 	/* The softirq that frees a packet drops its page references last. */
 	synchronize_rcu();
-	KUNIT_EXPECT_FALSE(test, is_lent(message));
+	KUNIT_EXPECT_FALSE(test, stack_holds_pages(message));
 }
 
 static void set_mtu_probing(void *value)
@@ -196,18 +196,18 @@ static void set_mtu_probing(void *value)
 static void nothing_is_lent_to_mtu_probes(struct kunit *test)
 {
 	u8 *message = alloc_message(test);
-	struct rig *rig = open_lending_rig(test);
+	struct rig *rig = open_zerocopy_rig(test);
 
 	set_mtu_probing("1");
 	FX_OK(test, kunit_add_action_or_reset(test, set_mtu_probing, "0"));
 	begin_send(rig, &(struct link){}, message, MESSAGE_SIZE, SMALL_WINDOW);
-	KUNIT_EXPECT_FALSE(test, is_lent(message));
+	KUNIT_EXPECT_FALSE(test, stack_holds_pages(message));
 }
 
 static void slab_memory_is_copied(struct kunit *test)
 {
 	u8 *message = kunit_kmalloc(test, SZ_8K, GFP_KERNEL);
-	struct rig *rig = open_lending_rig(test);
+	struct rig *rig = open_zerocopy_rig(test);
 	struct link link;
 
 	KUNIT_ASSERT_NOT_NULL(test, message);
@@ -221,7 +221,7 @@ static void acknowledging_unsent_pages_does_not_free_them(struct kunit *test)
 {
 	u8 *seen = fx_zeroed(test->priv, MESSAGE_SIZE);
 	u8 *message = alloc_message(test);
-	struct rig *rig = open_lending_rig(test);
+	struct rig *rig = open_zerocopy_rig(test);
 	struct link link;
 
 	begin_send(rig, &link, message, MESSAGE_SIZE, SMALL_WINDOW);
@@ -234,11 +234,11 @@ static void acknowledging_unsent_pages_does_not_free_them(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, memchr(seen, NEXT_USE, MESSAGE_SIZE));
 }
 
-/* More pages than one sendmsg() takes, in loans of their own and in shared ones. */
+/* More pages than one sendmsg() takes, in batches of one send and of several. */
 static void lent_messages_arrive_whole(struct kunit *test)
 {
 	static const size_t lens[] = { SZ_4K, SZ_8K + 1, SZ_512K + 3, SZ_4K, SZ_128K, SZ_4K };
-	struct rig *rig = open_lending_rig(test);
+	struct rig *rig = open_zerocopy_rig(test);
 	struct fx *fx = rig->fx;
 	u8 *out = fx_random_vmalloc(fx, SZ_1M);
 	u8 *in = fx_random_vmalloc(fx, SZ_1M);
@@ -246,7 +246,7 @@ static void lent_messages_arrive_whole(struct kunit *test)
 	int i;
 
 	fx_connect(fx, &fx->client, &fx->server);
-	/* With no receive yet, all are dropped and lent once more. */
+	/* With no receive yet, all are dropped and retransmitted. */
 	for (i = 0; i < ARRAY_SIZE(lens); offset += lens[i++])
 		FX_OK(test, kfi_sendmsg(fx->client.ep, fx_msg(fx, out + offset, lens[i], FX_CTX(i)),
 					KFI_MORE));

@@ -129,7 +129,7 @@ struct ktcp_frame peer_expect(struct kunit *test, struct socket *sock, enum ktcp
 	return frame;
 }
 
-void peer_expect_end(struct kunit *test, struct socket *sock)
+void peer_expect_disconnect(struct kunit *test, struct socket *sock)
 {
 	char byte;
 	int ret = receive(sock, &byte, 1);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The other end of a connection: a plain socket on the loopback interface. */
+/* The other side of a connection: a plain socket on the loopback interface. */
 #ifndef _TCP_PEER_H
 #define _TCP_PEER_H
 
@@ -36,6 +36,6 @@ void peer_send(struct kunit *test, struct socket *sock, struct ktcp_frame frame,
 	       const void *payload);
 /* Returns the next header that is not a bare acknowledgment. */
 struct ktcp_frame peer_expect(struct kunit *test, struct socket *sock, enum ktcp_frame_type type);
-void peer_expect_end(struct kunit *test, struct socket *sock);
+void peer_expect_disconnect(struct kunit *test, struct socket *sock);
 
 #endif /* _TCP_PEER_H */

@@ -44,7 +44,7 @@ void link_close(struct rig *rig, struct link *link)
 	peer_close(rig->test, link->sock);
 }
 
-int link_await_end(struct rig *rig, struct link *link)
+int link_await_shutdown(struct rig *rig, struct link *link)
 {
 	fx_expect_ended(rig->fx, &link->end);
 	return -kfi_shutdown_cause(link->end.ep);
@@ -60,8 +60,8 @@ void link_expect_refusal(struct rig *rig, struct link *link, enum ktcp_reason re
 	struct ktcp_frame frame = peer_expect(rig->test, link->sock, KTCP_REFUSE);
 
 	KUNIT_EXPECT_EQ(rig->test, le16_to_cpu(frame.reason), reason);
-	peer_expect_end(rig->test, link->sock);
-	KUNIT_EXPECT_EQ(rig->test, link_await_end(rig, link), causes[reason]);
+	peer_expect_disconnect(rig->test, link->sock);
+	KUNIT_EXPECT_EQ(rig->test, link_await_shutdown(rig, link), causes[reason]);
 }
 
 void rig_expect_bystander_works(struct rig *rig)

@@ -60,7 +60,7 @@ void rig_expect_bystander_works(struct rig *rig);
 /* One of the provider's own counters, on the listener's interface. */
 u64 rig_counter(struct rig *rig, const char *name);
 
-/* Maps a plot into a per-I/O region. */
+/* Maps a plot into a fast-registration MR. */
 void rig_map(struct rig *rig, struct kfid_mr *mr, enum plot plot, u64 access);
 
 /* Accepts the listener's next request. */
@@ -69,7 +69,7 @@ void link_accept(struct rig *rig, struct link *link);
 void link_dial(struct rig *rig, struct link *link, int window);
 void link_close(struct rig *rig, struct link *link);
 /* Waits for KFI_SHUTDOWN, and returns the cause as a positive errno. */
-int link_await_end(struct rig *rig, struct link *link);
+int link_await_shutdown(struct rig *rig, struct link *link);
 /* The peer gets REFUSE as its last frame, and the endpoint the matching cause. */
 void link_expect_refusal(struct rig *rig, struct link *link, enum ktcp_reason reason);
 

@@ -59,7 +59,7 @@ static void repeat_before_resume_is_malformed(struct kunit *test)
 	link_dial(rig, &link, 0);
 	peer_send(test, link.sock, FRAME(KTCP_SEND), NULL);
 	peer_send(test, link.sock, FRAME(KTCP_SEND), NULL);
-	KUNIT_EXPECT_EQ(test, link_await_end(rig, &link), EPROTO);
+	KUNIT_EXPECT_EQ(test, link_await_shutdown(rig, &link), EPROTO);
 }
 
 /* Two endpoints. Each operation carries its number, as its context and its CQ data. */
