@@ -17,7 +17,7 @@
  * To send, take a buffer with kfi_channel_get_buffer(), fill it, and pass it to
  * kfi_channel_post(); kfi_channel_send() does the three for a message that is
  * to be copied. Whatever gives -EAGAIN is followed by the resume callback, or
- * by the end of the connection.
+ * by the ended callback.
  *
  * Callbacks run with bottom halves off and must not sleep. Those of one
  * channel, and of channels that share a pool, never overlap, and never run
@@ -46,7 +46,7 @@ struct kfi_pool;
  * struct kfi_channel_msg - a received message
  * @data: its bytes, aligned to 16
  * @len: how many they are
- * @invalidated: the peer's send revoked @key; see kfi_mr_invalidated()
+ * @invalidated: the peer's send invalidated @key; see kfi_mr_invalidated()
  * @key: that key
  * @link: the consumer's, while it keeps the message
  */
@@ -70,10 +70,10 @@ struct kfi_channel_buf {
 };
 
 /**
- * struct kfi_channel_op - asks to be told when an operation ends
+ * struct kfi_channel_op - a completion callback for one operation
  * @done: the callback, with 0 or a negative errno. It runs exactly once for an
  *	accepted operation, in the order of posting, and before the ended
- *	callback. All earlier operations have then ended too.
+ *	callback. All earlier operations have then completed too.
  * @link: private
  * @seq: private
  *
@@ -94,8 +94,9 @@ struct kfi_channel_op {
  * @resume: A call that gave -EAGAIN is worth making again.
  * @batch_end: No more @message, @resume or &kfi_channel_op.done calls are ready
  *	now, so send what was gathered. kfi_channel_flush() follows by itself.
- * @ended: The connection failed or is over, and every operation has ended. The
- *	last callback, made exactly once. @cause is as kfi_channel_cause() gives.
+ * @ended: The connection failed or was shut down, and every operation has
+ *	completed. The last callback, made exactly once. @cause is as
+ *	kfi_channel_cause() gives.
  *
  * Each gets &kfi_channel_attr.context.
  */
@@ -109,25 +110,25 @@ struct kfi_channel_ops {
 };
 
 /**
- * struct kfi_channel_attr - one end's settings; 0 or NULL means the default
+ * struct kfi_channel_attr - one side's settings; 0 or NULL means the default
  * @ops: the callbacks; required, and used until the channel is closed
  * @context: passed to them
  * @pool: where buffers come from. Default: the channel has its own.
- * @msg_size: the longest message; the smaller of the two ends' holds. Default
+ * @msg_size: the longest message; the smaller of the two sides' holds. Default
  *	4080, which fills a page. With @pool, the pool's is used.
- * @window: the most messages that the peer may have sent and this end not yet
+ * @window: the most messages that the peer may have sent and this side not yet
  *	released. Default 64.
  * @min_window: with @pool, the part of @window that is always reserved; the
  *	rest follows demand. Default 2.
  * @send_buffers: the most send buffers in use at once, up to @tx_depth.
  *	Default 30. With @pool one is reserved, and the rest follow demand.
  * @tx_depth: the most sends, reads, writes, registrations and invalidations in
- *	progress. Control messages have two places of their own. Default 30.
+ *	progress. Control messages have two slots of their own. Default 30.
  * @iov_limit: segments of a read or write, or of a send with its buffer
  *	counted as one. Default 1.
- * @read_depth: RDMA reads that this end puts on the wire at once, if the device
+ * @read_depth: RDMA reads that this side puts on the wire at once, if the device
  *	and the peer allow as many. Default: it makes none.
- * @serve_depth: RDMA reads that this end serves at once. Default 16, or the
+ * @serve_depth: RDMA reads that this side serves at once. Default 16, or the
  *	device's limit.
  * @local_regions: with @read_depth, %KFI_OPT_LOCAL_REGIONS. Default: the
  *	provider's.
@@ -171,26 +172,26 @@ struct kfi_channel_attr {
  * @domain: an open domain
  * @info: from kfi_getinfo(), with the peer as its dest_addr. Its queue sizes
  *	are ignored.
- * @attr: this end's settings
+ * @attr: this side's settings
  * @chan: set to the channel, before any callback
  *
- * The outcome is the connected or the ended callback, which
+ * The connected or the ended callback follows, which
  * kfi_channel_wait_connected() waits for. It starts no I/O to get memory.
  *
  * Context: Process context. May sleep, and waits up to two seconds for other
  * channels to give a full pool's buffers back.
- * Return: 0, and the channel must be closed whatever the outcome. -EINVAL for
- * settings that contradict each other, -E2BIG for one past a limit, -ENOBUFS if
- * the pool cannot reserve the minimum, -KFI_EDOMAIN for a pool of another
- * domain, -ENOSYS on a reliable datagram domain, -KFI_EBADFLAGS, -ENOMEM, or an
- * error from the provider.
+ * Return: 0, and the channel must be closed even if it fails to connect.
+ * -EINVAL for settings that contradict each other, -E2BIG for one past a limit,
+ * -ENOBUFS if the pool cannot reserve the minimum, -KFI_EDOMAIN for a pool of
+ * another domain, -ENOSYS on a reliable datagram domain, -KFI_EBADFLAGS,
+ * -ENOMEM, or an error from the provider.
  */
 int kfi_channel_connect(struct kfid_domain *domain, const struct kfi_info *info,
 			const struct kfi_channel_attr *attr,
 			struct kfi_channel **chan);
 
 /**
- * kfi_channel_wait_connected() - wait for the outcome of connecting
+ * kfi_channel_wait_connected() - wait until connecting has succeeded or failed
  * @chan: a channel
  *
  * Context: Process context. Sleeps, until the connect deadline at most; after
@@ -201,7 +202,7 @@ int kfi_channel_wait_connected(struct kfi_channel *chan);
 
 /**
  * kfi_channel_peer_data() - the peer's connection data
- * @chan: a channel that was accepted, or whose outcome is known
+ * @chan: a channel that was accepted, has connected, or has failed to
  * @len: set to the exact length, which may be 0
  *
  * Context: Any context.
@@ -280,7 +281,7 @@ void kfi_channel_unlisten(struct kfi_channel_listener *listener);
  * kfi_channel_accept() - make a channel of a request
  * @req: an unanswered request
  * @domain: an open domain on the request's device
- * @attr: this end's settings
+ * @attr: this side's settings
  * @chan: set to the channel, before any callback
  *
  * The connected or the ended callback follows. On failure the request is
@@ -314,13 +315,13 @@ int kfi_channel_reject(struct kfi_channel_request *req, int reason,
  * kfi_channel_get_buffer() - reserve all that one message needs
  * @chan: a channel
  *
- * Takes a credit, a place in the transmit queue and a buffer, so that
+ * Takes a credit, a send queue slot and a buffer, so that
  * kfi_channel_post() never has to wait. Buffers may be posted in any order.
  * After -EAGAIN, post those that are held: the peer may grant no more until then.
  *
  * Context: Any context.
  * Return: the buffer, or an ERR_PTR(): -EAGAIN, or -ENOTCONN before the
- * connected callback and once the connection is ending.
+ * connected callback and once the connection is stopping.
  */
 struct kfi_channel_buf *kfi_channel_get_buffer(struct kfi_channel *chan);
 
@@ -340,9 +341,9 @@ void kfi_channel_put_buffer(struct kfi_channel *chan,
  * @bvec: pages that follow them in the message, without a copy. They are in use
  *	until @op is done; the vector itself may go at once.
  * @bvec_count: how many segments they are, less than the iov_limit
- * @key: with %KFI_REMOTE_INVALIDATE, the peer's key to revoke
+ * @key: with %KFI_REMOTE_INVALIDATE, the peer's key to invalidate
  * @flags: any of %KFI_MORE, %KFI_FENCE and %KFI_REMOTE_INVALIDATE
- * @op: told when the send ends; may be NULL, which is cheaper, without @bvec
+ * @op: called when the send completes; may be NULL, which is cheaper, without @bvec
  */
 struct kfi_channel_send_attr {
 	size_t len;
@@ -404,7 +405,7 @@ void kfi_channel_release(struct kfi_channel_msg *msg);
  * @chan: a channel
  * @msg: as for kfi_readmsg(); its context is ignored
  * @flags: any of %KFI_MORE and %KFI_FENCE
- * @op: told when the data is there; required
+ * @op: called when the data is there; required
  *
  * Context: Any context.
  * Return: 0, -EAGAIN, -ENOTCONN, -EOPNOTSUPP if the agreed read depth is 0, or
@@ -418,10 +419,10 @@ int kfi_channel_read(struct kfi_channel *chan, const struct kfi_msg_rma *msg,
  * @chan: a channel
  * @msg: as for kfi_writemsg(); its context is ignored
  * @flags: any of %KFI_MORE and %KFI_FENCE
- * @op: told when the write ends. With NULL, which is cheaper, the source is in
- *	use until a later operation is done or the connection has ended.
+ * @op: called when the write completes. With NULL, which is cheaper, the source
+ *	is in use until a later operation completes, or until the ended callback.
  *
- * The data is in place before a later message arrives.
+ * The data is in the peer's memory before a later message arrives.
  *
  * Context: Any context.
  * Return: 0, -EAGAIN, -ENOTCONN, or an error as from kfi_writemsg().
@@ -442,27 +443,27 @@ int kfi_channel_write(struct kfi_channel *chan, const struct kfi_msg_rma *msg,
 int kfi_channel_back_off(struct kfi_channel *chan);
 
 /**
- * kfi_channel_post_reg() - open mapped per-I/O regions to the peer
+ * kfi_channel_post_reg() - register mapped fast-registration MRs (FRWR)
  * @chan: a channel
  * @mrs: regions as for kfi_mr_post_reg()
  * @count: how many they are
  *
  * They are held back as by %KFI_MORE, for the message that carries their keys.
- * Take that message's buffer first. If one fails, the connection ends.
+ * Take that message's buffer first. If one fails, so does the connection.
  *
  * Context: Any context.
  * Return: 0; -EAGAIN, and none was posted; -E2BIG unless @count is less than
- * the tx_depth; or -ENOTCONN, and they need kfi_mr_reset() after the end.
+ * the tx_depth; or -ENOTCONN, and they need kfi_mr_reset() after the ended callback.
  */
 int kfi_channel_post_reg(struct kfi_channel *chan, struct kfid_mr *const *mrs,
 			 size_t count);
 
 /**
- * kfi_channel_post_inv() - revoke a per-I/O region's key
+ * kfi_channel_post_inv() - invalidate a fast-registration MR
  * @chan: a channel
  * @mr: as for kfi_mr_post_inv()
  * @flags: any of %KFI_MORE and %KFI_FENCE
- * @op: told when the peer can no longer reach the memory; required
+ * @op: called when the peer can no longer reach the memory; required
  *
  * Context: Any context.
  * Return: 0, -EAGAIN, -ENOTCONN, or an error as from kfi_mr_post_inv().
@@ -473,8 +474,8 @@ int kfi_channel_post_inv(struct kfi_channel *chan, struct kfid_mr *mr,
 /**
  * kfi_channel_ping() - ask whether the peer still has the connection open
  * @chan: a channel
- * @op: told 0 once the peer has answered a no-op that was sent after this call,
- *	or the channel's cause. It is ordered with other pings only.
+ * @op: called with 0 once the peer has answered a no-op that was sent after this call,
+ *	or with the channel's cause. It is ordered with other pings only.
  *
  * An arriving message may have been under way for any length of time. A ping
  * proves that its sender had not closed the channel when the ping was made. It
@@ -486,7 +487,7 @@ int kfi_channel_post_inv(struct kfi_channel *chan, struct kfid_mr *mr,
 int kfi_channel_ping(struct kfi_channel *chan, struct kfi_channel_op *op);
 
 /**
- * kfi_channel_shutdown() - end a connection, or the attempt at one
+ * kfi_channel_shutdown() - disconnect, or abort an attempt to connect
  * @chan: a channel in any state
  *
  * Messages on their way may be lost. The ended callback follows, unless it has
@@ -497,7 +498,7 @@ int kfi_channel_ping(struct kfi_channel *chan, struct kfi_channel_op *op);
 void kfi_channel_shutdown(struct kfi_channel *chan);
 
 /**
- * kfi_channel_cut_off() - end a connection whose peer broke the protocol
+ * kfi_channel_cut_off() - disconnect a peer that broke the protocol
  * @chan: a channel in any state
  * @why: a constant text for the trace and the debug log
  *
@@ -513,7 +514,7 @@ void kfi_channel_cut_off(struct kfi_channel *chan, const char *why);
  * @chan: a channel
  *
  * Context: Any context.
- * Return: 0 while it has not; -ESHUTDOWN if this end closed it, -ECONNRESET if
+ * Return: 0 while it has not; -ESHUTDOWN if this side closed it, -ECONNRESET if
  * the peer did; -ETIMEDOUT for a silent peer, -EOVERFLOW for one that sent
  * beyond its credits, -EPROTO for a malformed message; the reason of a
  * rejection (-EPROTONOSUPPORT: no common version, -ENOBUFS: the pool is full);
@@ -522,7 +523,7 @@ void kfi_channel_cut_off(struct kfi_channel *chan, const char *why);
 int kfi_channel_cause(struct kfi_channel *chan);
 
 /**
- * kfi_channel_close() - end a connection and free its channel
+ * kfi_channel_close() - disconnect and free a channel
  * @chan: a channel in any state, or NULL
  *
  * Waits for the ended callback, and until every kept message is released, but
@@ -544,12 +545,12 @@ void kfi_channel_close(struct kfi_channel *chan);
 struct kfid_ep *kfi_channel_ep(struct kfi_channel *chan);
 
 /**
- * struct kfi_channel_status - a channel's terms and its present state
+ * struct kfi_channel_status - a channel's negotiated limits and its present state
  * @msg_size: the agreed longest message
- * @read_depth: the agreed RDMA reads of this end
+ * @read_depth: the agreed RDMA reads of this side
  * @send_window: the peer's latest grant
- * @send_credits: messages that this end may send now
- * @window: buffers that this end has set aside for the peer's messages
+ * @send_credits: messages that this side may send now
+ * @window: buffers that this side has set aside for the peer's messages
  * @peer_credits: messages that the peer may send now
  * @kept: messages that the consumer has not released
  * @control_sent: messages sent that carried none of the consumer's

@@ -10,7 +10,7 @@
 /**
  * DOC: Credit accounting
  *
- * Each end of a connection keeps one &struct kfi_credit, for both directions.
+ * Each side of a connection keeps one &struct kfi_credit, for both directions.
  * The calls only count: the protocol posts the buffers, carries the numbers and
  * does the locking. Calls that make or take a grant must come in the order in
  * which its messages travel.
@@ -23,7 +23,7 @@
  * * By updates, which count the messages that the receiver has finished with.
  *   Channels put one in every header.
  *
- * No-ops and their echoes take no credit either. Each end has at most one no-op
+ * No-ops and their echoes take no credit either. Each side has at most one no-op
  * unanswered, so %KFI_CREDIT_CONTROL_BUFFERS hold them. Post such a buffer again
  * before sending anything more.
  */
@@ -44,7 +44,7 @@ enum kfi_credit_policy {
 };
 
 /**
- * struct kfi_credit_window - one direction, as one end knows it
+ * struct kfi_credit_window - one direction, as one side knows it
  * @grant: the latest grant
  * @in_flight: messages that took a credit and have not been restored
  * @one_way: messages so far that get no reply; it wraps
@@ -58,15 +58,15 @@ struct kfi_credit_window {
 };
 
 /**
- * struct kfi_credit - one end's accounts; read them, but do not write
- * @send: this end's messages
+ * struct kfi_credit - one side's accounts; read them, but do not write
+ * @send: this side's messages
  * @recv: the peer's messages
  * @posted: empty buffers that are posted, beside those for control
  * @released: messages that the next update will restore
  * @covered: @send.one_way at the latest call or no-op
- * @policy: the same at both ends
+ * @policy: the same at both sides
  * @refused: a send was refused, and the sender has not been told to go on
- * @noop_sent: this end's no-op awaits its echo
+ * @noop_sent: this side's no-op awaits its echo
  * @echo_owed: the peer's no-op does
  */
 struct kfi_credit {
@@ -82,7 +82,7 @@ struct kfi_credit {
 };
 
 /**
- * struct kfi_credit_ticket - what each end keeps of a call until its reply
+ * struct kfi_credit_ticket - what each side keeps of a call until its reply
  * @one_way: &kfi_credit_window.one_way when it was made
  * @credits: what it took: 1, or 0 for a no-op
  */
@@ -96,7 +96,7 @@ struct kfi_credit_ticket {
  * @credit: the accounts
  * @policy: the policy
  * @send_grant: the peer's grant
- * @recv_grant: this end's, for which the buffers are posted
+ * @recv_grant: this side's, for which the buffers are posted
  *
  * Context: Any context.
  * Return: 0, or -EINVAL unless both are from 1 to %KFI_CREDIT_GRANT_MAX.
@@ -203,7 +203,7 @@ static inline int kfi_credit_receive(struct kfi_credit *credit,
 }
 
 /**
- * kfi_credit_posted() - count buffers that later grants may stand for
+ * kfi_credit_posted() - count buffers that later grants may draw on
  * @credit: the accounts
  * @count: how many were posted, new or used
  *
@@ -359,7 +359,7 @@ static inline bool kfi_credit_send_echo(struct kfi_credit *credit)
 }
 
 /**
- * kfi_credit_receive_echo() - count the echo of this end's no-op
+ * kfi_credit_receive_echo() - count the echo of this side's no-op
  * @credit: the accounts
  *
  * Context: Any context.

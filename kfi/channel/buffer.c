@@ -8,7 +8,7 @@
 #define BUFFER_GFP (GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN)
 
 /* kmalloc() aligns a power of two to its size. */
-static size_t memory_size(const struct kfi_pool *pool)
+static size_t kfi_buffer_alloc_size(const struct kfi_pool *pool)
 {
 	size_t size = kfi_buffer_size(pool);
 
@@ -17,12 +17,12 @@ static size_t memory_size(const struct kfi_pool *pool)
 
 size_t kfi_buffer_footprint(const struct kfi_pool *pool)
 {
-	return sizeof(struct kfi_buffer) + memory_size(pool);
+	return sizeof(struct kfi_buffer) + kfi_buffer_alloc_size(pool);
 }
 
-static void free_buffer(struct kfi_pool *pool, struct kfi_buffer *buffer)
+static void kfi_buffer_free(struct kfi_pool *pool, struct kfi_buffer *buffer)
 {
-	size_t size = memory_size(pool);
+	size_t size = kfi_buffer_alloc_size(pool);
 
 	if (buffer->mr)
 		kfi_close(&buffer->mr->fid);
@@ -33,10 +33,10 @@ static void free_buffer(struct kfi_pool *pool, struct kfi_buffer *buffer)
 	kfree(buffer);
 }
 
-static struct kfi_buffer *alloc_buffer(struct kfi_pool *pool)
+static struct kfi_buffer *kfi_buffer_alloc(struct kfi_pool *pool)
 {
 	struct kfi_buffer *buffer = kzalloc(sizeof(*buffer), GFP_KERNEL);
-	size_t size = memory_size(pool);
+	size_t size = kfi_buffer_alloc_size(pool);
 	int ret = -ENOMEM;
 
 	if (!buffer)
@@ -48,23 +48,23 @@ static struct kfi_buffer *alloc_buffer(struct kfi_pool *pool)
 				 KFI_SEND | KFI_RECV, 0, 0, 0, &buffer->mr, NULL);
 	if (!ret)
 		return buffer;
-	free_buffer(pool, buffer);
+	kfi_buffer_free(pool, buffer);
 	return ERR_PTR(ret);
 }
 
-/* Counted beforehand, so that two callers cannot pass the limit together. */
-static int add_buffer(struct kfi_pool *pool)
+/* The buffer is counted first, so that two callers cannot pass the limit together. */
+static int kfi_buffer_add(struct kfi_pool *pool)
 {
 	struct kfi_buffer *buffer;
-	bool room;
+	bool below_max;
 
 	spin_lock_irq(&pool->lock);
-	room = pool->buffers < pool->attr.max_buffers;
-	pool->buffers += room;
+	below_max = pool->buffers < pool->attr.max_buffers;
+	pool->buffers += below_max;
 	spin_unlock_irq(&pool->lock);
-	if (!room)
+	if (!below_max)
 		return -ENOBUFS;
-	buffer = alloc_buffer(pool);
+	buffer = kfi_buffer_alloc(pool);
 
 	spin_lock_irq(&pool->lock);
 	if (IS_ERR(buffer)) {
@@ -84,14 +84,14 @@ int kfi_buffers_add(struct kfi_pool *pool, u32 count)
 	int ret = 0;
 
 	while (count-- && !ret) {
-		ret = add_buffer(pool);
+		ret = kfi_buffer_add(pool);
 		cond_resched();
 	}
 	memalloc_noio_restore(noio);
 	return ret;
 }
 
-/* Frees up to @count free buffers that no newcomer is waiting for. */
+/* Frees up to @count free buffers, unless a joining channel is waiting for some. */
 void kfi_buffers_remove(struct kfi_pool *pool, u32 count)
 {
 	struct kfi_buffer *buffer;
@@ -106,7 +106,7 @@ void kfi_buffers_remove(struct kfi_pool *pool, u32 count)
 		spin_unlock_irq(&pool->lock);
 		if (!buffer)
 			return;
-		free_buffer(pool, buffer);
+		kfi_buffer_free(pool, buffer);
 		cond_resched();
 	}
 }

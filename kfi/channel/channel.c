@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A channel's life, from its allocation to its close. */
+/*
+ * Creating, failing and closing channels.
+ *
+ * A channel owns a connected endpoint, and takes its buffers, CQ and EQ from a pool. Every
+ * error stops the endpoint. When that is flushed, kfi_channel_finish() returns the buffers
+ * and makes the ended callback. Nothing reconnects: the consumer closes the channel and
+ * opens another.
+ */
 #define pr_fmt(fmt) "kfi: " fmt
 
 #include <linux/slab.h>
@@ -7,7 +14,7 @@
 #include "channel/trace.h"
 #include "ep/connection.h"
 
-static int find_pool(struct kfi_channel *chan, struct kfi_domain *domain)
+static int kfi_channel_attach_pool(struct kfi_channel *chan, struct kfi_domain *domain)
 {
 	const struct kfi_channel_attr *attr = &chan->attr;
 	u32 buffers = attr->window + KFI_CREDIT_CONTROL_BUFFERS +
@@ -22,8 +29,9 @@ static int find_pool(struct kfi_channel *chan, struct kfi_domain *domain)
 
 	chan->pool = attr->pool;
 	chan->tx.min_buffers = attr->pool ? 1 : attr->send_buffers;
-	return attr->pool ? kfi_pool_hold(attr->pool) :
-			    kfi_pool_create(domain, &own, false, &chan->pool);
+	if (attr->pool)
+		return kfi_pool_hold(attr->pool);
+	return kfi_pool_create(domain, &own, false, &chan->pool);
 }
 
 /* From here on, kfi_channel_abandon() undoes whatever was done. */
@@ -42,14 +50,15 @@ struct kfi_channel *kfi_channel_alloc(struct kfid_domain *domain,
 	INIT_LIST_HEAD(&chan->tx.filling);
 	INIT_LIST_HEAD(&chan->tx.sending);
 	INIT_LIST_HEAD(&chan->rx.ready);
-	INIT_LIST_HEAD(&chan->rx.hungry_link);
+	INIT_LIST_HEAD(&chan->rx.grow_link);
 	INIT_LIST_HEAD(&chan->control.pings);
 	INIT_DELAYED_WORK(&chan->tx.back_off, kfi_back_off_work);
 	INIT_DELAYED_WORK(&chan->control.keepalive, kfi_keepalive_work);
 	chan->control.yield_header.type = KFI_WIRE_YIELD;
 
-	ret = kfi_settle(to_kfi_domain(domain), attr, &chan->attr) ?:
-	      find_pool(chan, to_kfi_domain(domain));
+	ret = kfi_channel_init_attr(to_kfi_domain(domain), attr, &chan->attr);
+	if (!ret)
+		ret = kfi_channel_attach_pool(chan, to_kfi_domain(domain));
 	if (ret) {
 		kfree(chan);
 		return ERR_PTR(ret);
@@ -57,11 +66,14 @@ struct kfi_channel *kfi_channel_alloc(struct kfid_domain *domain,
 	return chan;
 }
 
-/* Gets @chan its buffers and its endpoint, and posts the first credits. */
+/* Gets @chan its buffers and its endpoint, and posts the first receives. */
 int kfi_channel_prepare(struct kfi_channel *chan, const struct kfi_info *info)
 {
-	int ret = kfi_window_open(chan) ?: kfi_open_endpoint(chan, info);
+	int ret = kfi_window_open(chan);
 
+	if (ret)
+		return ret;
+	ret = kfi_channel_open_ep(chan, info);
 	if (ret)
 		return ret;
 	spin_lock_irq(&chan->pool->lock);
@@ -70,7 +82,7 @@ int kfi_channel_prepare(struct kfi_channel *chan, const struct kfi_info *info)
 	return ret;
 }
 
-/* Ends the endpoint, and notes the first cause, which may be the provider's. */
+/* Stops the endpoint, and records the first cause, which may be the provider's. */
 void kfi_channel_fail(struct kfi_channel *chan, int cause)
 {
 	lockdep_assert_held(&chan->pool->lock);
@@ -82,8 +94,8 @@ void kfi_channel_fail(struct kfi_channel *chan, int cause)
 		WRITE_ONCE(chan->cause, cause);
 }
 
-/* Cuts the peer off, and counts it, even if it has hung up since. */
-void kfi_channel_expel(struct kfi_channel *chan, int cause, const char *why)
+/* Disconnects a faulty peer, and counts the fault even if the peer has disconnected since. */
+void __kfi_channel_cut_off(struct kfi_channel *chan, int cause, const char *why)
 {
 	enum kfi_fault fault = cause == -EOVERFLOW ? KFI_FAULT_CREDITS :
 			       cause == -ETIMEDOUT ? KFI_FAULT_KEEPALIVE :
@@ -114,27 +126,27 @@ void kfi_channel_cut_off(struct kfi_channel *chan, const char *why)
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&chan->pool->lock, irq_flags);
-	kfi_channel_expel(chan, -EPROTO, why);
+	__kfi_channel_cut_off(chan, -EPROTO, why);
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
 }
 EXPORT_SYMBOL(kfi_channel_cut_off);
 
 /* Returns false if the channel had ended before. */
-static bool stop(struct kfi_channel *chan, bool quietly)
+static bool kfi_channel_stop(struct kfi_channel *chan, bool no_callback)
 {
 	struct kfi_ep_priv *ep = chan->ep;
-	bool ends;
+	bool first;
 
 	kfi_channel_shutdown(chan);
 	if (ep)
 		kfi_ep_wait_stopped(ep);
 	local_bh_disable();
-	ends = kfi_channel_finish(chan, quietly);
+	first = kfi_channel_finish(chan, no_callback);
 	local_bh_enable();
-	return ends;
+	return first;
 }
 
-static void destroy(struct kfi_channel *chan)
+static void kfi_channel_destroy(struct kfi_channel *chan)
 {
 	struct kfi_pool *pool = chan->pool;
 
@@ -154,29 +166,29 @@ void kfi_channel_close(struct kfi_channel *chan)
 {
 	if (!chan)
 		return;
-	stop(chan, false);
-	destroy(chan);
+	kfi_channel_stop(chan, false);
+	kfi_channel_destroy(chan);
 }
 EXPORT_SYMBOL(kfi_channel_close);
 
 /*
- * Frees a channel that failed with @err while it was made, and returns @err. If
- * its device left at that moment and the consumer has been told, it stays.
+ * Frees a channel whose setup failed with @err, and returns @err. If a device removal has
+ * made the ended callback meanwhile, returns 0 and leaves the consumer to close it.
  */
 int kfi_channel_abandon(struct kfi_channel *chan, int err,
 			struct kfi_channel **chanp)
 {
-	if (!stop(chan, true))
+	if (!kfi_channel_stop(chan, true))
 		return 0;
 	*chanp = NULL;
-	destroy(chan);
+	kfi_channel_destroy(chan);
 	return err;
 }
 
-static int connect_channel(struct kfid_domain *domain,
-			   const struct kfi_info *info,
-			   const struct kfi_channel_attr *attr,
-			   struct kfi_channel **chanp)
+static int __kfi_channel_connect(struct kfid_domain *domain,
+				 const struct kfi_info *info,
+				 const struct kfi_channel_attr *attr,
+				 struct kfi_channel **chanp)
 {
 	struct kfi_channel *chan = kfi_channel_alloc(domain, attr);
 	struct kfi_wire_hello hello;
@@ -187,8 +199,9 @@ static int connect_channel(struct kfid_domain *domain,
 		return PTR_ERR(chan);
 	*chanp = chan;
 	len = kfi_hello_offer(chan, &hello);
-	ret = kfi_channel_prepare(chan, info) ?:
-	      kfi_connect(&chan->ep->base.pub, NULL, &hello, len);
+	ret = kfi_channel_prepare(chan, info);
+	if (!ret)
+		ret = kfi_connect(&chan->ep->base.pub, NULL, &hello, len);
 	return ret ? kfi_channel_abandon(chan, ret, chanp) : 0;
 }
 
@@ -202,7 +215,7 @@ int kfi_channel_connect(struct kfid_domain *domain, const struct kfi_info *info,
 	if (!domain || !info || !attr || !chan)
 		return -EINVAL;
 	noio = memalloc_noio_save();
-	ret = connect_channel(domain, info, attr, chan);
+	ret = __kfi_channel_connect(domain, info, attr, chan);
 	memalloc_noio_restore(noio);
 	return ret;
 }

@@ -8,7 +8,7 @@
 #include "channel/wire.h"
 #include "ep/endpoint.h"
 
-/* Places beside tx_depth: for a control message, and for kfi_mr_enable(). */
+/* Send queue slots beside tx_depth: for a control message, and for kfi_mr_enable(). */
 #define KFI_TX_EXTRA 2
 
 #define KFI_HELLO_EVENT_SIZE \
@@ -19,42 +19,42 @@ extern struct workqueue_struct *kfi_accept_wq;
 
 enum kfi_channel_state {
 	KFI_CHANNEL_CONNECTING,
-	/* Accepted, but on iWARP only the end that connected may send first. */
-	KFI_CHANNEL_AWAITING,
+	/* On iWARP the active side must send first, so wait for its message. */
+	KFI_CHANNEL_ACCEPTED,
 	KFI_CHANNEL_OPEN,
 	KFI_CHANNEL_ENDED,
 };
 
 /*
- * Transmit operations are numbered. Few of them ask for a completion, and that
- * shows all before it to have ended too.
+ * Operations in the send queue are numbered. Few are signalled, and the completion of one
+ * implies that of all before it.
  */
 struct kfi_channel_tx {
 	/* The next to be posted, the oldest in progress. */
 	u32 head;
 	u32 tail;
-	/* Operations since the last that asked for a completion. */
-	u32 unreported;
-	/* KFI_MORE has held some back. */
-	bool held;
+	/* Operations since the last signalled one. */
+	u32 unsignaled;
+	/* KFI_MORE has deferred the doorbell. */
+	bool deferred;
 	struct list_head ops;
 
 	/* Send buffers: idle, being filled by the consumer, and being sent. */
 	struct list_head free;
 	struct list_head filling;
 	struct list_head sending;
-	/* Each that is being filled has a credit and a place set aside. */
+	/* Each buffer in @filling has a credit and a send queue slot reserved. */
 	u32 filling_count;
 	u32 buffers;
 	/* How many never go back to the pool. */
 	u32 min_buffers;
-	/* The first of them is still in the shared queue. */
+	/* The pool had only surplus, so the next used receive buffer becomes a send buffer. */
 	bool owed_buffer;
 
-	/* A call gave -EAGAIN for want of what a message needs, or of places. */
+	/* A message, or another operation, got -EAGAIN. */
 	bool message_waits;
 	bool op_waits;
-	/* Places have come free since. */
+	/* Slots have come free since. */
 	bool progress;
 	/* An operation found no DMA mapping, and is not tried again until the work has run. */
 	bool backing_off;
@@ -64,7 +64,7 @@ struct kfi_channel_tx {
 struct kfi_channel_rx {
 	/* Buffers to post before the next header goes out. */
 	struct list_head ready;
-	/* Its part of the receive queue; negative while a peer overruns it. */
+	/* Its buffers in the receive queue or SRQ; negative while a peer overruns them. */
 	int posted;
 	u32 kept;
 	/* Buffers for the peer's messages: ready, posted or kept. */
@@ -74,15 +74,15 @@ struct kfi_channel_rx {
 	/* Messages since the pool's last tick, and whether one asked for more. */
 	u32 used;
 	bool asked;
-	/* No message has come since the pool's doubtful buffers went on trial. */
-	bool unheard;
-	struct list_head hungry_link;
+	/* No message has come since kfi_surplus_review() probed the peer. */
+	bool probe_pending;
+	struct list_head grow_link;
 };
 
 struct kfi_channel_control {
 	/* A no-op is wanted, whether or not an update is due. */
 	bool probe;
-	/* The header below is being sent, as operation @seq. */
+	/* @header is being sent, as operation @seq. */
 	bool busy;
 	u32 seq;
 	struct kfi_wire_header header;
@@ -102,7 +102,7 @@ struct kfi_channel_control {
 	struct delayed_work keepalive;
 };
 
-/* Under the pool's lock, but for what is settled before the channel opens. */
+/* Under the pool's lock, except for what is fixed before the channel opens. */
 struct kfi_channel {
 	struct kfi_pool *pool;
 	struct kfi_ep_priv *ep;
@@ -140,7 +140,7 @@ static inline u32 kfi_credits_beyond(const struct kfi_channel *chan, u32 keep)
 	return max(kfi_channel_credits(chan), keep) - keep;
 }
 
-static inline u32 kfi_tx_room(const struct kfi_channel *chan)
+static inline u32 kfi_tx_free_slots(const struct kfi_channel *chan)
 {
 	const struct kfi_channel_tx *tx = &chan->tx;
 
@@ -160,18 +160,16 @@ static inline bool kfi_is_tx_cookie(const void *context)
 }
 
 /* settings.c */
-int kfi_settle(struct kfi_domain *domain, const struct kfi_channel_attr *given,
-	       struct kfi_channel_attr *attr);
-int kfi_open_endpoint(struct kfi_channel *chan, const struct kfi_info *info);
+int kfi_channel_init_attr(struct kfi_domain *domain, const struct kfi_channel_attr *given,
+			  struct kfi_channel_attr *attr);
+int kfi_channel_open_ep(struct kfi_channel *chan, const struct kfi_info *info);
 
 /* hello.c */
 size_t kfi_hello_offer(const struct kfi_channel *chan,
 		       struct kfi_wire_hello *hello);
-size_t kfi_hello_refusal(struct kfi_wire_hello *hello, int reason,
-			 const void *data, size_t len);
+size_t kfi_hello_rejection(struct kfi_wire_hello *hello, int reason, const void *data, size_t len);
 int kfi_hello_parse(struct kfi_wire_hello *hello, const void *data, size_t len);
-int kfi_hello_parse_answer(struct kfi_wire_hello *hello, const void *data,
-			   size_t len);
+int kfi_hello_parse_accept(struct kfi_wire_hello *hello, const void *data, size_t len);
 int kfi_hello_reason(struct kfi_wire_hello *hello, const void *data, size_t len);
 void kfi_hello_agree(struct kfi_channel *chan);
 
@@ -182,12 +180,12 @@ int kfi_channel_prepare(struct kfi_channel *chan, const struct kfi_info *info);
 int kfi_channel_abandon(struct kfi_channel *chan, int err,
 			struct kfi_channel **chanp);
 void kfi_channel_fail(struct kfi_channel *chan, int cause);
-void kfi_channel_expel(struct kfi_channel *chan, int cause, const char *why);
+void __kfi_channel_cut_off(struct kfi_channel *chan, int cause, const char *why);
 
 /* dispatch.c */
 void kfi_channel_kick(struct kfi_channel *chan);
 void kfi_channel_opened(struct kfi_channel *chan);
-bool kfi_channel_finish(struct kfi_channel *chan, bool quietly);
+bool kfi_channel_finish(struct kfi_channel *chan, bool no_callback);
 
 /* receive.c */
 int kfi_rx_post(struct kfi_channel *chan);
@@ -196,15 +194,15 @@ void kfi_rx_complete(struct kfi_channel *chan,
 
 /* send.c */
 bool kfi_send_possible(const struct kfi_channel *chan);
-void kfi_send_hasten(struct kfi_channel *chan);
+void kfi_send_unblock(struct kfi_channel *chan);
 void kfi_send_recycle(struct kfi_channel *chan, struct kfi_buffer *buffer);
 
 /* transmit.c */
-u64 kfi_tx_flags(const struct kfi_channel *chan, bool awaited);
+u64 kfi_tx_flags(const struct kfi_channel *chan, bool completion_wanted);
 void kfi_tx_posted(struct kfi_channel *chan, u64 flags,
 		   struct kfi_channel_op *op);
 void kfi_tx_flush(struct kfi_channel *chan);
-void kfi_tx_hasten(struct kfi_channel *chan);
+void kfi_tx_force_completion(struct kfi_channel *chan);
 void kfi_back_off_work(struct work_struct *work);
 bool kfi_tx_resumable(const struct kfi_channel *chan);
 void kfi_tx_complete(struct kfi_channel *chan, void *context, int err);

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Headers, and the messages that a channel sends for itself. */
+/*
+ * Headers, control messages and keep-alive.
+ *
+ * Credit updates ride on data messages where they can. Otherwise a no-op carries them,
+ * which the peer must echo; keep-alive and pings use that echo too. One no-op or echo is
+ * in the send queue at a time, in a slot of its own.
+ */
 #include "channel/channel.h"
 #include "channel/trace.h"
 
@@ -38,7 +44,7 @@ int kfi_header_make(struct kfi_channel *chan, struct kfi_wire_header *header,
 	return 0;
 }
 
-/* For a header that was sent, or received and found sound. */
+/* Updates statistics and traces for a header that was sent, or received and validated. */
 void kfi_header_done(struct kfi_channel *chan,
 		     const struct kfi_wire_header *header, bool sent)
 {
@@ -51,8 +57,7 @@ void kfi_header_done(struct kfi_channel *chan,
 	trace_kfi_credit(chan, header, sent);
 }
 
-static int send_header(struct kfi_channel *chan, struct kfi_wire_header *header,
-		       u64 flags)
+static int kfi_control_post(struct kfi_channel *chan, struct kfi_wire_header *header, u64 flags)
 {
 	const struct kvec iov = { header, sizeof(*header) };
 	const struct kfi_msg msg = {
@@ -76,21 +81,21 @@ static int send_header(struct kfi_channel *chan, struct kfi_wire_header *header,
 }
 
 /*
- * Spends credits as the peer has asked, as far as there is room for now. Those
- * that it has granted since do not count, or the two could go on for ever.
+ * Returns the credits that the peer has asked for, as far as slots are free. Credits that
+ * it has granted since do not count, or the two could go on for ever.
  */
-static void yield_credits(struct kfi_channel *chan)
+static void kfi_yield_credits(struct kfi_channel *chan)
 {
 	struct kfi_channel_control *control = &chan->control;
 	u32 excess = min_t(u32, control->yields,
 			   kfi_credits_beyond(chan, control->yield_to));
-	u32 count = min(excess, kfi_tx_room(chan));
+	u32 count = min(excess, kfi_tx_free_slots(chan));
 
 	control->yields = excess - count;
 	while (count--) {
 		kfi_credit_send(&chan->credit, NULL);
-		if (send_header(chan, &control->yield_header,
-				count ? KFI_MORE : KFI_COMPLETION))
+		if (kfi_control_post(chan, &control->yield_header,
+				     count ? KFI_MORE : KFI_COMPLETION))
 			return;
 	}
 }
@@ -114,7 +119,7 @@ void kfi_control_send(struct kfi_channel *chan)
 
 	lockdep_assert_held(&chan->pool->lock);
 	if (unlikely(control->yields) && kfi_channel_usable(chan))
-		yield_credits(chan);
+		kfi_yield_credits(chan);
 	if (likely(!noop && !credit->echo_owed) || control->busy ||
 	    !kfi_channel_usable(chan))
 		return;
@@ -122,7 +127,7 @@ void kfi_control_send(struct kfi_channel *chan)
 	control->seq = chan->tx.head;
 	if (kfi_header_make(chan, &control->header,
 			    noop ? KFI_WIRE_NOOP : KFI_WIRE_ECHO) ||
-	    send_header(chan, &control->header, KFI_COMPLETION))
+	    kfi_control_post(chan, &control->header, KFI_COMPLETION))
 		return;
 	control->busy = true;
 	if (noop)
@@ -184,10 +189,10 @@ void kfi_keepalive_work(struct work_struct *work)
 	if (READ_ONCE(chan->ep->base.state) != KFI_EP_CONNECTED)
 		goto unlock;
 	if (control->silence == KEEPALIVE_PERIODS) {
-		kfi_channel_expel(chan, -ETIMEDOUT, "silent");
+		__kfi_channel_cut_off(chan, -ETIMEDOUT, "silent");
 		goto unlock;
 	}
-	/* The first period to end may have begun before the peer was heard. */
+	/* The peer may have been heard late in the first period, so probe from the second. */
 	if (control->silence++ && !chan->credit.noop_sent)
 		kfi_control_probe(chan);
 	kfi_keepalive_start(chan);

@@ -2,9 +2,9 @@
 /*
  * Turns a pool's completions and events into callbacks.
  *
- * A run reads a batch of completions. Then each channel that they touched, or
- * that was kicked, resumes its consumer and sends the control message that is
- * still due after what the consumer has sent.
+ * A run holds run_lock, so callbacks never overlap. It polls a batch of completions. Then
+ * each channel that they touched, or that was kicked, resumes its consumer and sends any
+ * control message that the consumer's sends have not made needless.
  */
 #include "channel/channel.h"
 #include "lib/workqueue.h"
@@ -13,7 +13,7 @@
 #define READ_BATCH	8
 #define RUN_BUDGET	256
 
-static void run_later(struct kfi_pool *pool)
+static void kfi_pool_queue_run(struct kfi_pool *pool)
 {
 	int cpu = pool->attr.cpu;
 
@@ -32,10 +32,10 @@ void kfi_channel_kick(struct kfi_channel *chan)
 		return;
 	list_add_tail(&chan->active_link, &pool->active);
 	if (!READ_ONCE(pool->running))
-		run_later(pool);
+		kfi_pool_queue_run(pool);
 }
 
-static void take_completion(const struct kfi_cq_ep_entry *entry, int err)
+static void kfi_pool_handle_completion(const struct kfi_cq_ep_entry *entry, int err)
 {
 	struct kfi_channel *chan = entry->ep->fid.context;
 
@@ -45,22 +45,22 @@ static void take_completion(const struct kfi_cq_ep_entry *entry, int err)
 		kfi_rx_complete(chan, entry, err);
 }
 
-static void take_error(struct kfi_pool *pool)
+static void kfi_pool_handle_cq_error(struct kfi_pool *pool)
 {
 	struct kfi_cq_ep_entry entry = {};
 	struct kfi_cq_err_entry error;
 
 	if (kfi_cq_readerr_ep(pool->cq, &error, &entry.ep, 0) < 0)
 		return;
-	/* What a shared queue ends as it stops is found again when it closes. */
+	/* Receives flushed from the SRQ are recovered by kfi_pool_close_srx(). */
 	if (!entry.ep || entry.ep == pool->srx)
 		return;
 	entry.op_context = error.op_context;
-	take_completion(&entry, -error.err);
+	kfi_pool_handle_completion(&entry, -error.err);
 }
 
 /* Returns whether the queue was emptied, which arms its handler. */
-static bool take_completions(struct kfi_pool *pool, int budget)
+static bool kfi_pool_poll_cq(struct kfi_pool *pool, int budget)
 {
 	struct kfi_cq_ep_entry entries[READ_BATCH];
 	ssize_t count, i;
@@ -70,22 +70,22 @@ static bool take_completions(struct kfi_pool *pool, int budget)
 		if (count == -EAGAIN)
 			return true;
 		if (unlikely(count < 0))
-			take_error(pool);
+			kfi_pool_handle_cq_error(pool);
 		for (i = 0; i < count; i++)
-			take_completion(&entries[i], 0);
+			kfi_pool_handle_completion(&entries[i], 0);
 	}
 	return false;
 }
 
-/* The consumer may go on, or never will. */
-static void end_local_stalls(struct kfi_flow_stats *flow)
+/* The consumer is being resumed, or the channel has ended. */
+static void kfi_end_local_stalls(struct kfi_flow_stats *flow)
 {
 	kfi_stall_end(&flow->queue_stall);
 	kfi_stall_end(&flow->buffer_stall);
 }
 
 /* Drops the pool's lock around the callbacks. */
-static void end_batch(struct kfi_channel *chan)
+static void kfi_channel_finish_batch(struct kfi_channel *chan)
 	__must_hold(&chan->pool->lock)
 {
 	const struct kfi_channel_ops *ops = chan->attr.ops;
@@ -98,7 +98,7 @@ static void end_batch(struct kfi_channel *chan)
 	if (resume) {
 		chan->tx.message_waits = false;
 		chan->tx.op_waits = false;
-		end_local_stalls(&chan->ep->flow);
+		kfi_end_local_stalls(&chan->ep->flow);
 	}
 	if (resume || (chan->called && ops->batch_end)) {
 		spin_unlock_irq(&pool->lock);
@@ -117,32 +117,31 @@ static void end_batch(struct kfi_channel *chan)
 		kfi_channel_kick(chan);
 }
 
-static void begin_run(struct kfi_pool *pool)
+static void kfi_pool_begin_run(struct kfi_pool *pool)
 	__acquires(&pool->run_lock)
 {
 	spin_lock(&pool->run_lock);
-	/* Without the lock: a kick that misses this only queues a spare run. */
+	/* Without the lock: a kick that misses this only queues a needless run. */
 	WRITE_ONCE(pool->running, true);
 }
 
-static void end_batches(struct kfi_pool *pool)
+static void kfi_pool_finish_batches(struct kfi_pool *pool)
 {
 	LIST_HEAD(batch);
 
 	list_splice_init(&pool->active, &batch);
 	while (!list_empty(&batch))
-		end_batch(list_first_entry(&batch, struct kfi_channel,
-					   active_link));
+		kfi_channel_finish_batch(list_first_entry(&batch, struct kfi_channel, active_link));
 }
 
-static void end_run(struct kfi_pool *pool, bool emptied)
+static void kfi_pool_finish_run(struct kfi_pool *pool, bool emptied)
 	__releases(&pool->run_lock)
 {
 	spin_lock_irq(&pool->lock);
-	end_batches(pool);
+	kfi_pool_finish_batches(pool);
 	WRITE_ONCE(pool->running, false);
 	if (unlikely(!emptied || !list_empty(&pool->active)))
-		run_later(pool);
+		kfi_pool_queue_run(pool);
 	spin_unlock_irq(&pool->lock);
 	spin_unlock(&pool->run_lock);
 }
@@ -151,8 +150,8 @@ void kfi_pool_completions(struct kfid_cq *cq, void *context)
 {
 	struct kfi_pool *pool = context;
 
-	begin_run(pool);
-	end_run(pool, take_completions(pool, RUN_BUDGET));
+	kfi_pool_begin_run(pool);
+	kfi_pool_finish_run(pool, kfi_pool_poll_cq(pool, RUN_BUDGET));
 }
 
 void kfi_pool_run_work(struct work_struct *work)
@@ -182,68 +181,68 @@ void kfi_channel_opened(struct kfi_channel *chan)
 	wake_up_all(&pool->waiters);
 }
 
-static void connected(struct kfi_channel *chan, const void *data, size_t len)
+static void kfi_channel_handle_connected(struct kfi_channel *chan, const void *data, size_t len)
 {
 	struct kfi_pool *pool = chan->pool;
 	int ret;
 
-	begin_run(pool);
+	kfi_pool_begin_run(pool);
 	spin_lock_irq(&pool->lock);
-	if (chan->state == KFI_CHANNEL_AWAITING) {
+	if (chan->state == KFI_CHANNEL_ACCEPTED) {
 		kfi_keepalive_start(chan);
 	} else if (chan->state == KFI_CHANNEL_CONNECTING && !chan->cause) {
-		ret = kfi_hello_parse_answer(&chan->peer, data, len);
+		ret = kfi_hello_parse_accept(&chan->peer, data, len);
 		if (ret) {
-			kfi_channel_expel(chan, ret, "an unsound acceptance");
+			__kfi_channel_cut_off(chan, ret, "an unsound acceptance");
 		} else {
 			kfi_hello_agree(chan);
-			/* The peer says nothing until it has heard from this end. */
+			/* The passive side sends nothing until it has had a message. */
 			chan->control.probe = true;
 			kfi_channel_opened(chan);
 		}
 	}
 	spin_unlock_irq(&pool->lock);
-	end_run(pool, true);
+	kfi_pool_finish_run(pool, true);
 }
 
 /*
- * Ends a channel whose endpoint, if it has one, has stopped. Returns false if
- * it had ended before.
+ * Tears down a channel whose endpoint, if it has one, has stopped. Returns false if that
+ * was done before.
  */
-bool kfi_channel_finish(struct kfi_channel *chan, bool quietly)
+bool kfi_channel_finish(struct kfi_channel *chan, bool no_callback)
 {
 	struct kfi_pool *pool = chan->pool;
 	struct kfi_cq *cq = container_of(pool->cq, struct kfi_cq, pub);
-	bool emptied, ends;
+	bool emptied, first;
 
-	begin_run(pool);
+	kfi_pool_begin_run(pool);
 	/* Its last completions are among those that are queued now. */
-	emptied = take_completions(pool, READ_ONCE(cq->count) + 1);
+	emptied = kfi_pool_poll_cq(pool, READ_ONCE(cq->count) + 1);
 
 	spin_lock_irq(&pool->lock);
-	end_batches(pool);
-	ends = chan->state != KFI_CHANNEL_ENDED;
-	if (ends) {
+	kfi_pool_finish_batches(pool);
+	first = chan->state != KFI_CHANNEL_ENDED;
+	if (first) {
 		kfi_channel_fail(chan, -ESHUTDOWN);
 		WRITE_ONCE(chan->state, KFI_CHANNEL_ENDED);
 		list_del_init(&chan->active_link);
 		kfi_window_close(chan);
 		if (chan->ep) {
 			kfi_stall_end(&chan->ep->flow.credit_stall);
-			end_local_stalls(&chan->ep->flow);
+			kfi_end_local_stalls(&chan->ep->flow);
 		}
 		kfi_pings_complete(chan, chan->cause);
 		wake_up_all(&pool->waiters);
 	}
 	spin_unlock_irq(&pool->lock);
 
-	if (ends && !quietly && chan->attr.ops->ended)
+	if (first && !no_callback && chan->attr.ops->ended)
 		chan->attr.ops->ended(chan, chan->cause, chan->attr.context);
-	end_run(pool, emptied);
-	return ends;
+	kfi_pool_finish_run(pool, emptied);
+	return first;
 }
 
-static void take_error_event(struct kfi_pool *pool)
+static void kfi_pool_handle_eq_error(struct kfi_pool *pool)
 {
 	struct kfi_eq_err_entry error;
 	struct kfi_channel *chan;
@@ -251,7 +250,7 @@ static void take_error_event(struct kfi_pool *pool)
 	if (kfi_eq_readerr(pool->eq, &error, 0) < 0)
 		return;
 	chan = error.context;
-	/* Otherwise it warns of trouble that may pass. */
+	/* An error event that does not stop the endpoint is only a warning. */
 	if (READ_ONCE(chan->ep->base.state) != KFI_EP_STOPPED)
 		return;
 
@@ -274,10 +273,10 @@ void kfi_pool_events(struct kfid_eq *eq, void *context)
 
 	while ((len = kfi_eq_read(eq, &type, entry, sizeof(space), 0)) != -EAGAIN) {
 		if (len < 0)
-			take_error_event(context);
+			kfi_pool_handle_eq_error(context);
 		else if (type == KFI_CONNECTED)
-			connected(entry->fid->context, entry->data,
-				  len - sizeof(*entry));
+			kfi_channel_handle_connected(entry->fid->context, entry->data,
+						     len - sizeof(*entry));
 		else if (type == KFI_SHUTDOWN)
 			kfi_channel_finish(entry->fid->context, false);
 	}

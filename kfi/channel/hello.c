@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The connection data in which two ends agree on their terms. */
+/* Hellos: the private data in which the two sides negotiate a channel's parameters. */
 #include "channel/channel.h"
 
 /* Errno values differ between architectures, so they never go on the wire. */
@@ -18,8 +18,7 @@ static const int reasons[] = {
 	[KFI_WIRE_TOO_MANY] = -EUSERS,
 };
 
-static size_t make_hello(struct kfi_wire_hello *hello, const void *data,
-			 size_t len)
+static size_t kfi_hello_init(struct kfi_wire_hello *hello, const void *data, size_t len)
 {
 	*hello = (struct kfi_wire_hello){
 		.magic = cpu_to_le32(KFI_WIRE_MAGIC),
@@ -37,7 +36,7 @@ size_t kfi_hello_offer(const struct kfi_channel *chan,
 		       struct kfi_wire_hello *hello)
 {
 	const struct kfi_channel_attr *attr = &chan->attr;
-	size_t len = make_hello(hello, attr->data, attr->data_len);
+	size_t len = kfi_hello_init(hello, attr->data, attr->data_len);
 
 	hello->msg_size = cpu_to_le32(attr->msg_size);
 	hello->grant = cpu_to_le16(attr->min_window);
@@ -46,20 +45,19 @@ size_t kfi_hello_offer(const struct kfi_channel *chan,
 	return len;
 }
 
-size_t kfi_hello_refusal(struct kfi_wire_hello *hello, int reason,
-			 const void *data, size_t len)
+size_t kfi_hello_rejection(struct kfi_wire_hello *hello, int reason, const void *data, size_t len)
 {
 	u8 status = ARRAY_SIZE(reasons) - 1;
 
 	while (status > KFI_WIRE_REFUSED && reasons[status] != reason)
 		status--;
-	len = make_hello(hello, data, len);
+	len = kfi_hello_init(hello, data, len);
 	hello->status = status;
 	return len;
 }
 
 /* The transport may have padded the data, so only a shortfall is an error. */
-static int copy_hello(struct kfi_wire_hello *hello, const void *data, size_t len)
+static int kfi_hello_copy(struct kfi_wire_hello *hello, const void *data, size_t len)
 {
 	memset(hello, 0, sizeof(*hello));
 	/* Another version's hello may be shorter than this one's. */
@@ -83,7 +81,7 @@ static int copy_hello(struct kfi_wire_hello *hello, const void *data, size_t len
 /* Checks a request or an acceptance, and copies it to @hello. */
 int kfi_hello_parse(struct kfi_wire_hello *hello, const void *data, size_t len)
 {
-	int ret = copy_hello(hello, data, len);
+	int ret = kfi_hello_copy(hello, data, len);
 	u32 grant = le16_to_cpu(hello->grant);
 
 	if (hello->magic && (hello->oldest_version > KFI_WIRE_VERSION ||
@@ -95,8 +93,7 @@ int kfi_hello_parse(struct kfi_wire_hello *hello, const void *data, size_t len)
 }
 
 /* An acceptance chooses among the versions and features that were offered. */
-int kfi_hello_parse_answer(struct kfi_wire_hello *hello, const void *data,
-			   size_t len)
+int kfi_hello_parse_accept(struct kfi_wire_hello *hello, const void *data, size_t len)
 {
 	int ret = kfi_hello_parse(hello, data, len);
 
@@ -108,11 +105,11 @@ int kfi_hello_parse_answer(struct kfi_wire_hello *hello, const void *data,
 /* Copies a rejection to @hello, and returns its reason. */
 int kfi_hello_reason(struct kfi_wire_hello *hello, const void *data, size_t len)
 {
-	copy_hello(hello, data, len);
+	kfi_hello_copy(hello, data, len);
 	return reasons[hello->status < ARRAY_SIZE(reasons) ? hello->status : 0];
 }
 
-/* For a channel whose peer's hello has been checked. */
+/* Applies the peer's hello, which must have been validated. */
 void kfi_hello_agree(struct kfi_channel *chan)
 {
 	const struct kfi_wire_hello *peer = &chan->peer;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What the flow-control layer has once: its workqueues and tracepoints. */
+/* The workqueues and tracepoints of channels. */
 #include "channel/channel.h"
 #include "channel/init.h"
 

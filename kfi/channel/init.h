@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the rest of kfi.ko calls of the flow-control layer. */
+/* Module setup and teardown for channels. */
 #ifndef _KFI_CHANNEL_INIT_H
 #define _KFI_CHANNEL_INIT_H
 

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Listening for channels, and answering their requests. */
+/*
+ * Channel listeners. One work item validates each connection request and passes it to the
+ * consumer, who may sleep; a request left unanswered is rejected. The passive endpoint is
+ * persistent: after an address change or a device removal, the core (ep/listener.c)
+ * listens again by itself.
+ */
 #define pr_fmt(fmt) "kfi: " fmt
 
 #include <linux/sched/mm.h>
@@ -19,7 +24,7 @@ struct kfi_channel_listener {
 	bool serving;
 };
 
-struct incoming {
+struct kfi_channel_connreq {
 	struct kfi_channel_request pub;
 	struct kfid_pep *pep;
 	struct kfi_wire_hello hello;
@@ -30,22 +35,22 @@ struct incoming {
 int kfi_channel_reject(struct kfi_channel_request *pub, int reason,
 		       const void *data, size_t len)
 {
-	struct incoming *req = container_of(pub, struct incoming, pub);
+	struct kfi_channel_connreq *req = container_of(pub, struct kfi_channel_connreq, pub);
 	struct kfi_wire_hello hello;
 
 	if (req->answered || len > KFI_CHANNEL_DATA_MAX || (len && !data))
 		return -EINVAL;
 	req->answered = true;
-	len = kfi_hello_refusal(&hello, reason, data, len);
+	len = kfi_hello_rejection(&hello, reason, data, len);
 	/* This fails only if the request is gone, which is as good. */
 	kfi_reject(req->pep, pub->info->handle, &hello, len);
 	return 0;
 }
 EXPORT_SYMBOL(kfi_channel_reject);
 
-static int accept_channel(struct incoming *req, struct kfid_domain *domain,
-			  const struct kfi_channel_attr *attr,
-			  struct kfi_channel **chanp)
+static int __kfi_channel_accept(struct kfi_channel_connreq *req, struct kfid_domain *domain,
+				const struct kfi_channel_attr *attr,
+				struct kfi_channel **chanp)
 {
 	struct kfi_channel *chan = kfi_channel_alloc(domain, attr);
 	struct kfi_wire_hello hello;
@@ -55,15 +60,16 @@ static int accept_channel(struct incoming *req, struct kfid_domain *domain,
 	if (IS_ERR(chan))
 		return PTR_ERR(chan);
 	*chanp = chan;
-	chan->state = KFI_CHANNEL_AWAITING;
+	chan->state = KFI_CHANNEL_ACCEPTED;
 	chan->peer = req->hello;
 	kfi_hello_agree(chan);
 	len = kfi_hello_offer(chan, &hello);
-	ret = kfi_channel_prepare(chan, req->pub.info) ?:
-	      kfi_accept(&chan->ep->base.pub, &hello, len);
+	ret = kfi_channel_prepare(chan, req->pub.info);
+	if (!ret)
+		ret = kfi_accept(&chan->ep->base.pub, &hello, len);
 	if (!ret)
 		return 0;
-	/* Before closing the endpoint refuses the request without a reason. */
+	/* Reject first: closing the endpoint would do so without a reason. */
 	kfi_channel_reject(&req->pub, ret, NULL, 0);
 	return kfi_channel_abandon(chan, ret, chanp);
 }
@@ -73,7 +79,7 @@ int kfi_channel_accept(struct kfi_channel_request *pub,
 		       const struct kfi_channel_attr *attr,
 		       struct kfi_channel **chan)
 {
-	struct incoming *req = container_of(pub, struct incoming, pub);
+	struct kfi_channel_connreq *req = container_of(pub, struct kfi_channel_connreq, pub);
 	unsigned int noio;
 	int ret = -EINVAL;
 
@@ -81,7 +87,7 @@ int kfi_channel_accept(struct kfi_channel_request *pub,
 		return ret;
 	noio = memalloc_noio_save();
 	if (domain && attr && chan)
-		ret = accept_channel(req, domain, attr, chan);
+		ret = __kfi_channel_accept(req, domain, attr, chan);
 	if (ret)
 		kfi_channel_reject(pub, ret, NULL, 0);
 	memalloc_noio_restore(noio);
@@ -91,8 +97,7 @@ int kfi_channel_accept(struct kfi_channel_request *pub,
 EXPORT_SYMBOL(kfi_channel_accept);
 
 /* Counters belong to a NIC, but only a domain leads to them. */
-static void count_stranger(struct kfi_channel_listener *listener,
-			   const struct kfi_info *info)
+static void kfi_count_bad_hello(struct kfi_channel_listener *listener, const struct kfi_info *info)
 {
 	unsigned int noio = memalloc_noio_save();
 	struct kfi_counters __percpu *counters;
@@ -106,11 +111,11 @@ static void count_stranger(struct kfi_channel_listener *listener,
 	memalloc_noio_restore(noio);
 }
 
-static void take_request(struct kfi_channel_listener *listener,
-			 const struct kfi_eq_cm_entry *entry, size_t len)
+static void kfi_channel_handle_connreq(struct kfi_channel_listener *listener,
+				       const struct kfi_eq_cm_entry *entry, size_t len)
 {
 	struct kfi_info *info = entry->info;
-	struct incoming req = { .pub.info = info, .pep = listener->pep };
+	struct kfi_channel_connreq req = { .pub.info = info, .pep = listener->pep };
 	int ret = kfi_hello_parse(&req.hello, entry->data, len);
 
 	memcpy(&req.peer, info->dest_addr,
@@ -122,7 +127,7 @@ static void take_request(struct kfi_channel_listener *listener,
 	if (ret) {
 		pr_debug_ratelimited("refused a channel to %pISpc: %pe\n",
 				     &req.peer, ERR_PTR(ret));
-		count_stranger(listener, info);
+		kfi_count_bad_hello(listener, info);
 	} else {
 		listener->request(&req.pub, listener->context);
 	}
@@ -131,7 +136,7 @@ static void take_request(struct kfi_channel_listener *listener,
 	kfi_freeinfo(info);
 }
 
-static int open_pep(struct kfi_channel_listener *listener, const struct kfi_info *info)
+static int kfi_channel_open_pep(struct kfi_channel_listener *listener, const struct kfi_info *info)
 {
 	size_t len = sizeof(listener->addr);
 	int ret;
@@ -143,10 +148,12 @@ static int open_pep(struct kfi_channel_listener *listener, const struct kfi_info
 	ret = kfi_pep_bind(listener->pep, &listener->eq->fid, 0);
 	if (!ret)
 		ret = kfi_listen(listener->pep);
-	return ret ?: kfi_getname(&listener->pep->fid, &listener->addr, &len);
+	if (!ret)
+		ret = kfi_getname(&listener->pep->fid, &listener->addr, &len);
+	return ret;
 }
 
-static void listener_work(struct work_struct *work)
+static void kfi_channel_listener_work(struct work_struct *work)
 {
 	struct kfi_channel_listener *listener =
 		container_of(work, struct kfi_channel_listener, work);
@@ -161,12 +168,12 @@ static void listener_work(struct work_struct *work)
 		len = kfi_eq_read(listener->eq, &type, entry, sizeof(space), 0);
 		if (len < 0)
 			break;
-		take_request(listener, entry, len - sizeof(*entry));
+		kfi_channel_handle_connreq(listener, entry, len - sizeof(*entry));
 		cond_resched();
 	}
 }
 
-static void listener_events(struct kfid_eq *eq, void *context)
+static void kfi_channel_listener_events(struct kfid_eq *eq, void *context)
 {
 	struct kfi_channel_listener *listener = context;
 
@@ -188,18 +195,18 @@ int kfi_channel_listen(struct kfid_fabric *fabric, const struct kfi_info *info,
 	listener->request = request;
 	listener->context = context;
 	listener->fabric = fabric;
-	INIT_WORK(&listener->work, listener_work);
+	INIT_WORK(&listener->work, kfi_channel_listener_work);
 
-	ret = kfi_eq_open(fabric, NULL, &listener->eq, listener_events, listener);
+	ret = kfi_eq_open(fabric, NULL, &listener->eq, kfi_channel_listener_events, listener);
 	if (!ret)
-		ret = open_pep(listener, info);
+		ret = kfi_channel_open_pep(listener, info);
 	if (ret) {
 		kfi_channel_unlisten(listener);
 		return ret;
 	}
-	/* Pairs with listener_work(). */
+	/* Pairs with kfi_channel_listener_work(). */
 	smp_store_release(&listener->serving, true);
-	listener_events(listener->eq, listener);
+	kfi_channel_listener_events(listener->eq, listener);
 	*listenerp = listener;
 	return 0;
 }

@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A pool's queues, and its growing and shrinking between its limits. */
+/*
+ * Buffer pools.
+ *
+ * A pool owns the buffers of its channels, their CQ and EQ, and their shared receive queue
+ * (SRQ) if it uses one. It allocates only in process context, so a hot path that runs
+ * short queues refill_work. A periodic tick frees what has lain unused.
+ */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include "channel/channel.h"
 
 #define DEFAULT_IDLE_MS	1000
 #define MAX_BUFFERS	BIT(20)
-/* Buffers to add for borrowers that are not counted as hungry. */
+/* Buffers to add when the pool is starved. */
 #define GROWTH_STEP	16
 
-static int open_srx(struct kfi_pool *pool)
+static int kfi_pool_open_srx(struct kfi_pool *pool)
 {
 	const struct kfi_rx_attr attr = {
 		.size = pool->attr.max_buffers,
@@ -31,8 +37,8 @@ static int open_srx(struct kfi_pool *pool)
 	return ret;
 }
 
-/* For a pool without channels: the only way to get posted buffers back. */
-static void close_srx(struct kfi_pool *pool)
+/* For a pool without channels. Closing an SRQ is the only way to get its buffers back. */
+static void kfi_pool_close_srx(struct kfi_pool *pool)
 {
 	struct kfi_cq_err_entry error;
 	struct kfi_buffer *buffer;
@@ -42,7 +48,7 @@ static void close_srx(struct kfi_pool *pool)
 	kfi_close(&pool->srx->fid);
 	spin_lock_bh(&pool->run_lock);
 	pool->srx = NULL;
-	/* The receives that it ended, if its device has left. */
+	/* Discard the receives that a device removal flushed. */
 	while (kfi_cq_readerr(pool->cq, &error, 0) > 0)
 		;
 	spin_unlock_bh(&pool->run_lock);
@@ -52,14 +58,14 @@ static void close_srx(struct kfi_pool *pool)
 	pool->free_count = 0;
 	kfi_surplus_trust(pool);
 	pool->surplus = 0;
-	pool->shed = 0;
+	pool->to_drain = 0;
 	list_for_each_entry(buffer, &pool->all, all_link)
 		kfi_buffer_give(pool, buffer);
 	spin_unlock_irq(&pool->lock);
 }
 
 /* A sender that is still filling its own buffers gets no completion. */
-static void resume_senders(struct kfi_pool *pool)
+static void kfi_pool_resume_senders(struct kfi_pool *pool)
 {
 	struct kfi_channel *chan;
 
@@ -68,7 +74,7 @@ static void resume_senders(struct kfi_pool *pool)
 			kfi_channel_kick(chan);
 }
 
-static void supply(struct kfi_pool *pool, bool tick)
+static void kfi_pool_refill(struct kfi_pool *pool, bool tick)
 {
 	bool starved;
 	u32 count;
@@ -83,22 +89,22 @@ static void supply(struct kfi_pool *pool, bool tick)
 	kfi_buffers_add(pool, count);
 
 	spin_lock_irq(&pool->lock);
-	kfi_windows_feed(pool);
+	kfi_windows_grow_queued(pool);
 	kfi_windows_reclaim(pool, tick);
 	if (starved || tick)
-		resume_senders(pool);
+		kfi_pool_resume_senders(pool);
 	spin_unlock_irq(&pool->lock);
 }
 
-static void supply_work(struct work_struct *work)
+static void kfi_pool_refill_work(struct work_struct *work)
 {
-	struct kfi_pool *pool = container_of(work, struct kfi_pool, supply_work);
+	struct kfi_pool *pool = container_of(work, struct kfi_pool, refill_work);
 
-	supply(pool, false);
+	kfi_pool_refill(pool, false);
 }
 
 /* Frees what has lain unused for a whole period. */
-static void shrink(struct kfi_pool *pool)
+static void kfi_pool_shrink(struct kfi_pool *pool)
 {
 	u32 excess, count;
 
@@ -106,37 +112,37 @@ static void shrink(struct kfi_pool *pool)
 	kfi_surplus_review(pool);
 	excess = pool->buffers - min(pool->buffers, pool->attr.min_buffers);
 	count = min(excess, pool->unused);
-	pool->shed = min(pool->surplus, excess - min(excess, pool->free_count));
+	pool->to_drain = min(pool->surplus, excess - min(excess, pool->free_count));
 	pool->unused = pool->free_count;
 	spin_unlock_irq(&pool->lock);
 	kfi_buffers_remove(pool, count);
 }
 
-static void start_tick(struct kfi_pool *pool)
+static void kfi_pool_start_tick(struct kfi_pool *pool)
 {
 	queue_delayed_work(kfi_flow_wq, &pool->tick,
 			   msecs_to_jiffies(pool->attr.idle_ms));
 }
 
-static void tick_work(struct work_struct *work)
+static void kfi_pool_tick_work(struct work_struct *work)
 {
 	struct kfi_pool *pool = container_of(work, struct kfi_pool, tick.work);
 
-	shrink(pool);
-	supply(pool, true);
+	kfi_pool_shrink(pool);
+	kfi_pool_refill(pool, true);
 	if (mutex_trylock(&pool->mutex)) {
-		if (!atomic_read_acquire(&pool->channels) && READ_ONCE(pool->shed))
-			close_srx(pool);
+		if (!atomic_read_acquire(&pool->channels) && READ_ONCE(pool->to_drain))
+			kfi_pool_close_srx(pool);
 		mutex_unlock(&pool->mutex);
 	}
-	start_tick(pool);
+	kfi_pool_start_tick(pool);
 }
 
-static void destroy(struct kfi_pool *pool)
+static void kfi_pool_destroy(struct kfi_pool *pool)
 {
 	cancel_delayed_work_sync(&pool->tick);
-	cancel_work_sync(&pool->supply_work);
-	close_srx(pool);
+	cancel_work_sync(&pool->refill_work);
+	kfi_pool_close_srx(pool);
 	cancel_work_sync(&pool->run_work);
 	if (pool->eq)
 		kfi_close(&pool->eq->fid);
@@ -147,25 +153,29 @@ static void destroy(struct kfi_pool *pool)
 	kfree(pool);
 }
 
-static int open_queues(struct kfi_pool *pool)
+static int kfi_pool_open_queues(struct kfi_pool *pool)
 {
 	const struct kfi_eq_attr eq_attr = {
 		.flags = pool->attr.flags,
 		.signaling_vector = pool->attr.cpu,
 	};
-	/* A shared queue, and each transmit queue, make their own room. */
+	/* An SRQ and each send queue make their own CQ reservations. */
 	const struct kfi_cq_attr cq_attr = {
 		.size = pool->uses_srx ? 1 : pool->attr.max_buffers,
 		.format = KFI_CQ_FORMAT_EP,
 		.flags = pool->attr.flags,
 		.signaling_vector = pool->attr.cpu,
 	};
+	int ret;
 
-	return kfi_cq_open(&pool->domain->pub, &cq_attr, &pool->cq,
-			   kfi_pool_completions, pool) ?:
-	       kfi_eq_open(&kfi_domain_priv(pool->domain)->fabric->pub, &eq_attr, &pool->eq,
-			   kfi_pool_events, pool) ?:
-	       open_srx(pool);
+	ret = kfi_cq_open(&pool->domain->pub, &cq_attr, &pool->cq, kfi_pool_completions, pool);
+	if (ret)
+		return ret;
+	ret = kfi_eq_open(&kfi_domain_priv(pool->domain)->fabric->pub, &eq_attr, &pool->eq,
+			  kfi_pool_events, pool);
+	if (ret)
+		return ret;
+	return kfi_pool_open_srx(pool);
 }
 
 int kfi_pool_create(struct kfi_domain *domain, const struct kfi_pool_attr *attr,
@@ -188,19 +198,21 @@ int kfi_pool_create(struct kfi_domain *domain, const struct kfi_pool_attr *attr,
 	INIT_LIST_HEAD(&pool->active);
 	INIT_LIST_HEAD(&pool->all);
 	INIT_LIST_HEAD(&pool->free);
-	INIT_LIST_HEAD(&pool->hungry);
+	INIT_LIST_HEAD(&pool->grow_queue);
 	init_waitqueue_head(&pool->waiters);
 	INIT_WORK(&pool->run_work, kfi_pool_run_work);
-	INIT_WORK(&pool->supply_work, supply_work);
-	INIT_DELAYED_WORK(&pool->tick, tick_work);
+	INIT_WORK(&pool->refill_work, kfi_pool_refill_work);
+	INIT_DELAYED_WORK(&pool->tick, kfi_pool_tick_work);
 
-	ret = open_queues(pool) ?: kfi_buffers_add(pool, attr->min_buffers);
+	ret = kfi_pool_open_queues(pool);
+	if (!ret)
+		ret = kfi_buffers_add(pool, attr->min_buffers);
 	if (ret) {
-		destroy(pool);
+		kfi_pool_destroy(pool);
 		return ret;
 	}
 	if (shared)
-		start_tick(pool);
+		kfi_pool_start_tick(pool);
 	*poolp = pool;
 	return 0;
 }
@@ -231,7 +243,7 @@ int kfi_pool_close(struct kfi_pool *pool)
 		return 0;
 	if (atomic_read_acquire(&pool->channels))
 		return -EBUSY;
-	destroy(pool);
+	kfi_pool_destroy(pool);
 	return 0;
 }
 EXPORT_SYMBOL(kfi_pool_close);
@@ -242,7 +254,7 @@ int kfi_pool_hold(struct kfi_pool *pool)
 	int ret;
 
 	mutex_lock(&pool->mutex);
-	ret = open_srx(pool);
+	ret = kfi_pool_open_srx(pool);
 	if (!ret)
 		atomic_inc(&pool->channels);
 	mutex_unlock(&pool->mutex);
@@ -252,7 +264,7 @@ int kfi_pool_hold(struct kfi_pool *pool)
 void kfi_pool_put(struct kfi_pool *pool)
 {
 	if (!pool->shared) {
-		destroy(pool);
+		kfi_pool_destroy(pool);
 		return;
 	}
 	/* From here on the pool may be freed, so no mutex can be left to unlock. */

@@ -33,9 +33,9 @@ struct kfi_buffer {
 	struct list_head all_link;
 	struct kfi_wire_header *header;
 	struct kfid_mr *mr;
-	/* Of a message that is kept. */
+	/* The channel of a message that the consumer keeps. */
 	struct kfi_channel *chan;
-	/* Of a send in progress. */
+	/* The operation number of a send in progress. */
 	u32 seq;
 };
 
@@ -70,33 +70,33 @@ struct kfi_pool {
 	/* The least that free_count has been since the last tick. */
 	u32 unused;
 	/*
-	 * Buffers in the shared queue that are no channel's. They cannot be
-	 * taken out, but each can stand in for one that a message has used.
+	 * Buffers in the SRQ that back no channel's credit. They cannot be taken out, but
+	 * each saves reposting one that a message has used.
 	 */
 	u32 surplus;
-	/* How many of those to get out by sending no-ops. */
-	u32 shed;
-	/* Further ones, which may not be there; and those that are being checked. */
-	u32 doubtful;
-	u32 on_trial;
+	/* How many of those to drain, by having peers echo no-ops into them. */
+	u32 to_drain;
+	/* Surplus that the device may have lost, and how much of it is being probed for. */
+	u32 suspect;
+	u32 probing;
 
-	/* The sum of the members' minimums, newcomers included. */
+	/* The sum of the minimums of members and of joining channels. */
 	u32 reserved;
-	/* Buffers that newcomers are waiting for. */
+	/* Buffers that joining channels are waiting for. */
 	u32 claimed;
 	/* Buffers in windows, beyond the minimums. */
-	u32 lent;
+	u32 borrowed;
 	/* Members that want more than their minimum. */
 	u32 borrowers;
-	/* Those that have less than both their wish and their fair share. */
-	struct list_head hungry;
+	/* Members whose window is below both what they want and their fair share. */
+	struct list_head grow_queue;
 	/* A send, or a window beyond its share, found no buffer to borrow. */
 	bool starved;
 	u64 refused;
 
-	/* For newcomers, and for a channel's outcome and last release. */
+	/* For joining channels, kfi_channel_wait_connected() and kfi_channel_close(). */
 	wait_queue_head_t waiters;
-	struct work_struct supply_work;
+	struct work_struct refill_work;
 	struct delayed_work tick;
 };
 
@@ -136,7 +136,7 @@ int kfi_window_open(struct kfi_channel *chan);
 void kfi_window_close(struct kfi_channel *chan);
 void kfi_window_asked(struct kfi_channel *chan, u32 ask);
 bool kfi_window_shrink(struct kfi_channel *chan, bool yielded);
-void kfi_windows_feed(struct kfi_pool *pool);
+void kfi_windows_grow_queued(struct kfi_pool *pool);
 u32 kfi_windows_shortfall(struct kfi_pool *pool);
 void kfi_windows_reclaim(struct kfi_pool *pool, bool tick);
 

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Messages from the peer, none of which is trusted.
+ * The receive path. Nothing from the peer is trusted: a bad header disconnects it.
  *
- * A used buffer is not posted again until a header is about to tell the peer of
- * it. That makes batches, and no credit is ever ahead of its buffer.
+ * A buffer is the consumer's from the message callback until its release. It is not
+ * reposted until a header is about to grant it. That batches the posts, and no credit is
+ * ever ahead of its buffer.
  */
 #include "channel/channel.h"
 
-static int post_buffer(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		       u64 flags)
+static int kfi_rx_post_buffer(struct kfi_channel *chan, struct kfi_buffer *buffer, u64 flags)
 {
 	struct kfi_pool *pool = chan->pool;
 	const struct kvec iov = { buffer->header, kfi_buffer_size(pool) };
@@ -32,8 +32,7 @@ int kfi_rx_post(struct kfi_channel *chan)
 
 	lockdep_assert_held(&chan->pool->lock);
 	list_for_each_entry_safe(buffer, next, ready, link) {
-		ret = post_buffer(chan, buffer,
-				  list_is_singular(ready) ? 0 : KFI_MORE);
+		ret = kfi_rx_post_buffer(chan, buffer, list_is_singular(ready) ? 0 : KFI_MORE);
 		if (unlikely(ret))
 			return ret;
 		list_del(&buffer->link);
@@ -42,8 +41,8 @@ int kfi_rx_post(struct kfi_channel *chan)
 	return 0;
 }
 
-/* Makes up for a buffer that a message has taken from the channel's part. */
-static void replace(struct kfi_channel *chan, struct kfi_buffer *buffer)
+/* Replaces the receive that a message has used, with @buffer or from the surplus. */
+static void kfi_rx_replenish(struct kfi_channel *chan, struct kfi_buffer *buffer)
 {
 	struct kfi_pool *pool = chan->pool;
 
@@ -54,29 +53,28 @@ static void replace(struct kfi_channel *chan, struct kfi_buffer *buffer)
 		pool->surplus--;
 		chan->rx.posted++;
 		kfi_buffer_give(pool, buffer);
-		if (pool->shed && --pool->shed)
+		if (pool->to_drain && --pool->to_drain)
 			kfi_control_probe(chan);
 	} else {
 		list_add_tail(&buffer->link, &chan->rx.ready);
 	}
 }
 
-/* For a buffer whose message took a credit. */
-static void restore(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		    bool yielded)
+/* Restores the credit that the message in @buffer took, or shrinks the window. */
+static void kfi_rx_restore_credit(struct kfi_channel *chan, struct kfi_buffer *buffer, bool yielded)
 {
 	kfi_credit_release(&chan->credit);
 	if (unlikely(kfi_window_shrink(chan, yielded))) {
 		kfi_buffer_give(chan->pool, buffer);
-		kfi_windows_feed(chan->pool);
+		kfi_windows_grow_queued(chan->pool);
 	} else {
-		replace(chan, buffer);
+		kfi_rx_replenish(chan, buffer);
 		kfi_credit_posted(&chan->credit, 1);
 	}
 }
 
-/* In a shared queue the buffer may have stood for another peer's credit. */
-static void discard(struct kfi_channel *chan, struct kfi_buffer *buffer)
+/* In an SRQ the buffer may have backed another peer's credit, so repost it at once. */
+static void kfi_rx_discard(struct kfi_channel *chan, struct kfi_buffer *buffer)
 {
 	list_add_tail(&buffer->link, &chan->rx.ready);
 	if (chan->pool->srx)
@@ -96,7 +94,7 @@ void kfi_channel_release(struct kfi_channel_msg *msg)
 		kfi_buffer_give(pool, buffer);
 		wake_up_all(&pool->waiters);
 	} else {
-		restore(chan, buffer, false);
+		kfi_rx_restore_credit(chan, buffer, false);
 		/* Not at once: a reply may be about to carry the update. */
 		if (kfi_credit_update_due(&chan->credit) ||
 		    kfi_tx_resumable(chan))
@@ -107,9 +105,9 @@ void kfi_channel_release(struct kfi_channel_msg *msg)
 EXPORT_SYMBOL(kfi_channel_release);
 
 /* Returns what is wrong with a message's form, or NULL. */
-static const char *malformed(const struct kfi_channel *chan,
-			     const struct kfi_wire_header *header,
-			     const struct kfi_cq_ep_entry *entry)
+static const char *kfi_rx_check_header(const struct kfi_channel *chan,
+				       const struct kfi_wire_header *header,
+				       const struct kfi_cq_ep_entry *entry)
 {
 	if (chan->state == KFI_CHANNEL_CONNECTING)
 		return "the accepting end spoke first";
@@ -127,13 +125,12 @@ static const char *malformed(const struct kfi_channel *chan,
 	return NULL;
 }
 
-static bool takes_credit(const struct kfi_wire_header *header)
+static bool kfi_header_takes_credit(const struct kfi_wire_header *header)
 {
 	return header->type == KFI_WIRE_DATA || header->type == KFI_WIRE_YIELD;
 }
 
-static const char *take_update(struct kfi_channel *chan,
-			       const struct kfi_wire_header *header)
+static const char *kfi_rx_update(struct kfi_channel *chan, const struct kfi_wire_header *header)
 {
 	struct kfi_credit *credit = &chan->credit;
 	u32 restored = le16_to_cpu(header->restored);
@@ -156,45 +153,45 @@ static const char *take_update(struct kfi_channel *chan,
 }
 
 /* Does a header's accounting. Returns false if it had the peer cut off. */
-static bool take_header(struct kfi_channel *chan,
-			const struct kfi_wire_header *header,
-			const struct kfi_cq_ep_entry *entry)
+static bool kfi_rx_header(struct kfi_channel *chan,
+			  const struct kfi_wire_header *header,
+			  const struct kfi_cq_ep_entry *entry)
 {
-	const char *why = malformed(chan, header, entry);
+	const char *why = kfi_rx_check_header(chan, header, entry);
 	int ret = 0;
 
 	if (likely(!why && header->type != KFI_WIRE_YIELD))
-		why = take_update(chan, header);
+		why = kfi_rx_update(chan, header);
 	if (unlikely(why)) {
-		kfi_channel_expel(chan, -EPROTO, why);
+		__kfi_channel_cut_off(chan, -EPROTO, why);
 		return false;
 	}
-	if (likely(takes_credit(header)))
+	if (likely(kfi_header_takes_credit(header)))
 		ret = kfi_credit_receive(&chan->credit, NULL);
 	else if (header->type == KFI_WIRE_NOOP)
 		ret = kfi_credit_receive_noop(&chan->credit, NULL);
 	if (unlikely(ret)) {
-		kfi_channel_expel(chan, ret, "sent beyond its credits");
+		__kfi_channel_cut_off(chan, ret, "sent beyond its credits");
 		return false;
 	}
 	chan->control.silence = 0;
-	chan->rx.unheard = false;
+	chan->rx.probe_pending = false;
 	kfi_header_done(chan, header, false);
 	return true;
 }
 
 /* Returns whether the message is for the consumer. */
-static bool take_message(struct kfi_channel *chan, struct kfi_buffer *buffer,
-			 const struct kfi_cq_ep_entry *entry, int err)
+static bool kfi_rx_message(struct kfi_channel *chan, struct kfi_buffer *buffer,
+			   const struct kfi_cq_ep_entry *entry, int err)
 {
 	const struct kfi_wire_header *header = buffer->header;
 
 	chan->rx.posted--;
-	if (unlikely(err || chan->cause || !take_header(chan, header, entry))) {
-		discard(chan, buffer);
+	if (unlikely(err || chan->cause || !kfi_rx_header(chan, header, entry))) {
+		kfi_rx_discard(chan, buffer);
 		return false;
 	}
-	if (unlikely(chan->state == KFI_CHANNEL_AWAITING))
+	if (unlikely(chan->state == KFI_CHANNEL_ACCEPTED))
 		kfi_channel_opened(chan);
 	kfi_channel_kick(chan);
 
@@ -205,10 +202,10 @@ static bool take_message(struct kfi_channel *chan, struct kfi_buffer *buffer,
 			kfi_window_asked(chan, le16_to_cpu(header->ask));
 		return true;
 	}
-	if (takes_credit(header))
-		restore(chan, buffer, header->type == KFI_WIRE_YIELD);
+	if (kfi_header_takes_credit(header))
+		kfi_rx_restore_credit(chan, buffer, header->type == KFI_WIRE_YIELD);
 	else
-		replace(chan, buffer);
+		kfi_rx_replenish(chan, buffer);
 	return false;
 }
 
@@ -220,7 +217,7 @@ void kfi_rx_complete(struct kfi_channel *chan,
 	bool deliver;
 
 	spin_lock_irq(&chan->pool->lock);
-	deliver = take_message(chan, buffer, entry, err);
+	deliver = kfi_rx_message(chan, buffer, entry, err);
 	spin_unlock_irq(&chan->pool->lock);
 	if (!deliver)
 		return;

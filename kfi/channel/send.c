@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The consumer's messages, and the buffers that they are built in. */
+/*
+ * Sending the consumer's messages.
+ *
+ * Taking a buffer reserves a credit and a send queue slot too, so posting it never has to
+ * wait. The buffer is the consumer's until then, and is recycled when its send or a later
+ * operation completes.
+ */
 #include "channel/channel.h"
 #include "channel/trace.h"
 
 #define POST_FLAGS (KFI_MORE | KFI_FENCE | KFI_REMOTE_INVALIDATE)
 
-static bool can_borrow(const struct kfi_channel *chan)
+static bool kfi_send_can_borrow(const struct kfi_channel *chan)
 {
 	const struct kfi_pool *pool = chan->pool;
 
@@ -13,14 +19,14 @@ static bool can_borrow(const struct kfi_channel *chan)
 	       kfi_pool_available(pool) > pool->claimed;
 }
 
-static bool has_buffer(const struct kfi_channel *chan)
+static bool kfi_send_has_buffer(const struct kfi_channel *chan)
 {
-	return !list_empty(&chan->tx.free) || can_borrow(chan);
+	return !list_empty(&chan->tx.free) || kfi_send_can_borrow(chan);
 }
 
 bool kfi_send_possible(const struct kfi_channel *chan)
 {
-	return kfi_channel_credits(chan) && kfi_tx_room(chan) && has_buffer(chan);
+	return kfi_channel_credits(chan) && kfi_tx_free_slots(chan) && kfi_send_has_buffer(chan);
 }
 
 /* For a buffer that is on one of the channel's lists. */
@@ -38,13 +44,13 @@ void kfi_send_recycle(struct kfi_channel *chan, struct kfi_buffer *buffer)
 	}
 }
 
-void kfi_send_hasten(struct kfi_channel *chan)
+void kfi_send_unblock(struct kfi_channel *chan)
 {
-	if (!kfi_tx_room(chan) || !has_buffer(chan))
-		kfi_tx_hasten(chan);
+	if (!kfi_tx_free_slots(chan) || !kfi_send_has_buffer(chan))
+		kfi_tx_force_completion(chan);
 }
 
-static void stall(struct kfi_channel *chan)
+static void kfi_send_stall(struct kfi_channel *chan)
 {
 	struct kfi_pool *pool = chan->pool;
 
@@ -53,21 +59,20 @@ static void stall(struct kfi_channel *chan)
 	if (!kfi_channel_credits(chan)) {
 		kfi_stall_begin(&chan->ep->flow.credit_stall);
 		trace_kfi_credit_stall(chan, false);
-	} else if (!kfi_tx_room(chan) ||
-		   chan->tx.buffers >= chan->attr.send_buffers) {
+	} else if (!kfi_tx_free_slots(chan) || chan->tx.buffers >= chan->attr.send_buffers) {
 		kfi_stall_begin(&chan->ep->flow.queue_stall);
 	} else {
 		kfi_stall_begin(&chan->ep->flow.buffer_stall);
 	}
-	kfi_send_hasten(chan);
-	if (!has_buffer(chan) && chan->tx.buffers < chan->attr.send_buffers &&
+	kfi_send_unblock(chan);
+	if (!kfi_send_has_buffer(chan) && chan->tx.buffers < chan->attr.send_buffers &&
 	    pool->buffers < pool->attr.max_buffers) {
 		pool->starved = true;
-		queue_work(kfi_flow_wq, &pool->supply_work);
+		queue_work(kfi_flow_wq, &pool->refill_work);
 	}
 }
 
-static struct kfi_buffer *reserve(struct kfi_channel *chan)
+static struct kfi_buffer *kfi_send_reserve(struct kfi_channel *chan)
 {
 	struct kfi_channel_tx *tx = &chan->tx;
 	struct kfi_buffer *buffer;
@@ -75,7 +80,7 @@ static struct kfi_buffer *reserve(struct kfi_channel *chan)
 	if (unlikely(!kfi_channel_usable(chan)))
 		return ERR_PTR(-ENOTCONN);
 	if (unlikely(!kfi_send_possible(chan))) {
-		stall(chan);
+		kfi_send_stall(chan);
 		return ERR_PTR(-EAGAIN);
 	}
 	buffer = list_first_entry_or_null(&tx->free, struct kfi_buffer, link);
@@ -96,7 +101,7 @@ struct kfi_channel_buf *kfi_channel_get_buffer(struct kfi_channel *chan)
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&chan->pool->lock, irq_flags);
-	buffer = reserve(chan);
+	buffer = kfi_send_reserve(chan);
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
 	if (IS_ERR(buffer))
 		return ERR_CAST(buffer);
@@ -106,12 +111,12 @@ struct kfi_channel_buf *kfi_channel_get_buffer(struct kfi_channel *chan)
 }
 EXPORT_SYMBOL(kfi_channel_get_buffer);
 
-static void unreserve(struct kfi_channel *chan, struct kfi_buffer *buffer)
+static void kfi_send_unreserve(struct kfi_channel *chan, struct kfi_buffer *buffer)
 {
 	chan->tx.filling_count--;
 	/*
 	 * Otherwise a completion is coming. Resuming sooner would spin a consumer
-	 * that gave the buffer back because its registrations found no room.
+	 * that gave the buffer back because its registrations found no free slots.
 	 */
 	if (chan->tx.head == chan->tx.tail)
 		chan->tx.progress = true;
@@ -127,13 +132,12 @@ void kfi_channel_put_buffer(struct kfi_channel *chan, struct kfi_channel_buf *bu
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&chan->pool->lock, irq_flags);
-	unreserve(chan, container_of(buf, struct kfi_buffer, buf));
+	kfi_send_unreserve(chan, container_of(buf, struct kfi_buffer, buf));
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
 }
 EXPORT_SYMBOL(kfi_channel_put_buffer);
 
-static int check_send(const struct kfi_channel *chan,
-		      const struct kfi_channel_send_attr *send)
+static int kfi_send_check(const struct kfi_channel *chan, const struct kfi_channel_send_attr *send)
 {
 	u64 len = send->len;
 	size_t i;
@@ -148,8 +152,8 @@ static int check_send(const struct kfi_channel *chan,
 	return max_t(u64, len, send->len) > chan->attr.msg_size ? -EMSGSIZE : 0;
 }
 
-static int send_msg(struct kfi_channel *chan, struct kfi_msg *msg,
-		    const struct kfi_channel_send_attr *send, u64 flags)
+static int kfi_send_post_msg(struct kfi_channel *chan, struct kfi_msg *msg,
+			     const struct kfi_channel_send_attr *send, u64 flags)
 {
 	msg->context = kfi_tx_cookie(chan);
 	if (send->flags & KFI_REMOTE_INVALIDATE)
@@ -157,8 +161,8 @@ static int send_msg(struct kfi_channel *chan, struct kfi_msg *msg,
 	return kfi_sendmsg(&chan->ep->base.pub, msg, flags);
 }
 
-static int send_flat(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		     const struct kfi_channel_send_attr *send, u64 flags)
+static int kfi_send_post_kvec(struct kfi_channel *chan, struct kfi_buffer *buffer,
+			      const struct kfi_channel_send_attr *send, u64 flags)
 {
 	const struct kvec iov = {
 		buffer->header, KFI_CHANNEL_HEADER_SIZE + send->len,
@@ -170,12 +174,12 @@ static int send_flat(struct kfi_channel *chan, struct kfi_buffer *buffer,
 		.iov_count = 1,
 	};
 
-	return send_msg(chan, &msg, send, flags);
+	return kfi_send_post_msg(chan, &msg, send, flags);
 }
 
 static noinline_for_stack int
-send_with_pages(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		const struct kfi_channel_send_attr *send, u64 flags)
+kfi_send_post_bvec(struct kfi_channel *chan, struct kfi_buffer *buffer,
+		   const struct kfi_channel_send_attr *send, u64 flags)
 {
 	void *desc[KFI_CHANNEL_IOV_MAX] = { buffer->mr->mem_desc };
 	struct bio_vec bvec[KFI_CHANNEL_IOV_MAX];
@@ -193,13 +197,13 @@ send_with_pages(struct kfi_channel *chan, struct kfi_buffer *buffer,
 		.bv_len = KFI_CHANNEL_HEADER_SIZE + send->len,
 	};
 	memcpy(bvec + 1, send->bvec, send->bvec_count * sizeof(*bvec));
-	ret = send_msg(chan, &msg, send, flags);
-	/* The queue has room, so the pages cannot be mapped yet. */
+	ret = kfi_send_post_msg(chan, &msg, send, flags);
+	/* A slot was reserved, so -EAGAIN means that the pages cannot be mapped yet. */
 	return ret == -EAGAIN ? -ENOMEM : ret;
 }
 
-static int post(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		const struct kfi_channel_send_attr *send)
+static int kfi_send_post(struct kfi_channel *chan, struct kfi_buffer *buffer,
+			 const struct kfi_channel_send_attr *send)
 {
 	const struct kfi_credit before = chan->credit;
 	struct kfi_channel_tx *tx = &chan->tx;
@@ -208,10 +212,12 @@ static int post(struct kfi_channel *chan, struct kfi_buffer *buffer,
 
 	if (unlikely(!kfi_channel_usable(chan)))
 		return -ENOTCONN;
-	flags |= kfi_tx_flags(chan, send->op || !has_buffer(chan));
-	ret = kfi_header_make(chan, buffer->header, KFI_WIRE_DATA) ?:
-	      (send->bvec_count ? send_with_pages(chan, buffer, send, flags) :
-				  send_flat(chan, buffer, send, flags));
+	flags |= kfi_tx_flags(chan, send->op || !kfi_send_has_buffer(chan));
+	ret = kfi_header_make(chan, buffer->header, KFI_WIRE_DATA);
+	if (!ret && send->bvec_count)
+		ret = kfi_send_post_bvec(chan, buffer, send, flags);
+	else if (!ret)
+		ret = kfi_send_post_kvec(chan, buffer, send, flags);
 	if (unlikely(ret)) {
 		/* The next header says what this one would have. */
 		chan->credit = before;
@@ -231,13 +237,14 @@ int kfi_channel_post(struct kfi_channel *chan, struct kfi_channel_buf *buf,
 		     const struct kfi_channel_send_attr *send)
 {
 	struct kfi_buffer *buffer = container_of(buf, struct kfi_buffer, buf);
-	int ret = check_send(chan, send);
+	int ret = kfi_send_check(chan, send);
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&chan->pool->lock, irq_flags);
-	ret = ret ?: post(chan, buffer, send);
+	if (!ret)
+		ret = kfi_send_post(chan, buffer, send);
 	if (unlikely(ret)) {
-		unreserve(chan, buffer);
+		kfi_send_unreserve(chan, buffer);
 		kfi_tx_flush(chan);
 	}
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
@@ -259,7 +266,7 @@ int kfi_channel_send(struct kfi_channel *chan, const void *data, size_t len,
 	if (IS_ERR(buf))
 		return PTR_ERR(buf);
 	if (len > buf->size) {
-		/* The terms were agreed just now. */
+		/* The peer's hello has lowered msg_size since the check above. */
 		kfi_channel_put_buffer(chan, buf);
 		return -EMSGSIZE;
 	}

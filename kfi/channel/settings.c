@@ -10,8 +10,8 @@
 #define DEFAULT_SERVE_DEPTH	16
 #define DEFAULT_KEEPALIVE_MS	15000
 
-static void fill_defaults(const struct kfi_limits *limits,
-			  struct kfi_channel_attr *attr)
+static void kfi_channel_fill_defaults(const struct kfi_limits *limits,
+				      struct kfi_channel_attr *attr)
 {
 	attr->window = attr->window ?: DEFAULT_WINDOW;
 	if (attr->pool) {
@@ -23,7 +23,7 @@ static void fill_defaults(const struct kfi_limits *limits,
 		attr->min_window = attr->window;
 	}
 	attr->tx_depth = attr->tx_depth ?: DEFAULT_TX_DEPTH;
-	/* Each that is in use has a place in the transmit queue. */
+	/* Each send buffer in use takes a send queue slot. */
 	attr->send_buffers = min(attr->send_buffers ?: DEFAULT_SEND_BUFFERS,
 				 attr->tx_depth);
 	attr->iov_limit = attr->iov_limit ?: 1;
@@ -36,8 +36,8 @@ static void fill_defaults(const struct kfi_limits *limits,
 	attr->keepalive_ms = attr->keepalive_ms ?: DEFAULT_KEEPALIVE_MS;
 }
 
-static bool within_limits(const struct kfi_limits *limits,
-			  const struct kfi_channel_attr *attr)
+static bool kfi_channel_within_limits(const struct kfi_limits *limits,
+				      const struct kfi_channel_attr *attr)
 {
 	bool own_queue = !attr->pool || !attr->pool->uses_srx;
 
@@ -54,8 +54,8 @@ static bool within_limits(const struct kfi_limits *limits,
 }
 
 /* Checks @given, and makes @attr of it and of the defaults. */
-int kfi_settle(struct kfi_domain *domain, const struct kfi_channel_attr *given,
-	       struct kfi_channel_attr *attr)
+int kfi_channel_init_attr(struct kfi_domain *domain, const struct kfi_channel_attr *given,
+			  struct kfi_channel_attr *attr)
 {
 	const struct kfi_limits *limits = &domain->device->limits;
 
@@ -69,49 +69,53 @@ int kfi_settle(struct kfi_domain *domain, const struct kfi_channel_attr *given,
 	if (given->pool && given->pool->domain != domain)
 		return -KFI_EDOMAIN;
 	*attr = *given;
-	fill_defaults(limits, attr);
-	if (!within_limits(limits, attr))
+	kfi_channel_fill_defaults(limits, attr);
+	if (!kfi_channel_within_limits(limits, attr))
 		return -E2BIG;
 	return attr->min_window > attr->window ? -EINVAL : 0;
 }
 
-static int set_option(struct kfid_ep *ep, int name, size_t value)
+static int kfi_channel_setopt(struct kfid_ep *ep, int name, size_t value)
 {
 	return kfi_setopt(&ep->fid, KFI_OPT_ENDPOINT, name, &value, sizeof(value));
 }
 
-static int set_options(struct kfid_ep *ep, const struct kfi_channel_attr *attr)
+static int kfi_channel_set_options(struct kfid_ep *ep, const struct kfi_channel_attr *attr)
 {
 	int ret;
 
-	ret = set_option(ep, KFI_OPT_READ_DEPTH_OUT, attr->read_depth) ?:
-	      set_option(ep, KFI_OPT_READ_DEPTH_IN, attr->serve_depth);
-	if (!ret && (attr->local_regions || !attr->read_depth))
-		ret = set_option(ep, KFI_OPT_LOCAL_REGIONS,
-				 attr->read_depth ? attr->local_regions : 0);
+	ret = kfi_channel_setopt(ep, KFI_OPT_READ_DEPTH_OUT, attr->read_depth);
 	if (!ret)
-		ret = set_option(ep, KFI_OPT_LOCAL_REGION_PAGES, attr->local_region_pages);
+		ret = kfi_channel_setopt(ep, KFI_OPT_READ_DEPTH_IN, attr->serve_depth);
+	if (!ret && (attr->local_regions || !attr->read_depth))
+		ret = kfi_channel_setopt(ep, KFI_OPT_LOCAL_REGIONS,
+					 attr->read_depth ? attr->local_regions : 0);
+	if (!ret)
+		ret = kfi_channel_setopt(ep, KFI_OPT_LOCAL_REGION_PAGES, attr->local_region_pages);
 	if (!ret && attr->connect_timeout_ms)
-		ret = set_option(ep, KFI_OPT_CONNECT_TIMEOUT,
-				 attr->connect_timeout_ms);
+		ret = kfi_channel_setopt(ep, KFI_OPT_CONNECT_TIMEOUT, attr->connect_timeout_ms);
 	if (!ret && attr->no_rnr_retry)
-		ret = set_option(ep, KFI_OPT_RNR_RETRY, 0);
+		ret = kfi_channel_setopt(ep, KFI_OPT_RNR_RETRY, 0);
 	if (!ret && attr->reserved_port)
-		ret = set_option(ep, KFI_OPT_RESERVED_PORT, 1);
+		ret = kfi_channel_setopt(ep, KFI_OPT_RESERVED_PORT, 1);
 	return ret;
 }
 
-static int bind_queues(struct kfid_ep *ep, struct kfi_pool *pool)
+static int kfi_channel_bind_queues(struct kfid_ep *ep, struct kfi_pool *pool)
 {
-	return kfi_ep_bind(ep, &pool->eq->fid, 0) ?:
-	       kfi_ep_bind(ep, &pool->cq->fid,
-			   KFI_TRANSMIT | KFI_SELECTIVE_COMPLETION) ?:
-	       kfi_ep_bind(ep, &pool->cq->fid, KFI_RECV) ?:
-	       (pool->srx ? kfi_ep_bind(ep, &pool->srx->fid, 0) : 0);
+	int ret = kfi_ep_bind(ep, &pool->eq->fid, 0);
+
+	if (!ret)
+		ret = kfi_ep_bind(ep, &pool->cq->fid, KFI_TRANSMIT | KFI_SELECTIVE_COMPLETION);
+	if (!ret)
+		ret = kfi_ep_bind(ep, &pool->cq->fid, KFI_RECV);
+	if (!ret && pool->srx)
+		ret = kfi_ep_bind(ep, &pool->srx->fid, 0);
+	return ret;
 }
 
 /* Of @info, only the addresses, device name and traffic class count. */
-int kfi_open_endpoint(struct kfi_channel *chan, const struct kfi_info *info)
+int kfi_channel_open_ep(struct kfi_channel *chan, const struct kfi_info *info)
 {
 	const struct kfi_channel_attr *attr = &chan->attr;
 	struct kfi_pool *pool = chan->pool;
@@ -142,9 +146,9 @@ int kfi_open_endpoint(struct kfi_channel *chan, const struct kfi_info *info)
 		return ret;
 	chan->ep = to_kfi_ep(ep);
 	WRITE_ONCE(chan->ep->flow.active, true);
-	ret = set_options(ep, attr);
+	ret = kfi_channel_set_options(ep, attr);
 	if (!ret)
-		ret = bind_queues(ep, pool);
+		ret = kfi_channel_bind_queues(ep, pool);
 	if (ret)
 		return ret;
 	/*

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The buffers that a channel leaves behind in the shared queue.
+ * Surplus: the posted buffers that a closed channel leaves behind in the SRQ.
  *
- * A software device may have lost one of them, if the connection died in the
- * middle of a message. Its provider finds that one again once every other
- * connection has received something. Until then it is doubtful, and stands for
- * no credit.
+ * A software device may have lost one of them, if the connection died in the middle of a
+ * message. Its provider finds that one again once every other connection has received
+ * something. Until then it is suspect, and backs no credit.
  */
 #include "channel/channel.h"
 
@@ -13,7 +12,7 @@ void kfi_surplus_add(struct kfi_pool *pool, u32 count)
 {
 	lockdep_assert_held(&pool->lock);
 	if (count && pool->domain->device->limits.software) {
-		pool->doubtful++;
+		pool->suspect++;
 		count--;
 	}
 	pool->surplus += count;
@@ -22,29 +21,29 @@ void kfi_surplus_add(struct kfi_pool *pool, u32 count)
 void kfi_surplus_trust(struct kfi_pool *pool)
 {
 	lockdep_assert_held(&pool->lock);
-	pool->surplus += pool->doubtful;
-	pool->doubtful = 0;
-	pool->on_trial = 0;
+	pool->surplus += pool->suspect;
+	pool->suspect = 0;
+	pool->probing = 0;
 }
 
-/* At each tick. A trial has every member probed, and ends when all were heard. */
+/* At each tick. Probes every member, and clears the suspects once all have been heard. */
 void kfi_surplus_review(struct kfi_pool *pool)
 {
 	struct kfi_channel *chan;
 
 	lockdep_assert_held(&pool->lock);
-	if (!pool->doubtful)
+	if (!pool->suspect)
 		return;
 	list_for_each_entry(chan, &pool->members, member_link)
-		if (chan->rx.unheard)
+		if (chan->rx.probe_pending)
 			return;
-	pool->surplus += pool->on_trial;
-	pool->doubtful -= pool->on_trial;
-	pool->on_trial = pool->doubtful;
-	if (!pool->on_trial)
+	pool->surplus += pool->probing;
+	pool->suspect -= pool->probing;
+	pool->probing = pool->suspect;
+	if (!pool->probing)
 		return;
 	list_for_each_entry(chan, &pool->members, member_link) {
-		chan->rx.unheard = true;
+		chan->rx.probe_pending = true;
 		kfi_control_probe(chan);
 	}
 }

@@ -20,7 +20,7 @@ TRACE_DEFINE_ENUM(KFI_WIRE_YIELD);
 	{ KFI_WIRE_ECHO, "echo" },			\
 	{ KFI_WIRE_YIELD, "yield" })
 
-/* A header, and the credits of both ends after it. */
+/* A header, and the credits of both sides after it. */
 TRACE_EVENT(kfi_credit,
 	    TP_PROTO(const struct kfi_channel *chan,
 		     const struct kfi_wire_header *header, bool sent),

@@ -1,19 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The transmit queue, and the operations on it that need no credit. */
+/*
+ * The send queue, and the operations on it that need no credit.
+ *
+ * Signalling is selective, and a completion frees the slots and buffers of all earlier
+ * operations. If a consumer waits while only unsignalled ones are outstanding, a signalled
+ * no-op forces a completion.
+ */
 #include "channel/channel.h"
 
 #define OP_FLAGS (KFI_MORE | KFI_FENCE)
 /* Nothing tells when another device gives its bounce buffers back. */
 #define BACK_OFF_MS 2
 
-/* Asks for a completion twice in each round of the send buffers. */
-u64 kfi_tx_flags(const struct kfi_channel *chan, bool awaited)
+/* Signals at least twice in each round of the send buffers. */
+u64 kfi_tx_flags(const struct kfi_channel *chan, bool completion_wanted)
 {
 	const struct kfi_channel_tx *tx = &chan->tx;
 
-	return awaited || tx->message_waits || tx->op_waits ||
-	       kfi_tx_room(chan) <= 1 ||
-	       2 * (tx->unreported + 1) >= chan->attr.send_buffers ?
+	return completion_wanted || tx->message_waits || tx->op_waits ||
+	       kfi_tx_free_slots(chan) <= 1 ||
+	       2 * (tx->unsignaled + 1) >= chan->attr.send_buffers ?
 	       KFI_COMPLETION : 0;
 }
 
@@ -27,16 +33,16 @@ void kfi_tx_posted(struct kfi_channel *chan, u64 flags, struct kfi_channel_op *o
 		list_add_tail(&op->link, &tx->ops);
 	}
 	tx->head++;
-	tx->unreported = flags & KFI_COMPLETION ? 0 : tx->unreported + 1;
-	tx->held = flags & KFI_MORE;
+	tx->unsignaled = flags & KFI_COMPLETION ? 0 : tx->unsignaled + 1;
+	tx->deferred = flags & KFI_MORE;
 }
 
 void kfi_tx_flush(struct kfi_channel *chan)
 {
 	lockdep_assert_held(&chan->pool->lock);
-	if (chan->tx.held)
+	if (chan->tx.deferred)
 		kfi_submit(&chan->ep->base.pub);
-	chan->tx.held = false;
+	chan->tx.deferred = false;
 }
 
 void kfi_channel_flush(struct kfi_channel *chan)
@@ -50,11 +56,11 @@ void kfi_channel_flush(struct kfi_channel *chan)
 EXPORT_SYMBOL(kfi_channel_flush);
 
 /* For a waiting consumer: if no completion is coming, a no-op brings one. */
-void kfi_tx_hasten(struct kfi_channel *chan)
+void kfi_tx_force_completion(struct kfi_channel *chan)
 {
 	const struct kfi_channel_tx *tx = &chan->tx;
 
-	if (tx->unreported && tx->unreported == tx->head - tx->tail)
+	if (tx->unsignaled && tx->unsignaled == tx->head - tx->tail)
 		kfi_control_probe(chan);
 }
 
@@ -66,44 +72,44 @@ bool kfi_tx_resumable(const struct kfi_channel *chan)
 		(tx->op_waits && tx->progress && !tx->backing_off)) && kfi_channel_usable(chan);
 }
 
-static bool has_ended(const struct kfi_channel_tx *tx, u32 seq)
+static bool kfi_tx_completed(const struct kfi_channel_tx *tx, u32 seq)
 {
 	return (s32)(seq - tx->tail) < 0;
 }
 
-/* Frees the places and buffers of all up to the operation with @context. */
-static void retire(struct kfi_channel *chan, void *context)
+/* Frees the slots and buffers of all operations up to the one with @context. */
+static void kfi_tx_retire(struct kfi_channel *chan, void *context)
 {
 	struct kfi_channel_tx *tx = &chan->tx;
 	struct kfi_buffer *buffer, *next;
 
-	/* A context may have room for only 31 bits of the number. */
+	/* A 32-bit context holds only 31 bits of the number. */
 	tx->tail += ((((uintptr_t)context >> 1) - tx->tail) & S32_MAX) + 1;
 	tx->progress = true;
-	if (chan->control.busy && has_ended(tx, chan->control.seq))
+	if (chan->control.busy && kfi_tx_completed(tx, chan->control.seq))
 		chan->control.busy = false;
 	list_for_each_entry_safe(buffer, next, &tx->sending, link) {
-		if (!has_ended(tx, buffer->seq))
+		if (!kfi_tx_completed(tx, buffer->seq))
 			break;
 		kfi_send_recycle(chan, buffer);
 	}
 }
 
-/* Each operation that the consumer awaits has a completion of its own. */
+/* An operation with a kfi_channel_op is always signalled, so at most one is done here. */
 void kfi_tx_complete(struct kfi_channel *chan, void *context, int err)
 {
 	struct kfi_channel_tx *tx = &chan->tx;
 	struct kfi_channel_op *op;
 
 	spin_lock_irq(&chan->pool->lock);
-	retire(chan, context);
+	kfi_tx_retire(chan, context);
 	op = list_first_entry_or_null(&tx->ops, struct kfi_channel_op, link);
-	if (op && has_ended(tx, op->seq))
+	if (op && kfi_tx_completed(tx, op->seq))
 		list_del(&op->link);
 	else
 		op = NULL;
 	if (unlikely(tx->message_waits))
-		kfi_send_hasten(chan);
+		kfi_send_unblock(chan);
 	kfi_channel_kick(chan);
 	spin_unlock_irq(&chan->pool->lock);
 	if (op) {
@@ -112,11 +118,11 @@ void kfi_tx_complete(struct kfi_channel *chan, void *context, int err)
 	}
 }
 
-static int check_room(struct kfi_channel *chan, size_t places)
+static int kfi_tx_check_slots(struct kfi_channel *chan, size_t slots)
 {
 	if (unlikely(!kfi_channel_usable(chan)))
 		return -ENOTCONN;
-	return likely(kfi_tx_room(chan) >= places) ? 0 : -EAGAIN;
+	return likely(kfi_tx_free_slots(chan) >= slots) ? 0 : -EAGAIN;
 }
 
 void kfi_back_off_work(struct work_struct *work)
@@ -132,10 +138,10 @@ void kfi_back_off_work(struct work_struct *work)
 }
 
 /*
- * The provider, too, may give -EAGAIN until an earlier operation ends. It gives -ENOMEM
- * when it cannot map a buffer for DMA.
+ * The provider, too, may give -EAGAIN until an earlier operation completes. It gives
+ * -ENOMEM when it cannot map a buffer for DMA.
  */
-static int refused(struct kfi_channel *chan, int err)
+static int kfi_tx_post_failed(struct kfi_channel *chan, int err)
 {
 	struct kfi_channel_tx *tx = &chan->tx;
 
@@ -153,7 +159,7 @@ static int refused(struct kfi_channel *chan, int err)
 		tx->progress = tx->head == tx->tail && !tx->filling_count;
 		if (tx->progress)
 			kfi_channel_kick(chan);
-		kfi_tx_hasten(chan);
+		kfi_tx_force_completion(chan);
 	}
 	return err;
 }
@@ -164,14 +170,14 @@ int kfi_channel_back_off(struct kfi_channel *chan)
 	int ret;
 
 	spin_lock_irqsave(&chan->pool->lock, irq_flags);
-	ret = refused(chan, -ENOMEM);
+	ret = kfi_tx_post_failed(chan, -ENOMEM);
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
 	return ret;
 }
 EXPORT_SYMBOL(kfi_channel_back_off);
 
-static int rma(struct kfi_channel *chan, const struct kfi_msg_rma *given,
-	       u64 flags, struct kfi_channel_op *op, bool read)
+static int kfi_channel_rma(struct kfi_channel *chan, const struct kfi_msg_rma *given,
+			   u64 flags, struct kfi_channel_op *op, bool read)
 {
 	struct kfi_msg_rma msg = *given;
 	unsigned long irq_flags;
@@ -185,13 +191,15 @@ static int rma(struct kfi_channel *chan, const struct kfi_msg_rma *given,
 	if (read && !chan->attr.read_depth)
 		ret = -EOPNOTSUPP;
 	else
-		ret = check_room(chan, 1) ?:
-		      (read ? kfi_readmsg(&chan->ep->base.pub, &msg, flags) :
-			      kfi_writemsg(&chan->ep->base.pub, &msg, flags));
+		ret = kfi_tx_check_slots(chan, 1);
+	if (!ret && read)
+		ret = kfi_readmsg(&chan->ep->base.pub, &msg, flags);
+	else if (!ret)
+		ret = kfi_writemsg(&chan->ep->base.pub, &msg, flags);
 	if (likely(!ret))
 		kfi_tx_posted(chan, flags, op);
 	else
-		ret = refused(chan, ret);
+		ret = kfi_tx_post_failed(chan, ret);
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
 	return ret;
 }
@@ -199,14 +207,14 @@ static int rma(struct kfi_channel *chan, const struct kfi_msg_rma *given,
 int kfi_channel_read(struct kfi_channel *chan, const struct kfi_msg_rma *msg,
 		     u64 flags, struct kfi_channel_op *op)
 {
-	return op ? rma(chan, msg, flags, op, true) : -EINVAL;
+	return op ? kfi_channel_rma(chan, msg, flags, op, true) : -EINVAL;
 }
 EXPORT_SYMBOL(kfi_channel_read);
 
 int kfi_channel_write(struct kfi_channel *chan, const struct kfi_msg_rma *msg,
 		      u64 flags, struct kfi_channel_op *op)
 {
-	return rma(chan, msg, flags, op, false);
+	return kfi_channel_rma(chan, msg, flags, op, false);
 }
 EXPORT_SYMBOL(kfi_channel_write);
 
@@ -220,7 +228,7 @@ int kfi_channel_post_reg(struct kfi_channel *chan, struct kfid_mr *const *mrs,
 	if (count >= chan->attr.tx_depth)
 		return -E2BIG;
 	spin_lock_irqsave(&chan->pool->lock, irq_flags);
-	ret = check_room(chan, count);
+	ret = kfi_tx_check_slots(chan, count);
 	for (i = 0; i < count && !ret; i++) {
 		ret = kfi_mr_post_reg(&chan->ep->base.pub, mrs[i], KFI_MORE,
 				      kfi_tx_cookie(chan));
@@ -230,7 +238,7 @@ int kfi_channel_post_reg(struct kfi_channel *chan, struct kfid_mr *const *mrs,
 			kfi_channel_fail(chan, ret == -EAGAIN ? -ENOBUFS : ret);
 	}
 	if (unlikely(ret))
-		ret = refused(chan, ret);
+		ret = kfi_tx_post_failed(chan, ret);
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
 	return ret;
 }
@@ -245,12 +253,13 @@ int kfi_channel_post_inv(struct kfi_channel *chan, struct kfid_mr *mr, u64 flags
 	if (!op)
 		return -EINVAL;
 	spin_lock_irqsave(&chan->pool->lock, irq_flags);
-	ret = check_room(chan, 1) ?:
-	      kfi_mr_post_inv(&chan->ep->base.pub, mr, flags, kfi_tx_cookie(chan));
+	ret = kfi_tx_check_slots(chan, 1);
+	if (!ret)
+		ret = kfi_mr_post_inv(&chan->ep->base.pub, mr, flags, kfi_tx_cookie(chan));
 	if (likely(!ret))
 		kfi_tx_posted(chan, flags | KFI_COMPLETION, op);
 	else
-		ret = refused(chan, ret);
+		ret = kfi_tx_post_failed(chan, ret);
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
 	return ret;
 }

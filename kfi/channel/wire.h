@@ -26,7 +26,7 @@ enum kfi_wire_status {
 
 /* The connection data of a request, an acceptance and a rejection. */
 struct kfi_wire_hello {
-	/* These four keep their places in every version. */
+	/* These four keep their offsets in every version. */
 	__le32 magic;
 	u8 version;
 	u8 oldest_version;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * The protocol of channels: credits restored by updates, in both directions at
- * once. Names follow include/kfi_credit.h and kfi/flow.
+ * once. Names follow include/kfi_credit.h and kfi/channel.
  *
- * End 0 draws on a pool, so its window moves between 1 and MOST. End 1 has a
+ * Side 0 draws on a pool, so its window moves between 1 and MOST. Side 1 has a
  * window of OTHER, which is no greater.
  *
  * Defining WITHOUT_RULE takes that rule out.
@@ -11,7 +11,7 @@
 
 mtype = { DATA, NOOP, ECHO, YIELD };
 
-typedef End {
+typedef Side {
 	byte send_grant, send_flight, recv_grant, recv_flight, posted, released;
 	bit noop_sent, echo_owed;
 
@@ -23,16 +23,16 @@ typedef End {
 	bit answer_echo
 };
 
-End ends[2];
+Side sides[2];
 /* By receiver: type, echoed, restored, grant, keep. */
 chan wire[2] = [MOST + 3] of { mtype, bit, byte, byte, byte };
 
 hidden mtype type;
 hidden byte echoed, restored, grant, keep;
 
-#define E		ends[e]
+#define E		sides[e]
 #define SEND_LEFT	(E.send_grant - E.send_flight)
-#define CAN_SEND(i)	(ends[i].send_grant > ends[i].send_flight)
+#define CAN_SEND(i)	(sides[i].send_grant > sides[i].send_flight)
 #define RECV_LEFT	(E.recv_grant - E.recv_flight)
 
 #ifdef WITHOUT_CREDIT_CHECK
@@ -212,12 +212,12 @@ inline shrink(e)
 
 inline set_window(side, size)
 {
-	ends[side].window = size;
-	ends[side].target = size;
-	ends[side].posted = size;
-	ends[side].recv_grant = size;
-	ends[1 - side].send_grant = size;
-	ends[side].queued = size + CONTROL_BUFFERS
+	sides[side].window = size;
+	sides[side].target = size;
+	sides[side].posted = size;
+	sides[side].recv_grant = size;
+	sides[1 - side].send_grant = size;
+	sides[side].queued = size + CONTROL_BUFFERS
 }
 
 inline start()
@@ -250,7 +250,7 @@ inline outside(e)
 	fi
 }
 
-active proctype both_ends()
+active proctype both_sides()
 {
 	explore()
 }

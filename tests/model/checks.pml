@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What both models check. Each defines start(), and for an end:
+ * What both models check. Each defines start(), and for a side:
  *
  *   CAN_SEND(e)  it has a credit
  *   protocol(e)  a step that is sure to be taken some time, if it stays possible
  *   outside(e)   a step that a consumer, a pool or a timer may or may not take
  *
- * An overrun is a message that finds no buffer. A deadlock is an end without a
+ * An overrun is a message that finds no buffer. A deadlock is a side without a
  * credit when the protocol has no step left. An endless exchange is a cycle of
- * protocol steps alone, which never passes the progress label. Besides, no end
+ * protocol steps alone, which never passes the progress label. Besides, no side
  * may find fault with its peer, and cut it off.
  */
 
@@ -17,12 +17,12 @@ hidden byte no_overrun, no_deadlock, no_cut_off;
 /* A message takes its buffer as it is sent, which is the worst case. */
 inline take_buffer(receiver)
 {
-	no_overrun = ends[receiver].queued > 0;
+	no_overrun = sides[receiver].queued > 0;
 	assert(no_overrun);
-	ends[receiver].queued--
+	sides[receiver].queued--
 }
 
-/* An end's checks of its peer, which would hide what a missing rule leads to. */
+/* A side's checks of its peer, which would hide what a missing rule leads to. */
 #ifdef TRUSTING
 #define peer_is_honest(condition) skip
 #else

@@ -3,7 +3,7 @@
  * Credits restored by replies, as include/kfi_credit.h counts them, in both
  * directions at once. Calls are answered in any order.
  *
- * End 0 has up to MOST buffers for its peer's messages, and end 1 up to OTHER,
+ * Side 0 has up to MOST buffers for its peer's messages, and side 1 up to OTHER,
  * which is no greater. With ONE_FOR_ONE that is the grant. Otherwise each reply
  * grants any number that it may, and buffers come and go.
  *
@@ -29,7 +29,7 @@ typedef Window {
 	byte ticket[SLOTS]
 };
 
-typedef End {
+typedef Side {
 	Window send, recv;
 	byte posted, uncovered;
 
@@ -37,16 +37,16 @@ typedef End {
 	byte queued, used
 };
 
-End ends[2];
+Side sides[2];
 /* By receiver: type, slot, grant. */
 chan wire[2] = [2 * MOST + 3] of { mtype, byte, byte };
 
 hidden mtype type;
 hidden byte slot, grant, implied, i;
 
-#define E		ends[e]
+#define E		sides[e]
 #define LEFT(w)		(w.grant > w.in_flight -> w.grant - w.in_flight : 0)
-#define CAN_SEND(i)	(ends[i].send.grant > ends[i].send.in_flight)
+#define CAN_SEND(i)	(sides[i].send.grant > sides[i].send.in_flight)
 #define LIMIT		(e == 0 -> MOST : OTHER)
 #define COST(s)		(s != NOOP)
 
@@ -170,10 +170,10 @@ inline receive(e)
 
 inline set_window(side, size)
 {
-	ends[side].posted = size;
-	ends[side].recv.grant = size;
-	ends[1 - side].send.grant = size;
-	ends[side].queued = size + CONTROL_BUFFERS
+	sides[side].posted = size;
+	sides[side].recv.grant = size;
+	sides[1 - side].send.grant = size;
+	sides[side].queued = size + CONTROL_BUFFERS
 }
 
 inline start()
@@ -206,7 +206,7 @@ inline outside(e)
 	fi
 }
 
-active proctype both_ends()
+active proctype both_sides()
 {
 	explore()
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A channel's life: connecting, being refused, keep-alive, and the end. */
+/* A channel's life: connecting, being refused, keep-alive and shutdown. */
 #include "raw.h"
 
-static const u8 greeting[KFI_CHANNEL_DATA_MAX + 1] = "abcdefghijklmnopqrstuvwxyz012345";
+static const u8 private_data[KFI_CHANNEL_DATA_MAX + 1] = "abcdefghijklmnopqrstuvwxyz012345";
 
-static void expect_greeting(struct kunit *test, const u8 *data, size_t len, size_t wanted)
+static void expect_private_data(struct kunit *test, const u8 *data, size_t len, size_t wanted)
 {
 	KUNIT_ASSERT_EQ(test, len, wanted);
-	KUNIT_EXPECT_MEMEQ(test, data, greeting, len);
+	KUNIT_EXPECT_MEMEQ(test, data, private_data, len);
 	KUNIT_EXPECT_NULL(test, memchr_inv(data + len, 0, KFI_CHANNEL_DATA_MAX - len));
 }
 
@@ -16,7 +16,7 @@ static void expect_peer_data(struct kunit *test, struct end *end, size_t wanted)
 	size_t len;
 	const void *data = kfi_channel_peer_data(end->chan, &len);
 
-	expect_greeting(test, data, len, wanted);
+	expect_private_data(test, data, len, wanted);
 }
 
 static void different_settings_are_agreed(struct kunit *test)
@@ -69,13 +69,13 @@ static void connection_data_keeps_its_length(struct kunit *test)
 	struct pair pair;
 	int i;
 
-	client.data = greeting;
-	server.data = greeting;
+	client.data = private_data;
+	server.data = private_data;
 	for (i = 0; i < ARRAY_SIZE(lengths); i++) {
 		client.data_len = lengths[i][0];
 		server.data_len = lengths[i][1];
 		pair = rig_pair(rig, client, server);
-		expect_greeting(test, rig->request_data, rig->request_len, client.data_len);
+		expect_private_data(test, rig->request_data, rig->request_len, client.data_len);
 		expect_peer_data(test, pair.server, client.data_len);
 		expect_peer_data(test, pair.client, server.data_len);
 	}
@@ -101,7 +101,7 @@ static void rejection_says_why(struct kunit *test)
 	struct rig *rig = rig_open(test);
 	int i;
 
-	rig->offer.data = greeting;
+	rig->offer.data = private_data;
 	for (i = 0; i < ARRAY_SIZE(reasons); i++) {
 		rig->reason = reasons[i];
 		rig->offer.data_len = i;
@@ -171,7 +171,7 @@ static void bad_settings_are_refused(struct kunit *test)
 		{ -E2BIG, { &ops, .window = KFI_CHANNEL_WINDOW_MAX + 1 } },
 		{ -E2BIG, { &ops, .msg_size = KFI_CHANNEL_MSG_MAX + 1 } },
 		{ -E2BIG, { &ops, .tx_depth = U32_MAX } },
-		{ -E2BIG, { &ops, .data = greeting, .data_len = sizeof(greeting) } },
+		{ -E2BIG, { &ops, .data = private_data, .data_len = sizeof(private_data) } },
 		{ -ENOBUFS, { &ops, .pool = pool, .min_window = 6 } },
 		{ -KFI_EBADFLAGS, { &ops, .flags = KFI_MORE } },
 	};

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The credit accounting, rule by rule. Two ends call it directly. */
+/* The credit accounting, rule by rule. Two sides call it directly. */
 #include <kfi_kunit.h>
 #include <kfi_credit.h>
 

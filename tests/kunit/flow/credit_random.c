@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Seeded runs of the credit accounting, checked for what the models in tests/model
- * are checked for. Two ends take random steps. Now and then the consumers pause,
+ * are checked for. Two sides take random steps. Now and then the consumers pause,
  * and the protocol must come to rest with nobody waiting.
  */
 #include <kfi_kunit.h>

@@ -72,7 +72,7 @@ static bool on_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, vo
 	spin_lock(&end->lock);
 	expect(end, end->connected && !end->cause, "a message outside the connection");
 	expect(end, end->trusts || is_next(end, msg), "a message was lost or garbled");
-	end->revoked = msg->invalidated ? msg->key : 0;
+	end->invalidated_key = msg->invalidated ? msg->key : 0;
 	keeps = end->keeps;
 	if (keeps)
 		list_add_tail(&msg->link, &end->kept);

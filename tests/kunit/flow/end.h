@@ -13,7 +13,7 @@ struct end {
 	struct kfi_channel *chan;
 	/* Its messages are all of the greatest length. */
 	bool fills;
-	/* Its peer is no end, so the messages that it gets may hold anything. */
+	/* Its peer is no struct end, so the messages that it gets may hold anything. */
 	bool trusts;
 	/* It answers each message with one, or with a shutdown. */
 	bool replies;
@@ -32,8 +32,8 @@ struct end {
 	bool refused;
 	/* Of the ended callback. */
 	int cause;
-	/* The key that the latest message revoked, or 0. */
-	u64 revoked;
+	/* The key that the latest message invalidated, or 0. */
+	u64 invalidated_key;
 	/* The first promise that the channel broke. */
 	const char *fault;
 };

@@ -28,7 +28,7 @@ static void flood(struct rig *rig, u32 window)
 	end_keep(pair.client, false);
 	end_keep(pair.server, false);
 	rig_exchange(rig, pair, 0);
-	rig_expect_quiet(rig, pair);
+	rig_expect_idle(rig, pair);
 	KUNIT_EXPECT_EQ_MSG(test, rig_rnr_events(rig), 0, "window %u", window);
 	rig_close_pair(pair);
 }
@@ -53,7 +53,7 @@ static void flood_without_credits_fails(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, kfi_channel_wait_connected(end->chan), 0);
 	end_send(end, RAW_RECEIVES + 40);
 	AWAIT(test, end->cause);
-	/* Nothing else ends it before keep-alive does. */
+	/* Nothing else disconnects it before keep-alive does. */
 	KUNIT_EXPECT_NE(test, end->cause, -ETIMEDOUT);
 	if (rig->transport->roce) {
 		KUNIT_EXPECT_EQ(test, end->cause, -ENOBUFS);

@@ -82,7 +82,7 @@ static void crowd_is_served_beside_a_flood_and_a_silent_peer(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pool_status(pool).channels, connections);
 	KUNIT_EXPECT_EQ(test, pool_status(pool).reserved, connections * MINIMUM);
 
-	/* Between them, the two take all that the pool will lend. */
+	/* Between them, the two take all that can be borrowed. */
 	widen(rig, *flood, (buffers - connections * MINIMUM) * 7 / 8 - server.window);
 	end_send(flood->client, ENDLESS);
 	for (i = 1; i < connections - 1; i++) {
@@ -123,7 +123,7 @@ static void dead_peer_holds_its_buffers_until_keepalive(struct kunit *test)
 	AWAIT(test, !pool_status(pool).buffers);
 }
 
-/* Of 42 buffers, two channels reserve 10, and 28 of the rest are lent. */
+/* Of 42 buffers, two channels reserve 10, and 28 of the rest are borrowed. */
 static void busy_window_grows_at_the_cost_of_an_idle_one(struct kunit *test)
 {
 	struct rig *rig = rig_open(test);
@@ -149,7 +149,7 @@ static void two_busy_windows_get_equal_shares(struct kunit *test)
 	widen(rig, second, 16);
 	KUNIT_EXPECT_EQ(test, window(first), 16);
 	KUNIT_EXPECT_EQ(test, window(second), 16);
-	rig_expect_quiet(rig, first);
+	rig_expect_idle(rig, first);
 	KUNIT_EXPECT_EQ(test, rig_rnr_events(rig), 0);
 }
 
@@ -244,7 +244,7 @@ static void sender_is_resumed_when_the_pool_has_grown(struct kunit *test)
 	client.keepalive_ms = NEVER_MS;
 	server.keepalive_ms = NEVER_MS;
 	pair = rig_pair(rig, client, server);
-	rig_expect_quiet(rig, pair);
+	rig_expect_idle(rig, pair);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, kfi_channel_get_buffer(pair.server->chan));
 	end_send(pair.server, 1);
 	AWAIT(test, pair.client->received == 1);

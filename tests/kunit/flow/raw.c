@@ -72,7 +72,7 @@ static int open_endpoint(struct raw *raw, struct kfi_info *info)
 	      kfi_ep_bind(raw->ep, &raw->cq->fid, KFI_TRANSMIT | KFI_RECV) ?:
 	      set_option(raw, KFI_OPT_RNR_RETRY, 0) ?:
 	      set_option(raw, KFI_OPT_LOCAL_REGIONS, 0) ?:
-	      set_option(raw, KFI_OPT_CONNECT_TIMEOUT, PATIENCE_MS) ?:
+	      set_option(raw, KFI_OPT_CONNECT_TIMEOUT, TIMEOUT_MS) ?:
 	      kfi_enable(raw->ep);
 	for (i = 0; i < RAW_RECEIVES && !ret; i++)
 		ret = post_receive(raw, raw->buffers[i]);
@@ -88,7 +88,7 @@ static int await_event(struct raw *raw, u32 wanted, union event *event)
 	u32 type;
 
 	memset(&raw->peer, 0, sizeof(raw->peer));
-	len = kfi_eq_sread(raw->eq, &type, event, sizeof(*event), PATIENCE_MS, 0);
+	len = kfi_eq_sread(raw->eq, &type, event, sizeof(*event), TIMEOUT_MS, 0);
 	if (len == -KFI_EAVAIL) {
 		KUNIT_ASSERT_GT(test, kfi_eq_readerr(raw->eq, &error, 0), 0);
 		if (error.err_data)
@@ -115,7 +115,7 @@ int raw_connect(struct raw *raw, const void *hello, size_t len)
 	ret = await_event(raw, KFI_CONNECTED, &event);
 	if (ret)
 		return ret;
-	/* Cases start with both ends connected. */
+	/* Cases start with both sides connected. */
 	accepted = container_of(kfi_channel_ep(raw->rig->accepted->chan), struct kfi_ep, pub);
 	AWAIT(test, READ_ONCE(accepted->state) >= KFI_EP_CONNECTED);
 	return 0;
@@ -193,7 +193,7 @@ struct header raw_receive(struct raw *raw)
 	struct header header;
 
 	do {
-		KUNIT_ASSERT_EQ(test, kfi_cq_sread(raw->cq, &entry, 1, NULL, PATIENCE_MS), 1);
+		KUNIT_ASSERT_EQ(test, kfi_cq_sread(raw->cq, &entry, 1, NULL, TIMEOUT_MS), 1);
 	} while (!(entry.flags & KFI_RECV));
 	KUNIT_ASSERT_GE(test, entry.len, sizeof(header));
 	memcpy(&header, entry.op_context, sizeof(header));

@@ -67,7 +67,7 @@ static struct end *add_end(struct rig *rig, struct kfi_channel_attr *attr)
 {
 	struct end *end = end_alloc(attr);
 
-	attr->connect_timeout_ms = attr->connect_timeout_ms ?: PATIENCE_MS;
+	attr->connect_timeout_ms = attr->connect_timeout_ms ?: TIMEOUT_MS;
 	mutex_lock(&rig->lock);
 	if (end)
 		list_add(&end->link, &rig->ends);
@@ -240,12 +240,12 @@ static u64 control_sent(struct pair pair)
 	return end_status(pair.client).control_sent + end_status(pair.server).control_sent;
 }
 
-void rig_expect_quiet(struct rig *rig, struct pair pair)
+void rig_expect_idle(struct rig *rig, struct pair pair)
 {
 	u64 before = control_sent(pair);
 
 	msleep(100);
-	/* Each end may have a no-op on its way and a second to send, with their echoes. */
+	/* Each side may have a no-op on its way and a second to send, with their echoes. */
 	KUNIT_EXPECT_LE(rig->test, control_sent(pair) - before, 6);
 }
 

@@ -9,7 +9,7 @@
 #include "domain/domain.h"
 #include "end.h"
 
-#define PATIENCE_MS	SCALED(60000, 20000)
+#define TIMEOUT_MS	SCALED(60000, 20000)
 /* For a deadline or period that must not pass during a test. */
 #define NEVER_MS	3600000
 
@@ -19,7 +19,7 @@
 
 /* Ends the test unless @condition comes true. */
 #define AWAIT(test, condition) do {							\
-	unsigned long __end = jiffies + msecs_to_jiffies(PATIENCE_MS);			\
+	unsigned long __end = jiffies + msecs_to_jiffies(TIMEOUT_MS);			\
 											\
 	while (!(condition)) {								\
 		KUNIT_ASSERT_TRUE_MSG(test, time_before(jiffies, __end),		\
@@ -104,7 +104,7 @@ void rig_close_pair(struct pair pair);
 /* Sends @count messages each way, and waits for them. */
 void rig_exchange(struct rig *rig, struct pair pair, u32 count);
 /* The two send no control messages but those that are due already. */
-void rig_expect_quiet(struct rig *rig, struct pair pair);
+void rig_expect_idle(struct rig *rig, struct pair pair);
 struct kfi_pool_status pool_status(struct kfi_pool *pool);
 
 /* Since the rig was opened. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What a channel's transmit queue carries: buffers, pages, reads, writes and keys. */
+/* What a channel's send queue carries: buffers, pages, reads, writes and keys. */
 #include <linux/bvec.h>
 #include <linux/sizes.h>
 #include "rig.h"
@@ -91,7 +91,7 @@ struct region {
 	struct end *owner;
 };
 
-/* Its operations must have ended first. */
+/* Its operations must have completed first. */
 static void close_region(void *context)
 {
 	struct region *region = context;
@@ -100,7 +100,7 @@ static void close_region(void *context)
 	kfi_close(&region->mr->fid);
 }
 
-/* Returns a per-I/O region that is mapped, and not yet open. */
+/* Returns a fast-registration MR that is mapped, and not yet registered. */
 static struct kfid_mr *map(struct rig *rig, struct end *owner, void *memory, size_t len)
 {
 	struct kunit *test = rig->test;
@@ -271,7 +271,7 @@ static void region_is_written_read_and_revoked(struct kunit *test)
 	send.key = mr->key;
 	KUNIT_ASSERT_EQ(test, kfi_channel_post(pair.client->chan, buf, &send), 0);
 	AWAIT(test, end_has_all(pair.server, pair.client));
-	KUNIT_EXPECT_EQ(test, pair.server->revoked, send.key);
+	KUNIT_EXPECT_EQ(test, pair.server->invalidated_key, send.key);
 	if (!kfi_mr_invalidated(mr, send.key))
 		KUNIT_ASSERT_EQ(test, 0,
 				count(all, kfi_channel_post_inv(pair.server->chan, mr, 0,
@@ -303,7 +303,7 @@ static void registration_waits_for_a_place(struct kunit *test)
 	AWAIT(test, pair.client->resumes);
 	KUNIT_ASSERT_EQ(test, kfi_channel_post_reg(chan, &mr, 1), 0);
 
-	/* The registration asked for no completion, yet its place must come back. */
+	/* The registration is unsignalled, yet its slot must come back. */
 	AWAIT(test, count(all, kfi_channel_post_inv(chan, mr, 0, next_op(all))) != -EAGAIN);
 	await_success(test, all);
 	KUNIT_EXPECT_EQ(test, kfi_mr_unmap(mr), 0);
