@@ -21,6 +21,7 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools clean install install-modules install-tools uninstall deb
 .PHONY: demo selftest check test test-kernels test-latest test-install soak bench coverage lint docs
+.PHONY: compile_commands.json
 
 all: modules tools
 
@@ -30,6 +31,10 @@ modules:
 
 tools:
 	$(MAKE) -C tools/kfi
+
+# Kbuild's own target needs a script that distributions leave out of their headers.
+compile_commands.json: clean
+	bear -- $(MAKE) all
 
 # Not Kbuild's own clean, which needs the kernel headers still to be there.
 clean:

@@ -144,12 +144,16 @@ static int check_enabled(struct kfi_ep_priv *ep)
 ssize_t kfi_cancel(kfid_t fid, void *context)
 {
 	struct kfi_ep_priv *ep = fid_to_ep(fid);
+	int ret;
 
 	if (!fid)
 		return -EINVAL;
 	if (!kfi_is_endpoint(fid) || !ep->ops->cancel)
 		return -KFI_ENOSYS;
-	return check_enabled(ep) ?: ep->ops->cancel(&ep->base, context);
+	ret = check_enabled(ep);
+	if (ret)
+		return ret;
+	return ep->ops->cancel(&ep->base, context);
 }
 EXPORT_SYMBOL(kfi_cancel);
 

@@ -171,7 +171,9 @@ static int take_addresses(struct search *search, const struct kfi_provider *prov
 	wanted->wildcard = !datagrams && (source || wanted->src.ss_family) &&
 			   kfi_addr_is_any(&wanted->src) && !wanted->dest.ss_family;
 	ret = take_family(wanted, wanted->src.ss_family);
-	return ret ?: take_family(wanted, wanted->dest.ss_family);
+	if (ret)
+		return ret;
+	return take_family(wanted, wanted->dest.ss_family);
 }
 
 static bool address_suits(const struct search *search,
@@ -282,9 +284,11 @@ static int add_result(struct search *search, struct kfi_source *source)
 	if ((!search->fabric->prov_name && device->ep_type != search->type) ||
 	    (search->wanted.wildcard && is_listed(search, device)))
 		return 0;
-	unmet = fit_names(search, device) ?:
-		kfi_match_hints(device, search->hints, &search->attrs) ?:
-		fit_open_objects(search, device, &fabric, &domain);
+	unmet = fit_names(search, device);
+	if (!unmet)
+		unmet = kfi_match_hints(device, search->hints, &search->attrs);
+	if (!unmet)
+		unmet = fit_open_objects(search, device, &fabric, &domain);
 	if (unmet) {
 		pr_debug("getinfo: %s cannot meet the hint %s\n", device->name,
 			 unmet);
@@ -324,7 +328,8 @@ static int add_devices(struct search *search, struct kfi_provider *provider)
 
 	ret = list_sources(search, provider, &sources);
 	list_for_each_entry(source, &sources, link)
-		ret = ret ?: add_result(search, source);
+		if (!ret)
+			ret = add_result(search, source);
 	kfi_free_sources(&sources);
 	return ret;
 }

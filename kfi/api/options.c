@@ -27,7 +27,8 @@ static struct kfi_option find_connection_option(struct kfi_ep_priv *ep, int name
 	case KFI_OPT_RESERVED_PORT:
 		return (struct kfi_option){ &options->reserved_port, 0, 1, KFI_EP_ENABLED };
 	case KFI_OPT_LOCAL_REGIONS:
-		return (struct kfi_option){ &options->internal_mrs, 0, MAX_INTERNAL_MRS, KFI_EP_NEW };
+		return (struct kfi_option){ &options->internal_mrs, 0, MAX_INTERNAL_MRS,
+					    KFI_EP_NEW };
 	case KFI_OPT_LOCAL_REGION_PAGES:
 		return (struct kfi_option){ &options->internal_mr_pages, 1, limits->mr_pages,
 					    KFI_EP_NEW };

@@ -5,10 +5,9 @@
 /* Flags that mean nothing for a read. */
 #define WRITE_ONLY_FLAGS (KFI_INJECT | KFI_REMOTE_CQ_DATA)
 
-static __always_inline ssize_t rma(struct kfid_ep *ep, u64 kind,
-				   struct kfi_buf buf, kfi_addr_t peer,
-				   u64 addr, u64 key, u64 data, void *context,
-				   u64 flags)
+static __always_inline ssize_t post_rma(struct kfid_ep *ep, u64 kind, struct kfi_buf buf,
+					kfi_addr_t peer, u64 addr, u64 key, u64 data, void *context,
+					u64 flags)
 {
 	struct kfi_xfer xfer = {
 		.op = { context, KFI_RMA | kind },
@@ -22,18 +21,17 @@ static __always_inline ssize_t rma(struct kfid_ep *ep, u64 kind,
 	return kfi_transmit(ep, &xfer, flags);
 }
 
-static ssize_t rma_read(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer,
-			u64 addr, u64 key, void *context)
+static ssize_t rma_read(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer, u64 addr, u64 key,
+			void *context)
 {
-	return rma(ep, KFI_READ, buf, peer, addr, key, 0, context,
-		   kfi_tx_defaults(ep) & ~WRITE_ONLY_FLAGS);
+	return post_rma(ep, KFI_READ, buf, peer, addr, key, 0, context,
+			kfi_tx_defaults(ep) & ~WRITE_ONLY_FLAGS);
 }
 
-static ssize_t rma_write(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer,
-			 u64 addr, u64 key, void *context)
+static ssize_t rma_write(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer, u64 addr, u64 key,
+			 void *context)
 {
-	return rma(ep, KFI_WRITE, buf, peer, addr, key, 0, context,
-		   kfi_tx_defaults(ep));
+	return post_rma(ep, KFI_WRITE, buf, peer, addr, key, 0, context, kfi_tx_defaults(ep));
 }
 
 /* A tag, in place of the key, names one receive and so one range. */
@@ -84,42 +82,35 @@ static ssize_t rma_msg(struct kfid_ep *ep, u64 kind, const struct kfi_msg_rma *m
 	return kfi_transmit(ep, &xfer, flags);
 }
 
-ssize_t kfi_read(struct kfid_ep *ep, void *buf, size_t len, void *desc,
-		 kfi_addr_t peer, u64 addr, u64 key, void *context)
+ssize_t kfi_read(struct kfid_ep *ep, void *buf, size_t len, void *desc, kfi_addr_t peer, u64 addr,
+		 u64 key, void *context)
 {
 	return rma_read(ep, kfi_flat(buf, len, desc), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_read);
 
-ssize_t kfi_readv(struct kfid_ep *ep, const struct kvec *iov, void **desc,
-		  size_t count, kfi_addr_t peer, u64 addr, u64 key,
-		  void *context)
+ssize_t kfi_readv(struct kfid_ep *ep, const struct kvec *iov, void **desc, size_t count,
+		  kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma_read(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, addr,
-			key, context);
+	return rma_read(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_readv);
 
-ssize_t kfi_readbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
-		   size_t count, kfi_addr_t peer, u64 addr, u64 key,
-		   void *context)
+ssize_t kfi_readbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc, size_t count,
+		   kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma_read(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, addr,
-			key, context);
+	return rma_read(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_readbv);
 
-ssize_t kfi_readsgl(struct kfid_ep *ep, const struct scatterlist *sgl,
-		    void **desc, size_t count, kfi_addr_t peer, u64 addr,
-		    u64 key, void *context)
+ssize_t kfi_readsgl(struct kfid_ep *ep, const struct scatterlist *sgl, void **desc, size_t count,
+		    kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma_read(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, addr,
-			key, context);
+	return rma_read(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_readsgl);
 
-ssize_t kfi_readmsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg,
-		    u64 flags)
+ssize_t kfi_readmsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg, u64 flags)
 {
 	if (flags & WRITE_ONLY_FLAGS)
 		return kfi_refuse(ep, -KFI_EBADFLAGS);
@@ -127,68 +118,60 @@ ssize_t kfi_readmsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg,
 }
 EXPORT_SYMBOL(kfi_readmsg);
 
-ssize_t kfi_write(struct kfid_ep *ep, const void *buf, size_t len, void *desc,
-		  kfi_addr_t peer, u64 addr, u64 key, void *context)
+ssize_t kfi_write(struct kfid_ep *ep, const void *buf, size_t len, void *desc, kfi_addr_t peer,
+		  u64 addr, u64 key, void *context)
 {
 	return rma_write(ep, kfi_flat(buf, len, desc), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_write);
 
-ssize_t kfi_writev(struct kfid_ep *ep, const struct kvec *iov, void **desc,
-		   size_t count, kfi_addr_t peer, u64 addr, u64 key,
-		   void *context)
+ssize_t kfi_writev(struct kfid_ep *ep, const struct kvec *iov, void **desc, size_t count,
+		   kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma_write(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, addr,
-			 key, context);
+	return rma_write(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_writev);
 
-ssize_t kfi_writebv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
-		    size_t count, kfi_addr_t peer, u64 addr, u64 key,
-		    void *context)
+ssize_t kfi_writebv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc, size_t count,
+		    kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma_write(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, addr,
-			 key, context);
+	return rma_write(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_writebv);
 
-ssize_t kfi_writesgl(struct kfid_ep *ep, const struct scatterlist *sgl,
-		     void **desc, size_t count, kfi_addr_t peer, u64 addr,
-		     u64 key, void *context)
+ssize_t kfi_writesgl(struct kfid_ep *ep, const struct scatterlist *sgl, void **desc, size_t count,
+		     kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma_write(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, addr,
-			 key, context);
+	return rma_write(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_writesgl);
 
-ssize_t kfi_writemsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg,
-		     u64 flags)
+ssize_t kfi_writemsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg, u64 flags)
 {
 	return rma_msg(ep, KFI_WRITE, msg, flags);
 }
 EXPORT_SYMBOL(kfi_writemsg);
 
-ssize_t kfi_writedata(struct kfid_ep *ep, const void *buf, size_t len,
-		      void *desc, u64 data, kfi_addr_t peer, u64 addr, u64 key,
-		      void *context)
+ssize_t kfi_writedata(struct kfid_ep *ep, const void *buf, size_t len, void *desc, u64 data,
+		      kfi_addr_t peer, u64 addr, u64 key, void *context)
 {
-	return rma(ep, KFI_WRITE, kfi_flat(buf, len, desc), peer, addr, key,
-		   data, context, kfi_tx_defaults(ep) | KFI_REMOTE_CQ_DATA);
+	return post_rma(ep, KFI_WRITE, kfi_flat(buf, len, desc), peer, addr, key, data, context,
+			kfi_tx_defaults(ep) | KFI_REMOTE_CQ_DATA);
 }
 EXPORT_SYMBOL(kfi_writedata);
 
-ssize_t kfi_inject_write(struct kfid_ep *ep, const void *buf, size_t len,
-			 kfi_addr_t peer, u64 addr, u64 key)
+ssize_t kfi_inject_write(struct kfid_ep *ep, const void *buf, size_t len, kfi_addr_t peer, u64 addr,
+			 u64 key)
 {
-	return rma(ep, KFI_WRITE | KFI_OP_NO_COMPLETION, kfi_flat(buf, len, NULL), peer,
-		   addr, key, 0, NULL, KFI_INJECT);
+	return post_rma(ep, KFI_WRITE | KFI_OP_NO_COMPLETION, kfi_flat(buf, len, NULL), peer, addr,
+			key, 0, NULL, KFI_INJECT);
 }
 EXPORT_SYMBOL(kfi_inject_write);
 
-ssize_t kfi_inject_writedata(struct kfid_ep *ep, const void *buf, size_t len,
-			     u64 data, kfi_addr_t peer, u64 addr, u64 key)
+ssize_t kfi_inject_writedata(struct kfid_ep *ep, const void *buf, size_t len, u64 data,
+			     kfi_addr_t peer, u64 addr, u64 key)
 {
-	return rma(ep, KFI_WRITE | KFI_OP_NO_COMPLETION, kfi_flat(buf, len, NULL), peer,
-		   addr, key, data, NULL, KFI_INJECT | KFI_REMOTE_CQ_DATA);
+	return post_rma(ep, KFI_WRITE | KFI_OP_NO_COMPLETION, kfi_flat(buf, len, NULL), peer, addr,
+			key, data, NULL, KFI_INJECT | KFI_REMOTE_CQ_DATA);
 }
 EXPORT_SYMBOL(kfi_inject_writedata);

@@ -10,9 +10,8 @@ static ssize_t refuse_tags(struct kfid_ep *ep)
 	return kfi_refuse(ep, device_has_tags ? -EOPNOTSUPP : -KFI_ENOSYS);
 }
 
-static ssize_t send_as(struct kfid_ep *ep, u64 kind, struct kfi_buf buf,
-		       u64 data, kfi_addr_t peer, u64 tag, void *context,
-		       u64 flags)
+static ssize_t send_as(struct kfid_ep *ep, u64 kind, struct kfi_buf buf, u64 data, kfi_addr_t peer,
+		       u64 tag, void *context, u64 flags)
 {
 	struct kfi_xfer xfer = {
 		.op = { context, KFI_TAGGED | KFI_SEND | kind },
@@ -27,15 +26,14 @@ static ssize_t send_as(struct kfid_ep *ep, u64 kind, struct kfi_buf buf,
 	return kfi_transmit(ep, &xfer, flags);
 }
 
-static ssize_t send(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer,
-		    u64 tag, void *context)
+static ssize_t post_tsend(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer, u64 tag,
+			  void *context)
 {
 	return send_as(ep, 0, buf, 0, peer, tag, context, kfi_tx_defaults(ep));
 }
 
-static ssize_t receive_as(struct kfid_ep *ep, struct kfi_buf buf,
-			  kfi_addr_t peer, u64 tag, u64 ignore, void *context,
-			  u64 flags)
+static ssize_t receive_as(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer, u64 tag,
+			  u64 ignore, void *context, u64 flags)
 {
 	struct kfi_xfer xfer = {
 		.op = { context, KFI_TAGGED },
@@ -53,118 +51,103 @@ static ssize_t receive_as(struct kfid_ep *ep, struct kfi_buf buf,
 }
 
 /* As a default, KFI_MULTI_RECV is meant for untagged receives. */
-static ssize_t receive(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer,
-		       u64 tag, u64 ignore, void *context)
+static ssize_t post_trecv(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer, u64 tag,
+			  u64 ignore, void *context)
 {
 	u64 flags = kfi_rx_defaults(ep) & ~KFI_MULTI_RECV;
 
 	return receive_as(ep, buf, peer, tag, ignore, context, flags);
 }
 
-ssize_t kfi_tsend(struct kfid_ep *ep, const void *buf, size_t len, void *desc,
-		  kfi_addr_t peer, u64 tag, void *context)
+ssize_t kfi_tsend(struct kfid_ep *ep, const void *buf, size_t len, void *desc, kfi_addr_t peer,
+		  u64 tag, void *context)
 {
-	return send(ep, kfi_flat(buf, len, desc), peer, tag, context);
+	return post_tsend(ep, kfi_flat(buf, len, desc), peer, tag, context);
 }
 EXPORT_SYMBOL(kfi_tsend);
 
-ssize_t kfi_tsendv(struct kfid_ep *ep, const struct kvec *iov, void **desc,
-		   size_t count, kfi_addr_t peer, u64 tag, void *context)
+ssize_t kfi_tsendv(struct kfid_ep *ep, const struct kvec *iov, void **desc, size_t count,
+		   kfi_addr_t peer, u64 tag, void *context)
 {
-	return send(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, tag,
-		    context);
+	return post_tsend(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, tag, context);
 }
 EXPORT_SYMBOL(kfi_tsendv);
 
-ssize_t kfi_tsendbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
-		    size_t count, kfi_addr_t peer, u64 tag, void *context)
+ssize_t kfi_tsendbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc, size_t count,
+		    kfi_addr_t peer, u64 tag, void *context)
 {
-	return send(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, tag,
-		    context);
+	return post_tsend(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, tag, context);
 }
 EXPORT_SYMBOL(kfi_tsendbv);
 
-ssize_t kfi_tsendsgl(struct kfid_ep *ep, const struct scatterlist *sgl,
-		     void **desc, size_t count, kfi_addr_t peer, u64 tag,
-		     void *context)
+ssize_t kfi_tsendsgl(struct kfid_ep *ep, const struct scatterlist *sgl, void **desc, size_t count,
+		     kfi_addr_t peer, u64 tag, void *context)
 {
-	return send(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, tag,
-		    context);
+	return post_tsend(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, tag, context);
 }
 EXPORT_SYMBOL(kfi_tsendsgl);
 
-ssize_t kfi_tsendmsg(struct kfid_ep *ep, const struct kfi_msg_tagged *msg,
-		     u64 flags)
+ssize_t kfi_tsendmsg(struct kfid_ep *ep, const struct kfi_msg_tagged *msg, u64 flags)
 {
-	return send_as(ep, 0, kfi_msg_buf(msg), msg->data, msg->addr, msg->tag,
-		       msg->context, flags);
+	return send_as(ep, 0, kfi_msg_buf(msg), msg->data, msg->addr, msg->tag, msg->context,
+		       flags);
 }
 EXPORT_SYMBOL(kfi_tsendmsg);
 
-ssize_t kfi_tsenddata(struct kfid_ep *ep, const void *buf, size_t len,
-		      void *desc, u64 data, kfi_addr_t peer, u64 tag,
-		      void *context)
+ssize_t kfi_tsenddata(struct kfid_ep *ep, const void *buf, size_t len, void *desc, u64 data,
+		      kfi_addr_t peer, u64 tag, void *context)
 {
-	return send_as(ep, 0, kfi_flat(buf, len, desc), data, peer, tag,
-		       context, kfi_tx_defaults(ep) | KFI_REMOTE_CQ_DATA);
+	return send_as(ep, 0, kfi_flat(buf, len, desc), data, peer, tag, context,
+		       kfi_tx_defaults(ep) | KFI_REMOTE_CQ_DATA);
 }
 EXPORT_SYMBOL(kfi_tsenddata);
 
-ssize_t kfi_tinject(struct kfid_ep *ep, const void *buf, size_t len,
-		    kfi_addr_t peer, u64 tag)
+ssize_t kfi_tinject(struct kfid_ep *ep, const void *buf, size_t len, kfi_addr_t peer, u64 tag)
 {
-	return send_as(ep, KFI_OP_NO_COMPLETION, kfi_flat(buf, len, NULL), 0, peer, tag,
-		       NULL, KFI_INJECT);
+	return send_as(ep, KFI_OP_NO_COMPLETION, kfi_flat(buf, len, NULL), 0, peer, tag, NULL,
+		       KFI_INJECT);
 }
 EXPORT_SYMBOL(kfi_tinject);
 
-ssize_t kfi_tinjectdata(struct kfid_ep *ep, const void *buf, size_t len,
-			u64 data, kfi_addr_t peer, u64 tag)
+ssize_t kfi_tinjectdata(struct kfid_ep *ep, const void *buf, size_t len, u64 data, kfi_addr_t peer,
+			u64 tag)
 {
-	return send_as(ep, KFI_OP_NO_COMPLETION, kfi_flat(buf, len, NULL), data, peer,
-		       tag, NULL, KFI_INJECT | KFI_REMOTE_CQ_DATA);
+	return send_as(ep, KFI_OP_NO_COMPLETION, kfi_flat(buf, len, NULL), data, peer, tag, NULL,
+		       KFI_INJECT | KFI_REMOTE_CQ_DATA);
 }
 EXPORT_SYMBOL(kfi_tinjectdata);
 
-ssize_t kfi_trecv(struct kfid_ep *ep, void *buf, size_t len, void *desc,
-		  kfi_addr_t peer, u64 tag, u64 ignore, void *context)
+ssize_t kfi_trecv(struct kfid_ep *ep, void *buf, size_t len, void *desc, kfi_addr_t peer, u64 tag,
+		  u64 ignore, void *context)
 {
-	return receive(ep, kfi_flat(buf, len, desc), peer, tag, ignore,
-		       context);
+	return post_trecv(ep, kfi_flat(buf, len, desc), peer, tag, ignore, context);
 }
 EXPORT_SYMBOL(kfi_trecv);
 
-ssize_t kfi_trecvv(struct kfid_ep *ep, const struct kvec *iov, void **desc,
-		   size_t count, kfi_addr_t peer, u64 tag, u64 ignore,
-		   void *context)
+ssize_t kfi_trecvv(struct kfid_ep *ep, const struct kvec *iov, void **desc, size_t count,
+		   kfi_addr_t peer, u64 tag, u64 ignore, void *context)
 {
-	return receive(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, tag,
-		       ignore, context);
+	return post_trecv(ep, kfi_vector(KFI_KVEC, iov, desc, count), peer, tag, ignore, context);
 }
 EXPORT_SYMBOL(kfi_trecvv);
 
-ssize_t kfi_trecvbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc,
-		    size_t count, kfi_addr_t peer, u64 tag, u64 ignore,
-		    void *context)
+ssize_t kfi_trecvbv(struct kfid_ep *ep, const struct bio_vec *biov, void **desc, size_t count,
+		    kfi_addr_t peer, u64 tag, u64 ignore, void *context)
 {
-	return receive(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, tag,
-		       ignore, context);
+	return post_trecv(ep, kfi_vector(KFI_BVEC, biov, desc, count), peer, tag, ignore, context);
 }
 EXPORT_SYMBOL(kfi_trecvbv);
 
-ssize_t kfi_trecvsgl(struct kfid_ep *ep, const struct scatterlist *sgl,
-		     void **desc, size_t count, kfi_addr_t peer, u64 tag,
-		     u64 ignore, void *context)
+ssize_t kfi_trecvsgl(struct kfid_ep *ep, const struct scatterlist *sgl, void **desc, size_t count,
+		     kfi_addr_t peer, u64 tag, u64 ignore, void *context)
 {
-	return receive(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, tag,
-		       ignore, context);
+	return post_trecv(ep, kfi_vector(KFI_SGL, sgl, desc, count), peer, tag, ignore, context);
 }
 EXPORT_SYMBOL(kfi_trecvsgl);
 
-ssize_t kfi_trecvmsg(struct kfid_ep *ep, const struct kfi_msg_tagged *msg,
-		     u64 flags)
+ssize_t kfi_trecvmsg(struct kfid_ep *ep, const struct kfi_msg_tagged *msg, u64 flags)
 {
-	return receive_as(ep, kfi_msg_buf(msg), msg->addr, msg->tag,
-			  msg->ignore, msg->context, flags);
+	return receive_as(ep, kfi_msg_buf(msg), msg->addr, msg->tag, msg->ignore, msg->context,
+			  flags);
 }
 EXPORT_SYMBOL(kfi_trecvmsg);

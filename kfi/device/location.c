@@ -117,7 +117,7 @@ static struct pci_dev *function_behind(struct net_device *netdev, int *node)
 }
 
 void kfi_locate_nic(struct kfi_location *location, struct kfi_device *device,
-		      struct net_device *netdev)
+		    struct net_device *netdev)
 {
 	struct pci_dev *pdev = NULL;
 

@@ -23,7 +23,7 @@ bool kfi_is_online_node(int node);
 /* These two may sleep. @near and @netdev may be NULL. */
 void kfi_locate_peer(struct kfi_location *location, const struct kfi_affinity *near);
 void kfi_locate_nic(struct kfi_location *location, struct kfi_device *device,
-		      struct net_device *netdev);
+		    struct net_device *netdev);
 
 struct kfi_rank kfi_rank_of(struct kfi_device *device, const struct kfi_location *nic,
 			    const struct kfi_location *peer);

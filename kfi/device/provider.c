@@ -50,9 +50,12 @@ static bool is_registered(const char *name, bool exactly)
 {
 	bool found;
 
+	/* Waits for a layer that has registered its providers, and not yet their devices. */
+	mutex_lock(&kfi_notifier_lock);
 	mutex_lock(&kfi_registry_lock);
 	found = find_provider(name, exactly);
 	mutex_unlock(&kfi_registry_lock);
+	mutex_unlock(&kfi_notifier_lock);
 	return found;
 }
 

@@ -183,7 +183,7 @@ void kfi_keep_usable(struct list_head *sources)
 }
 
 /*
- * Settles where a connection to @dest leaves from. The domain has fixed the
+ * Chooses where a connection to @dest leaves from. The domain has fixed the
  * NIC, so an open choice falls on one of that NIC's addresses.
  */
 int kfi_choose_source(struct kfi_domain *domain,

@@ -83,7 +83,8 @@ int kfi_av_bind(struct kfid_av *av_fid, struct kfid *fid, u64 flags)
 }
 EXPORT_SYMBOL(kfi_av_bind);
 
-static int add_entry(struct kfi_av_priv *av, const struct sockaddr_storage *addr, kfi_addr_t *handlep)
+static int add_entry(struct kfi_av_priv *av, const struct sockaddr_storage *addr,
+		     kfi_addr_t *handlep)
 {
 	u32 handle;
 	int ret;
@@ -165,7 +166,8 @@ static int parse_peer(struct kfi_av_priv *av, const char *node, const char *serv
 	u16 number;
 	int port;
 
-	if (!node || (ops->parse_node ? ops->parse_node(node, addr) : kfi_parse_addr(node, 0, addr)))
+	if (!node ||
+	    (ops->parse_node ? ops->parse_node(node, addr) : kfi_parse_addr(node, 0, addr)))
 		return -EINVAL;
 	if (!service)
 		return 0;

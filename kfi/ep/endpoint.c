@@ -137,7 +137,8 @@ int kfi_ep_publish(struct kfi_ep_priv *ep, struct kfid_ep **epp)
 	int ret = -ENODEV;
 
 	if (!kfi_ep_device_gone(ep))
-		ret = xa_alloc_cyclic(&kfi_endpoints, &ep->id, ep, LISTED_IDS, &next_id, GFP_KERNEL);
+		ret = xa_alloc_cyclic(&kfi_endpoints, &ep->id, ep, LISTED_IDS, &next_id,
+				      GFP_KERNEL);
 	kfi_unlock_noio(&kfi_registry_lock, noio);
 	if (ret < 0) {
 		ep->id = 0;
@@ -199,7 +200,9 @@ int kfi_endpoint(struct kfid_domain *domain, const struct kfi_info *info, struct
 	if (!domain || !info || !epp)
 		return -EINVAL;
 	ret = kfi_ep_create(to_kfi_domain(domain), info, KFI_CLASS_EP, &attrs, &ep, context);
-	return ret ?: kfi_ep_publish(ep, epp);
+	if (ret)
+		return ret;
+	return kfi_ep_publish(ep, epp);
 }
 EXPORT_SYMBOL(kfi_endpoint);
 
@@ -231,8 +234,9 @@ static int prepare_queues(struct kfi_ep_priv *ep)
 		return ret;
 	if (ep->base.srx)
 		return kfi_srx_join(ep);
-	return reserve_entries(&ep->rx, (ep->rx.selective ? ep->base.rx.size : 0) + unsolicited,
-			       fatal && !unsolicited);
+	if (!ep->rx.selective && !unsolicited)
+		return 0;
+	return reserve_entries(&ep->rx, ep->base.rx.size + unsolicited, fatal && !unsolicited);
 }
 
 static int check_bindings(struct kfi_ep_priv *ep, struct kfi_eq *domain_eq)

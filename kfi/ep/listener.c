@@ -87,8 +87,6 @@ static int bind_listener(struct kfi_pep_priv *pep)
 	int ret;
 
 	lockdep_assert_held(&pep->mutex);
-	if (!kfi_address_allowed(&base->local))
-		return -EADDRNOTAVAIL;
 	/* No report can come before the listen operation. */
 	pep->lost_err = 0;
 	ret = pep_ops(pep)->listen(base);
@@ -244,6 +242,9 @@ static int start_listening(struct kfi_pep_priv *pep)
 		return -KFI_ENOEQ;
 	if (!pep->base.local.ss_family)
 		pep->base.local.ss_family = AF_INET;
+	/* Not checked on a rebind: each request is, and the address may be allowed again. */
+	if (!kfi_address_allowed(&pep->base.local))
+		return -EADDRNOTAVAIL;
 	return bind_listener(pep);
 }
 

@@ -93,7 +93,8 @@ static int check_receive(struct kfi_ep_priv *ep, struct kfi_xfer *xfer, u64 flag
 }
 
 static __always_inline int post_to_provider(struct kfi_ep_priv *ep, struct kfi_queue_priv *queue,
-					    typeof(ep->ops->transmit) op, struct kfi_xfer *xfer,
+					    int (*op)(struct kfi_ep *, const struct kfi_xfer *),
+					    struct kfi_xfer *xfer,
 					    struct kfi_cq_reservation *reservation)
 {
 	int ret = -EAGAIN;

@@ -65,7 +65,11 @@ static int check_scalable(struct kfid_ep *sep)
 
 int kfi_scalable_ep_bind(struct kfid_ep *sep, struct kfid *fid, u64 flags)
 {
-	return check_scalable(sep) ?: kfi_ep_bind(sep, fid, flags);
+	int ret = check_scalable(sep);
+
+	if (ret)
+		return ret;
+	return kfi_ep_bind(sep, fid, flags);
 }
 EXPORT_SYMBOL(kfi_scalable_ep_bind);
 
@@ -148,6 +152,7 @@ void kfi_contexts_close(struct kfi_ep_priv *ep)
 	struct kfi_ep *base = &ep->base;
 
 	if (base->parent)
-		ida_free(&set_of(kfi_ep_priv(base->parent), base->pub.fid.fclass)->open, base->index);
+		ida_free(&set_of(kfi_ep_priv(base->parent), base->pub.fid.fclass)->open,
+			 base->index);
 	kfree(ep->contexts);
 }

@@ -45,7 +45,8 @@ int __kfi_buf_measure(struct kfi_buf *buf, const struct kfi_device *device)
 	return 0;
 }
 
-static __always_inline void locate_in_pages(struct kfi_piece *piece, struct page *page, size_t offset)
+static __always_inline void locate_in_pages(struct kfi_piece *piece, struct page *page,
+					    size_t offset)
 {
 	piece->page = pfn_to_page(page_to_pfn(page) + (offset >> PAGE_SHIFT));
 	piece->offset = offset_in_page(offset);
@@ -129,8 +130,8 @@ int kfi_buf_inspect(const struct kfi_buf *buf, size_t skip, struct kfi_buf_layou
 	while ((ret = next_piece(&iter, &piece)) > 0) {
 		if (!layout)
 			continue;
-		layout->runs += !layout->pieces++ ||
-				(piece_start(&piece) != end && (piece.offset || !PAGE_ALIGNED(end)));
+		layout->runs += !layout->pieces++ || (piece_start(&piece) != end &&
+						      (piece.offset || !PAGE_ALIGNED(end)));
 		layout->pages += PFN_UP(piece.offset + piece.len);
 		end = piece_start(&piece) + piece.len;
 	}

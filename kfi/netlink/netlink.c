@@ -45,7 +45,8 @@ static int report_on_nics(struct kfi_report *report, struct netlink_callback *cb
 	int err;
 
 	err = named ? kfi_affinity_parse(&peer, nla_data(named)) : 0;
-	err = err ?: kfi_nics_collect(net, &nics);
+	if (!err)
+		err = kfi_nics_collect(net, &nics);
 	if (err)
 		goto free_nics;
 
@@ -155,7 +156,8 @@ static int put_allowed(struct sk_buff *skb)
 		return -ENOMEM;
 	kfi_allowed_copy(list);
 	for (unsigned int i = 0; i < list->count && !err; i++)
-		err = nla_put_string(skb, KFI_A_ALLOWED, kfi_prefix_format(&list->entries[i], text));
+		err = nla_put_string(skb, KFI_A_ALLOWED,
+				     kfi_prefix_format(&list->entries[i], text));
 	kfree(list);
 	return err;
 }

@@ -192,7 +192,8 @@ void kfi_report_hw_counters(struct kfi_report *report, struct list_head *nics)
 		if (READ_ONCE(nic->device->gone))
 			continue;
 		for (int i = 0; names && names[i]; i++)
-			report_hw_counter(&sink, 1, names[i], atomic64_read(&nic->device->counters[i]));
+			report_hw_counter(&sink, 1, names[i],
+					  atomic64_read(&nic->device->counters[i]));
 		/* A driver's failure must not hide the others' counters. */
 		if (provider->ops->hw_counters)
 			provider->ops->hw_counters(nic->device, report_hw_counter, &sink);

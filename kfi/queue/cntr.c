@@ -66,7 +66,7 @@ int kfi_cntr_close(struct kfi_cntr *cntr)
 	return 0;
 }
 
-/* The news is taken first, so that a change in between is news again. */
+/* Marks the change as seen first, so that one in between is signalled again. */
 static u64 look_at(struct kfi_cntr *cntr, atomic64_t *count)
 {
 	cntr_ready(&cntr->wakeup, true);
@@ -85,7 +85,7 @@ u64 kfi_cntr_readerr(struct kfid_cntr *cntr)
 }
 EXPORT_SYMBOL(kfi_cntr_readerr);
 
-static int announce(struct kfi_cntr *cntr)
+static int cntr_signal(struct kfi_cntr *cntr)
 {
 	atomic_set_release(&cntr->changed, 1);
 	kfi_wakeup_later(&cntr->wakeup);
@@ -95,28 +95,28 @@ static int announce(struct kfi_cntr *cntr)
 int kfi_cntr_add(struct kfid_cntr *cntr, u64 value)
 {
 	atomic64_fetch_add_release(value, &to_cntr(cntr)->value);
-	return announce(to_cntr(cntr));
+	return cntr_signal(to_cntr(cntr));
 }
 EXPORT_SYMBOL(kfi_cntr_add);
 
 int kfi_cntr_adderr(struct kfid_cntr *cntr, u64 value)
 {
 	atomic64_fetch_add_release(value, &to_cntr(cntr)->errors);
-	return announce(to_cntr(cntr));
+	return cntr_signal(to_cntr(cntr));
 }
 EXPORT_SYMBOL(kfi_cntr_adderr);
 
 int kfi_cntr_set(struct kfid_cntr *cntr, u64 value)
 {
 	atomic64_set(&to_cntr(cntr)->value, value);
-	return announce(to_cntr(cntr));
+	return cntr_signal(to_cntr(cntr));
 }
 EXPORT_SYMBOL(kfi_cntr_set);
 
 int kfi_cntr_seterr(struct kfid_cntr *cntr, u64 value)
 {
 	atomic64_set(&to_cntr(cntr)->errors, value);
-	return announce(to_cntr(cntr));
+	return cntr_signal(to_cntr(cntr));
 }
 EXPORT_SYMBOL(kfi_cntr_seterr);
 

@@ -54,7 +54,7 @@ void kfi_event_free(struct kfi_event *event)
 	kfree(event);
 }
 
-static int enqueue(struct kfi_eq *eq, struct kfi_event *event, size_t limit)
+static int eq_enqueue(struct kfi_eq *eq, struct kfi_event *event, size_t limit)
 {
 	unsigned long irq_flags;
 	bool full;
@@ -78,13 +78,13 @@ static int enqueue(struct kfi_eq *eq, struct kfi_event *event, size_t limit)
 /* For events that must not be lost, of which each object has only a few. */
 void kfi_eq_push(struct kfi_eq *eq, struct kfi_event *event)
 {
-	enqueue(eq, event, SIZE_MAX);
+	eq_enqueue(eq, event, SIZE_MAX);
 }
 
 /* For events without such a bound. Frees @event if the queue is full. */
 int kfi_eq_offer(struct kfi_eq *eq, struct kfi_event *event)
 {
-	return enqueue(eq, event, eq->size);
+	return eq_enqueue(eq, event, eq->size);
 }
 
 void kfi_eq_offer_error(struct kfi_eq *eq, struct kfid *fid, int err,
@@ -100,7 +100,7 @@ void kfi_eq_offer_error(struct kfi_eq *eq, struct kfid *fid, int err,
 	kfi_eq_offer(eq, event);
 }
 
-static void dequeue(struct kfi_eq *eq, struct kfi_event *event)
+static void eq_dequeue(struct kfi_eq *eq, struct kfi_event *event)
 {
 	lockdep_assert_held(&eq->lock);
 	list_del(&event->link);
@@ -118,7 +118,7 @@ void kfi_eq_forget(struct kfi_eq *eq, struct kfid *fid)
 	spin_lock_irq(&eq->lock);
 	list_for_each_entry_safe(event, next, &eq->events, link)
 		if (event->fid == fid)
-			dequeue(eq, event);
+			eq_dequeue(eq, event);
 	spin_unlock_irq(&eq->lock);
 	kfi_wakeup_sync(&eq->wakeup);
 }
@@ -236,7 +236,7 @@ ssize_t kfi_eq_read(struct kfid_eq *eq_fid, u32 *type, void *buf, size_t len,
 		*type = event->type;
 		if (!(flags & KFI_PEEK)) {
 			event->info = NULL;
-			dequeue(eq, event);
+			eq_dequeue(eq, event);
 		}
 	}
 	spin_unlock_irqrestore(&eq->lock, irq_flags);
@@ -287,7 +287,7 @@ ssize_t kfi_eq_readerr(struct kfid_eq *eq_fid, struct kfi_eq_err_entry *entry,
 			.err_data_size = event->len,
 		};
 		if (!(flags & KFI_PEEK))
-			dequeue(eq, event);
+			eq_dequeue(eq, event);
 		ret = sizeof(*entry);
 	}
 	spin_unlock_irqrestore(&eq->lock, irq_flags);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* How a queue or counter tells sleepers, wait sets and its handler of news. */
+/* How a queue or counter tells sleepers, wait sets and its handler that it is ready. */
 #ifndef _KFI_QUEUE_WAKEUP_H
 #define _KFI_QUEUE_WAKEUP_H
 
@@ -15,7 +15,7 @@ struct kfi_wait;
 struct kfi_wakeup;
 
 struct kfi_wakeup_ops {
-	/* Whether there is news. With @take, a counter's then counts as seen. */
+	/* Whether there is something to read. With @take, a counter's change counts as seen. */
 	bool (*ready)(struct kfi_wakeup *wakeup, bool take);
 	void (*call_handler)(struct kfi_wakeup *wakeup);
 };

@@ -85,7 +85,7 @@ static struct kfi_key_slot *slot_of(struct kfi_key_table *table, u64 key)
 	return &table->slots[key & (table->size - 1)];
 }
 
-static struct kfi_mr *search(struct kfi_key_table *table, u64 key)
+static struct kfi_mr *find_in_tables(struct kfi_key_table *table, u64 key)
 {
 	for (; table; table = table->older) {
 		struct kfi_mr *mr = READ_ONCE(slot_of(table, key)->mr);
@@ -99,7 +99,7 @@ static struct kfi_mr *search(struct kfi_key_table *table, u64 key)
 /* Under rcu_read_lock(). The region may lose the key at any time. */
 struct kfi_mr *kfi_key_lookup(const struct kfi_keys *keys, u64 key)
 {
-	return search(newest_table(keys), key);
+	return find_in_tables(newest_table(keys), key);
 }
 
 /*
@@ -116,7 +116,7 @@ struct kfi_key_slot *kfi_key_assign(struct kfi_keys *keys, struct kfi_mr *mr)
 		struct kfi_key_table *table = newest_table(keys);
 		u32 key = get_random_u32();
 
-		if (!key || key == previous || search(table->older, key))
+		if (!key || key == previous || find_in_tables(table->older, key))
 			continue;
 		WRITE_ONCE(mr->pub.key, key);
 		slot = slot_of(table, key);

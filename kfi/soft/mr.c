@@ -131,8 +131,8 @@ bool kfi_soft_mr_invalidate_key(struct kfi_ep *ep, u64 key)
 }
 EXPORT_SYMBOL_GPL(kfi_soft_mr_invalidate_key);
 
-static bool permits(const struct soft_mr *mr, const struct kfi_soft_access *access,
-		    u64 right)
+static bool soft_mr_permits(const struct soft_mr *mr, const struct kfi_soft_access *access,
+			    u64 right)
 {
 	u64 offset = access->addr - mr->base.pub.iova;
 
@@ -167,7 +167,7 @@ struct kfi_mr *kfi_soft_mr_begin(struct kfi_ep *ep, const struct kfi_soft_access
 	if (!mr)
 		return NULL;
 	down_read(&mr->rwsem);
-	if (!is_valid_for(mr, ep, access->key) || !permits(mr, access, right)) {
+	if (!is_valid_for(mr, ep, access->key) || !soft_mr_permits(mr, access, right)) {
 		up_read(&mr->rwsem);
 		put_mr(mr);
 		return NULL;

@@ -27,7 +27,7 @@ unsigned int rdm_base_port = 19880;
 kfi_ranged_param(base_port, rdm_base_port, 1, U16_MAX, 0444);
 MODULE_PARM_DESC(base_port, "The port of service 0 in compact addresses");
 
-static char transport[16] = "any";
+static char transport[KFI_NAME_MAX] = "any";
 module_param_string(transport, transport, sizeof(transport), 0444);
 MODULE_PARM_DESC(transport, "The provider to run on: any, or a name such as kverbs or tcp");
 

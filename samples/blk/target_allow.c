@@ -43,23 +43,37 @@ bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_req
 	return authorized;
 }
 
+/*
+ * The host is written as in any other setting, so it may name an interface, which the check
+ * does not use. A mapped address is refused: ::ffff:0:0/96 hides that it admits all of IPv4.
+ */
+static bool parse_subnet(const char *host, const char *length, struct kfi_prefix *subnet)
+{
+	struct sockaddr_storage addr;
+	struct sockaddr_in6 *addr6 = (struct sockaddr_in6 *)&addr;
+	char text[KFI_PREFIX_TEXT_MAX];
+
+	if (kfi_parse_addr(host, 0, &addr) || addr6->sin6_port)
+		return false;
+	if (addr.ss_family == AF_INET6 && ipv6_addr_v4mapped(&addr6->sin6_addr))
+		return false;
+	if (snprintf(text, sizeof(text), "%pISc%s%s", &addr, length ? "/" : "", length ?: "") >=
+	    sizeof(text))
+		return false;
+	return !kfi_prefix_parse(text, subnet);
+}
+
 static int add_subnet(struct kblk_export *export, char *word, char *why)
 {
-	char *zone = strchr(word, '%');
+	char *length = word, *host = strsep(&length, "/");
 
 	if (export->allowed_count == KBLK_MAX_ALLOWED)
 		return kblk_explain(why, -E2BIG, "there are more than %d subnets",
 				    KBLK_MAX_ALLOWED);
-	/* A link-local address may name its interface, which the check does not use. */
-	if (zone && strchr(word, ':')) {
-		const char *rest = zone + strcspn(zone, "]/");
-
-		memmove(zone, rest, strlen(rest) + 1);
-	}
-	if (kfi_prefix_parse(word, &export->allowed[export->allowed_count]))
+	if (!parse_subnet(host, length, &export->allowed[export->allowed_count]))
 		return kblk_explain(why, -EINVAL,
-				    "'%.80s' is not a subnet; write 192.0.2.0/24 or 2001:db8::/64",
-				    word);
+				    "'%.60s%s%.20s' is not a subnet; write 192.0.2.0/24 or 2001:db8::/64",
+				    host, length ? "/" : "", length ?: "");
 	export->allowed_count++;
 	return 0;
 }

@@ -62,7 +62,8 @@ static struct kfi_pep *find_listener(struct net *net, const struct sockaddr_stor
 
 		if (pep->base.net == net && own->ss_family == addr->ss_family &&
 		    kfi_addr_port(own) == kfi_addr_port(addr) &&
-		    (kfi_addr_is_any(own) || kfi_addr_is_any(addr) || kfi_addr_same_host(own, addr)))
+		    (kfi_addr_is_any(own) || kfi_addr_is_any(addr) ||
+		     kfi_addr_same_host(own, addr)))
 			return &pep->base;
 	}
 	return NULL;
@@ -195,7 +196,7 @@ static int access_region(struct kfi_ep *peer, const struct kfi_xfer *xfer)
 		return 0;
 	mr = kfi_soft_mr_begin(peer, &access, read ? KFI_REMOTE_READ : KFI_REMOTE_WRITE, &remote);
 	if (!mr)
-		return EACCES;
+		return -EACCES;
 	kfi_buf_to_iov_iter(&xfer->buf, read ? ITER_DEST : ITER_SOURCE, &local);
 	copy_bytes(read ? &local : &remote, read ? &remote : &local, access.len);
 	kfi_soft_mr_end(mr, &access, access.len);
@@ -216,12 +217,12 @@ static int deliver(struct kfi_ep *peer, const struct kfi_xfer *xfer, struct kfi_
 		return access_region(peer, xfer);
 	}
 	if (xfer->buf.len > recv->buf.len)
-		return EMSGSIZE;
+		return -EMSGSIZE;
 	if (flags & KFI_OP_SEND_WITH_INV) {
 		result->flags = KFI_REMOTE_INVALIDATE;
 		result->data = xfer->key;
 		if (!kfi_soft_mr_invalidate_key(peer, xfer->key))
-			return EACCES;
+			return -EACCES;
 	}
 	kfi_buf_to_iov_iter(&xfer->buf, ITER_SOURCE, &from);
 	kfi_buf_to_iov_iter(&recv->buf, ITER_DEST, &to);
@@ -229,19 +230,19 @@ static int deliver(struct kfi_ep *peer, const struct kfi_xfer *xfer, struct kfi_
 	return 0;
 }
 
-/* Returns EAGAIN while the oldest operation of @ep may go on waiting for a receive. */
+/* Returns -EAGAIN while the oldest operation of @ep may go on waiting for a receive. */
 static int wait_for_receive(struct loop_ep *ep)
 {
 	size_t retries = ep->peer->base.options.rnr_retry;
 
 	if (retries == KFI_RNR_RETRY_FOR_EVER)
-		return EAGAIN;
+		return -EAGAIN;
 	if (!ep->rnr_deadline)
 		ep->rnr_deadline = jiffies + msecs_to_jiffies(retries * RNR_INTERVAL_MS);
 	if (time_after_eq(jiffies, ep->rnr_deadline))
-		return ENOBUFS;
+		return -ENOBUFS;
 	queue_delayed_work(loop_wq, &ep->work, ep->rnr_deadline - jiffies);
-	return EAGAIN;
+	return -EAGAIN;
 }
 
 static int execute(struct loop_ep *ep, const struct kfi_xfer *xfer)
@@ -262,14 +263,14 @@ static int execute(struct loop_ep *ep, const struct kfi_xfer *xfer)
 		return wait_for_receive(ep);
 	ep->rnr_deadline = 0;
 	err = deliver(&peer->base, xfer, recv, &result);
-	if (err == EACCES) {
+	if (err == -EACCES) {
 		kfi_soft_rx_leave(&peer->rx, recv);
 		return err;
 	}
 	if (err) {
 		/* First, so that whoever sees the entry finds the connection over. */
-		kfi_ep_fail(&peer->base, &(struct kfi_failure){ .err = err });
-		result = (struct kfi_result){ .err = err };
+		kfi_ep_fail(&peer->base, &(struct kfi_failure){ .err = -err });
+		result = (struct kfi_result){ .err = -err };
 	}
 	kfi_soft_rx_complete(&peer->rx, recv, &result);
 	return err;
@@ -291,7 +292,7 @@ static void run_send_queue(struct loop_ep *ep)
 
 	while (ep->sq.tail != head && !kfi_ep_is_stopping(&ep->base) && !kfi_ep_is_stopping(peer)) {
 		struct loop_op *op = kfi_ring_slot(&ep->sq, ep->sq.tail);
-		int err = execute(ep, &op->xfer);
+		int err = -execute(ep, &op->xfer);
 
 		if (err == EAGAIN)
 			break;
@@ -384,7 +385,9 @@ static int loop_enable(struct kfi_ep *ep)
 			     sizeof(struct kvec) + ep->inject_size);
 	int ret = kfi_ring_init(&to_loop_ep(ep)->sq, ep->tx.size, sizeof(struct loop_op) + storage);
 
-	return ret ?: kfi_soft_rx_enable(&to_loop_ep(ep)->rx);
+	if (ret)
+		return ret;
+	return kfi_soft_rx_enable(&to_loop_ep(ep)->rx);
 }
 
 static void loop_stop(struct kfi_ep *base)

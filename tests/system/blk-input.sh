@@ -34,6 +34,8 @@ holds_nothing() {
 }
 
 test_bad_exports() {
+	local subnet
+
 	use_device rxe0
 	make_loop 1
 	refused 'needs a name and a device' export disk
@@ -48,6 +50,9 @@ test_bad_exports() {
 	refused_export 'window must be a number from 1 to 256' disk "$BACKING" --window 257
 	refused_export 'serial is longer than 255' disk "$BACKING" --serial "$(printf %0256d 0)"
 	ALLOW=192.0.2.0/33 refused_export "'192.0.2.0/33' is not a subnet" disk "$BACKING"
+	for subnet in 192.0.2.0:80/24 ::ffff:0:0/96 fe80::%nosuch/64 fe80::%/64 2001:db8::/3%2; do
+		ALLOW=$subnet refused_export "'$subnet' is not a subnet" disk "$BACKING"
+	done
 	ALLOW='' refused_export 'no subnet is allowed' disk "$BACKING"
 	LISTEN=192.0.2 refused_export "'192.0.2' is not an address" disk "$BACKING"
 	LISTEN=$ADDR:65536 refused_export 'is not an address' disk "$BACKING"

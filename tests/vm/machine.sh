@@ -41,6 +41,8 @@ add_x86() {
 	# Emulated, "rep movsb" goes a byte at a time, and five-level paging only costs.
 	local emulated_cpu=max,-erms,-fsrm,-la57
 
+	# So does "rep stosb", which memset() uses if it can. QEMU 7.2 lacks the flag.
+	[[ $(qemu-system-x86_64 -cpu help) != *fsrs* ]] || emulated_cpu+=,-fsrs
 	machine+=(qemu-system-x86_64 -machine q35,sata=off,smbus=off,i8042=off)
 	cmdline+=(console=ttyS0 no_timer_check tsc=reliable)
 	if (($2)); then

@@ -90,15 +90,15 @@ static int with_options(int argc, char **argv, const struct option *options,
 }
 
 /* Fills in a new directory and enables it, or else removes it. */
-static int enable(const char *folder, struct json_object *settings)
+static int enable(const char *dir, struct json_object *settings)
 {
 	int status = 0;
 
 	json_object_object_foreach(settings, name, value)
-		status = status ?: blk_write(folder, name, json_object_get_string(value));
-	status = status ?: blk_write(folder, "enable", "1");
+		status = status ?: blk_write(dir, name, json_object_get_string(value));
+	status = status ?: blk_write(dir, "enable", "1");
 	if (status)
-		rmdir(folder);
+		rmdir(dir);
 	return status;
 }
 
@@ -111,26 +111,26 @@ static void find_serial(const char *device, struct json_object *settings)
 	};
 	struct stat status;
 	size_t count;
-	char *folder;
+	char *dir;
 
 	if (stat(device, &status) || !S_ISBLK(status.st_mode))
 		return;
-	folder = format_text("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
+	dir = format_text("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
 	/* The serial of a drive for removable media names none of them. */
-	count = blk_is_set(folder, "removable") || blk_is_set(folder, "../removable") ?
+	count = blk_is_set(dir, "removable") || blk_is_set(dir, "../removable") ?
 		0 : ARRAY_SIZE(places);
 	for (size_t i = 0; i < count && !record_get(settings, "serial"); i++) {
-		char *serial = blk_read(folder, places[i]);
+		char *serial = blk_read(dir, places[i]);
 
 		if (*serial)
 			set(settings, "serial", serial, false);
 		free(serial);
 	}
-	free(folder);
+	free(dir);
 }
 
 /* Returns NULL for a name that would lead out of the exports directory. */
-static char *export_folder(const char *name)
+static char *export_dir(const char *name)
 {
 	if (!*name || *name == '.' || strchr(name, '/'))
 		return NULL;
@@ -139,7 +139,7 @@ static char *export_folder(const char *name)
 
 static int run_export(int count, char **words, struct json_object *settings)
 {
-	char *name, *folder, *boot_id;
+	char *name, *dir, *boot_id;
 	int status;
 
 	if (count != 2)
@@ -156,34 +156,34 @@ static int run_export(int count, char **words, struct json_object *settings)
 	free(boot_id);
 
 	name = blk_trim(words[0]);
-	folder = export_folder(name);
-	if (folder && !mkdir(folder, 0755))
-		status = enable(folder, settings);
-	else if (!folder || errno == EINVAL || errno == ENAMETOOLONG)
+	dir = export_dir(name);
+	if (dir && !mkdir(dir, 0755))
+		status = enable(dir, settings);
+	else if (!dir || errno == EINVAL || errno == ENAMETOOLONG)
 		status = fail("a name is 1 to 63 letters, digits and . _ - : %s",
 			      "and begins with a letter or digit");
 	else if (errno == EEXIST)
 		status = fail("export '%s' exists already; unexport it, or choose another name",
 			      name);
 	else
-		status = fail("cannot make %s: %m", folder);
+		status = fail("cannot make %s: %m", dir);
 	if (!status && json_wanted)
-		json_print(blk_export_record(folder));
-	free(folder);
+		json_print(blk_export_record(dir));
+	free(dir);
 	return status;
 }
 
-static char *new_attachment_folder(void)
+static char *new_attachment_dir(void)
 {
 	for (unsigned int number = 0;; number++) {
-		char *folder = format_text(BLK_ATTACHMENTS "/%u", number);
-		int err = mkdir(folder, 0755) ? errno : 0;
+		char *dir = format_text(BLK_ATTACHMENTS "/%u", number);
+		int err = mkdir(dir, 0755) ? errno : 0;
 
 		if (!err)
-			return folder;
+			return dir;
 		if (err != EEXIST)
-			fail("cannot make %s: %s", folder, strerror(err));
-		free(folder);
+			fail("cannot make %s: %s", dir, strerror(err));
+		free(dir);
 		if (err != EEXIST)
 			return NULL;
 	}
@@ -192,7 +192,7 @@ static char *new_attachment_folder(void)
 static int run_attach(int count, char **words, struct json_object *settings)
 {
 	struct json_object *record;
-	char *folder;
+	char *dir;
 	int status;
 
 	if (count < 2)
@@ -200,26 +200,26 @@ static int run_attach(int count, char **words, struct json_object *settings)
 	set(settings, "name", words[0], false);
 	for (int i = 1; i < count; i++)
 		set(settings, "addresses", words[i], true);
-	folder = blk_prepare() ? NULL : new_attachment_folder();
-	if (!folder)
+	dir = blk_prepare() ? NULL : new_attachment_dir();
+	if (!dir)
 		return EXIT_FAILURE;
 
-	status = enable(folder, settings);
+	status = enable(dir, settings);
 	if (!status) {
-		record = blk_attachment_record(folder);
+		record = blk_attachment_record(dir);
 		if (json_wanted)
 			json_print(json_object_get(record));
 		else
 			puts(record_text(record, "disk", ""));
 		json_object_put(record);
 	}
-	free(folder);
+	free(dir);
 	return status;
 }
 
-static int remove_and_report(const char *folder, const char *key, const char *value)
+static int remove_and_report(const char *dir, const char *key, const char *value)
 {
-	int status = blk_remove(folder);
+	int status = blk_remove(dir);
 	struct json_object *record;
 
 	if (!status && json_wanted) {
@@ -232,54 +232,54 @@ static int remove_and_report(const char *folder, const char *key, const char *va
 
 static int run_unexport(int count, char **words, struct json_object *settings)
 {
-	char *name, *folder;
+	char *name, *dir;
 	int status;
 
 	if (count != 1)
 		return fail_usage("unexport needs one name");
 	name = blk_trim(words[0]);
-	folder = export_folder(name);
-	if (!folder || access(folder, F_OK))
+	dir = export_dir(name);
+	if (!dir || access(dir, F_OK))
 		status = fail("there is no export '%s'; see 'kfi blk list'", name);
 	else
-		status = blk_prepare() ?: remove_and_report(folder, "name", name);
-	free(folder);
+		status = blk_prepare() ?: remove_and_report(dir, "name", name);
+	free(dir);
 	return status;
 }
 
 static char *find_attachment(const char *device)
 {
-	glob_t folders = blk_folders(BLK_ATTACHMENTS);
+	glob_t dirs = blk_dirs(BLK_ATTACHMENTS);
 	char *found = NULL;
 
-	for (size_t i = 0; i < folders.gl_pathc && !found; i++) {
-		char *disk = blk_read(folders.gl_pathv[i], "disk");
+	for (size_t i = 0; i < dirs.gl_pathc && !found; i++) {
+		char *disk = blk_read(dirs.gl_pathv[i], "disk");
 
 		if (*disk && !strncmp(device, "/dev/", 5) && !strcmp(device + 5, disk))
-			found = must(strdup(folders.gl_pathv[i]));
+			found = must(strdup(dirs.gl_pathv[i]));
 		free(disk);
 	}
-	globfree(&folders);
+	globfree(&dirs);
 	return found;
 }
 
 /* Calls @run with the configfs directory and the path of the one disk that @words name. */
 static int with_disk(const char *command, int count, char **words, struct json_object *settings,
-		     int (*run)(const char *folder, const char *disk, struct json_object *settings))
+		     int (*run)(const char *dir, const char *disk, struct json_object *settings))
 {
-	char *given, *device, *folder;
+	char *given, *device, *dir;
 	int status;
 
 	if (count != 1)
 		return fail_usage("%s needs one disk", command);
 	given = blk_trim(words[0]);
 	device = strchr(given, '/') ? realpath(given, NULL) : format_text("/dev/%s", given);
-	folder = find_attachment(device ?: given);
-	if (!folder)
+	dir = find_attachment(device ?: given);
+	if (!dir)
 		status = fail("'%s' is not an attached disk; see 'kfi blk list'", given);
 	else
-		status = blk_prepare() ?: run(folder, device ?: given, settings);
-	free(folder);
+		status = blk_prepare() ?: run(dir, device ?: given, settings);
+	free(dir);
 	free(device);
 	return status;
 }
@@ -288,13 +288,13 @@ static void interrupt(int signal)
 {
 }
 
-static int detach(const char *folder, const char *disk, struct json_object *settings)
+static int detach(const char *dir, const char *disk, struct json_object *settings)
 {
 	const struct sigaction action = { .sa_handler = interrupt };
 	sigset_t signals;
 
 	if (record_get(settings, "force"))
-		return blk_write(folder, "force", "1") ?: remove_and_report(folder, "disk", disk);
+		return blk_write(dir, "force", "1") ?: remove_and_report(dir, "disk", disk);
 
 	/* A flush may take any time. These signals abort the wait, and leave the disk attached. */
 	sigemptyset(&signals);
@@ -303,7 +303,7 @@ static int detach(const char *folder, const char *disk, struct json_object *sett
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	sigprocmask(SIG_UNBLOCK, &signals, NULL);
-	return remove_and_report(folder, "disk", disk);
+	return remove_and_report(dir, "disk", disk);
 }
 
 static int run_detach(int count, char **words, struct json_object *settings)
@@ -311,17 +311,17 @@ static int run_detach(int count, char **words, struct json_object *settings)
 	return with_disk("detach", count, words, settings, detach);
 }
 
-static int salvage(const char *folder, const char *disk, struct json_object *settings)
+static int salvage(const char *dir, const char *disk, struct json_object *settings)
 {
-	char *state = blk_read(folder, "state");
+	char *state = blk_read(dir, "state");
 	int status;
 
 	if (strcmp(state, "cache-lost"))
 		status = fail("%s is %s; only a cache-lost disk needs salvaging", disk, state);
 	else
-		status = blk_write(folder, "salvage", "1");
+		status = blk_write(dir, "salvage", "1");
 	if (!status && json_wanted)
-		json_print(blk_attachment_record(folder));
+		json_print(blk_attachment_record(dir));
 	free(state);
 	return status;
 }

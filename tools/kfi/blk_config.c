@@ -36,18 +36,18 @@ char *blk_trim(char *text)
 	return text;
 }
 
-static int open_in(const char *folder, const char *name, int flags)
+static int open_in(const char *dir, const char *name, int flags)
 {
-	char *path = format_text("%s/%s", folder, name);
+	char *path = format_text("%s/%s", dir, name);
 	int fd = open(path, flags | O_CLOEXEC);
 
 	free(path);
 	return fd;
 }
 
-char *blk_read(const char *folder, const char *name)
+char *blk_read(const char *dir, const char *name)
 {
-	int fd = open_in(folder, name, O_RDONLY);
+	int fd = open_in(dir, name, O_RDONLY);
 	char text[ATTRIBUTE_MAX + 1];
 	ssize_t len = 0;
 
@@ -59,16 +59,16 @@ char *blk_read(const char *folder, const char *name)
 	return must(strdup(blk_trim(text)));
 }
 
-bool blk_is_set(const char *folder, const char *name)
+bool blk_is_set(const char *dir, const char *name)
 {
-	char *text = blk_read(folder, name);
+	char *text = blk_read(dir, name);
 	bool set = !strcmp(text, "1");
 
 	free(text);
 	return set;
 }
 
-int blk_write(const char *folder, const char *name, const char *value)
+int blk_write(const char *dir, const char *name, const char *value)
 {
 	int fd, err = 0;
 	char *text;
@@ -76,9 +76,9 @@ int blk_write(const char *folder, const char *name, const char *value)
 	/* configfs would truncate it silently. */
 	if (strlen(value) >= ATTRIBUTE_MAX - 1)
 		return fail("%s is too long", name);
-	fd = open_in(folder, name, O_WRONLY);
+	fd = open_in(dir, name, O_WRONLY);
 	if (fd < 0)
-		return fail("cannot open %s/%s: %m", folder, name);
+		return fail("cannot open %s/%s: %m", dir, name);
 	/* The newline lets an empty value arrive. */
 	text = format_text("%s\n", value);
 	if (write(fd, text, strlen(text)) < 0)
@@ -88,13 +88,13 @@ int blk_write(const char *folder, const char *name, const char *value)
 	if (!err)
 		return 0;
 
-	text = blk_read(folder, "error");
+	text = blk_read(dir, "error");
 	fail("%s", *text ? text : strerror(err));
 	free(text);
 	return EXIT_FAILURE;
 }
 
-glob_t blk_folders(const char *parent)
+glob_t blk_dirs(const char *parent)
 {
 	char *pattern = format_text("%s/*", parent);
 	glob_t found = {};
@@ -105,18 +105,18 @@ glob_t blk_folders(const char *parent)
 	return found;
 }
 
-int blk_remove(const char *folder)
+int blk_remove(const char *dir)
 {
 	/* rmdir would disable it too, but cannot refuse, and keeps all others waiting. */
-	int status = blk_write(folder, "enable", "0");
+	int status = blk_write(dir, "enable", "0");
 	char *loss;
 
-	if (blk_is_set(folder, "enable"))
+	if (blk_is_set(dir, "enable"))
 		return EXIT_FAILURE;
 	/* The writes that a forced detach has lost. */
-	loss = blk_read(folder, "error");
+	loss = blk_read(dir, "error");
 	if (!status && *loss)
 		fail("%s", loss);
 	free(loss);
-	return rmdir(folder) ? fail("cannot remove %s: %m", folder) : status;
+	return rmdir(dir) ? fail("cannot remove %s: %m", dir) : status;
 }

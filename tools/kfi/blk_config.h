@@ -16,18 +16,18 @@
 int blk_prepare(void);
 
 /* A small file without its surrounding white space, as a new string; empty if unreadable. */
-char *blk_read(const char *folder, const char *name);
+char *blk_read(const char *dir, const char *name);
 
 /* Whether the file holds 1. */
-bool blk_is_set(const char *folder, const char *name);
+bool blk_is_set(const char *dir, const char *name);
 
-int blk_write(const char *folder, const char *name, const char *value);
+int blk_write(const char *dir, const char *name, const char *value);
 
 /* The directories in @parent, for globfree(). */
-glob_t blk_folders(const char *parent);
+glob_t blk_dirs(const char *parent);
 
 /* Disables an export or attachment, and removes its directory unless that is refused. */
-int blk_remove(const char *folder);
+int blk_remove(const char *dir);
 
 /* Cuts the white space around @text, in place. */
 char *blk_trim(char *text);

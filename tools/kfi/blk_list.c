@@ -79,11 +79,11 @@ static struct json_object *as_paths(char *text)
 	return paths;
 }
 
-static struct json_object *add_members(struct json_object *record, const char *folder,
+static struct json_object *add_members(struct json_object *record, const char *dir,
 				       const struct member *members)
 {
 	for (; members->name; members++) {
-		char *text = blk_read(folder, members->name);
+		char *text = blk_read(dir, members->name);
 
 		json_object_object_add(record, members->name, members->convert(text));
 		free(text);
@@ -91,7 +91,7 @@ static struct json_object *add_members(struct json_object *record, const char *f
 	return record;
 }
 
-struct json_object *blk_export_record(const char *folder)
+struct json_object *blk_export_record(const char *dir)
 {
 	static const struct member members[] = {
 		{ "device", as_text }, { "size", as_number }, { "provider", as_lower_case },
@@ -101,11 +101,11 @@ struct json_object *blk_export_record(const char *folder)
 	};
 	struct json_object *record = record_new();
 
-	json_object_object_add(record, "name", json_text(strrchr(folder, '/') + 1));
-	return add_members(record, folder, members);
+	json_object_object_add(record, "name", json_text(strrchr(dir, '/') + 1));
+	return add_members(record, dir, members);
 }
 
-struct json_object *blk_attachment_record(const char *folder)
+struct json_object *blk_attachment_record(const char *dir)
 {
 	static const struct member members[] = {
 		{ "disk", as_device }, { "name", as_text }, { "size", as_number },
@@ -113,19 +113,19 @@ struct json_object *blk_attachment_record(const char *folder)
 		{ "salvage", as_boolean }, { "paths", as_paths }, {}
 	};
 
-	return add_members(record_new(), folder, members);
+	return add_members(record_new(), dir, members);
 }
 
 static struct json_object *list_enabled(const char *parent,
-					struct json_object *(*describe)(const char *folder))
+					struct json_object *(*describe)(const char *dir))
 {
 	struct json_object *records = list_new();
-	glob_t folders = blk_folders(parent);
+	glob_t dirs = blk_dirs(parent);
 
-	for (size_t i = 0; i < folders.gl_pathc; i++)
-		if (blk_is_set(folders.gl_pathv[i], "enable"))
-			json_object_array_add(records, describe(folders.gl_pathv[i]));
-	globfree(&folders);
+	for (size_t i = 0; i < dirs.gl_pathc; i++)
+		if (blk_is_set(dirs.gl_pathv[i], "enable"))
+			json_object_array_add(records, describe(dirs.gl_pathv[i]));
+	globfree(&dirs);
 	return records;
 }
 

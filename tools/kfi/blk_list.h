@@ -5,8 +5,8 @@
 
 struct json_object;
 
-struct json_object *blk_export_record(const char *folder);
-struct json_object *blk_attachment_record(const char *folder);
+struct json_object *blk_export_record(const char *dir);
+struct json_object *blk_attachment_record(const char *dir);
 int blk_list_main(int argc, char **argv);
 
 #endif

@@ -239,7 +239,7 @@ static void only_what_the_row_has_matches(struct kunit *test)
 	EXPECT_MATCH(hints->addr_format, KFI_ADDR_CXI, false);
 	EXPECT_MATCH(hints->tx_attr->op_flags, KFI_DELIVERY_COMPLETE, fx_has(fx, FX_ACKS));
 	EXPECT_MATCH(hints->tx_attr->msg_order, KFI_ORDER_SAS, true);
-	EXPECT_MATCH(hints->tx_attr->msg_order, KFI_ORDER_WAR, false);
+	EXPECT_MATCH(hints->tx_attr->msg_order, KFI_ORDER_WAR, fx_has(fx, FX_LOCAL));
 	EXPECT_MATCH(hints->tx_attr->tclass, KFI_TC_LABEL + 99, false);
 	EXPECT_MATCH(hints->ep_attr->type, KFI_EP_DGRAM, false);
 	EXPECT_MATCH(hints->ep_attr->protocol, fx->row->protocol, true);
@@ -253,6 +253,7 @@ static void only_what_the_row_has_matches(struct kunit *test)
 
 static void result_has_what_was_asked_for(struct kunit *test)
 {
+	u64 remote = fx_has(test->priv, FX_LOCAL) ? 0 : KFI_REMOTE_COMM;
 	struct kfi_info *hints = fx_hints(test), *info;
 
 	hints->caps = KFI_MSG | KFI_SEND;
@@ -260,7 +261,7 @@ static void result_has_what_was_asked_for(struct kunit *test)
 	hints->tx_attr->iov_limit = 2;
 	hints->rx_attr->size = 6;
 	info = find(test->priv, NULL, NULL, 0, hints);
-	KUNIT_EXPECT_EQ(test, info->caps, hints->caps | KFI_LOCAL_COMM | KFI_REMOTE_COMM);
+	KUNIT_EXPECT_EQ(test, info->caps, hints->caps | KFI_LOCAL_COMM | remote);
 	KUNIT_EXPECT_EQ(test, info->tx_attr->size, 5);
 	KUNIT_EXPECT_EQ(test, info->tx_attr->iov_limit, 2);
 	KUNIT_EXPECT_EQ(test, info->rx_attr->size, 6);

@@ -128,6 +128,48 @@ static void what_is_no_address_is_refused(struct kunit *test)
 				    "text %d", i);
 }
 
+static void subnets_hold_their_addresses_and_no_others(struct kunit *test)
+{
+	static const struct {
+		const char *subnet, *inside, *outside;
+	} rows[] = {
+		{ "192.0.2.0/24", "192.0.2.255:7", "192.0.3.0" },
+		{ " 192.0.2.77/25\r\n", "192.0.2.0", "192.0.2.128" },
+		{ "192.0.2.1", "::ffff:192.0.2.1", "192.0.2.0" },
+		{ "::ffff:192.0.2.0/120", "192.0.2.1", "192.0.3.1" },
+		{ "0.0.0.0/0", "255.255.255.255", "::1" },
+		{ "::/0", "2001:db8::1", "192.0.2.1" },
+		{ "[2001:DB8::]/33", "2001:db8:7fff::1", "2001:db8:8000::" },
+		{ "2001:db8::1", "[2001:db8::1]:7", "2001:db8::" },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct sockaddr_storage inside, outside;
+		struct kfi_prefix prefix;
+
+		KUNIT_ASSERT_EQ(test, kfi_parse_addr(rows[i].inside, 0, &inside), 0);
+		KUNIT_ASSERT_EQ(test, kfi_parse_addr(rows[i].outside, 0, &outside), 0);
+		KUNIT_ASSERT_EQ_MSG(test, kfi_prefix_parse(rows[i].subnet, &prefix), 0, "row %d",
+				    i);
+		KUNIT_EXPECT_TRUE_MSG(test, kfi_prefixes_contain(&prefix, 1, &inside), "row %d", i);
+		KUNIT_EXPECT_FALSE_MSG(test, kfi_prefixes_contain(&prefix, 1, &outside), "row %d",
+				       i);
+	}
+}
+
+static void what_is_no_subnet_is_refused(struct kunit *test)
+{
+	static const char *const texts[] = {
+		NULL, "", "/8", "192.0.2.0/", "192.0.2.0/33", "192.0.2.0/+8", "192.0.2.0/8/8",
+		"192.0.2/24", "192.0.2.1:7", "2001:db8::/129", "2001:db8::/384", "[2001:db8::/64",
+	};
+	struct kfi_prefix prefix;
+
+	for (int i = 0; i < ARRAY_SIZE(texts); i++)
+		KUNIT_EXPECT_EQ_MSG(test, kfi_prefix_parse(texts[i], &prefix), -EINVAL,
+				    "text %d", i);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(each_error_has_a_text_of_its_own),
 	KUNIT_CASE(errors_that_calls_give_have_texts),
@@ -138,6 +180,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(names_in_an_info_are_escaped),
 	KUNIT_CASE(addresses_are_read_as_people_type_them),
 	KUNIT_CASE(what_is_no_address_is_refused),
+	KUNIT_CASE(subnets_hold_their_addresses_and_no_others),
+	KUNIT_CASE(what_is_no_subnet_is_refused),
 	{}
 };
 
