@@ -57,6 +57,7 @@ mirror() {
 	mirror=$KFI_CACHE/builds/$(sha256sum <<<"$KFI_ROOT" | cut -c 1-8)/$1
 	lock "$mirror.lock"
 	# By content, and without times: what changed is then newer than its object.
-	rsync -rlp --checksum --delete --exclude=.git --exclude-from="$KFI_ROOT/.gitignore" \
+	# Objects stay, but not in a directory that is gone.
+	rsync -rlp --checksum --delete --exclude=.git --filter="merge,-p $KFI_ROOT/.gitignore" \
 		"$KFI_ROOT/" "$mirror/"
 }

@@ -36,8 +36,8 @@ flat_mr(const struct kfi_buf *buf, struct ib_pd *pd, enum dma_data_direction dir
 }
 
 /* vmalloc memory has an entry for each page, unless an IOMMU merged them; other memory has one. */
-static bool find_in_mapping(const struct kverbs_mr *mr, const void *virt,
-			    u32 len, u64 *addr)
+static __always_inline bool find_in_mapping(const struct kverbs_mr *mr, const void *virt, u32 len,
+					    u64 *addr)
 {
 	const struct scatterlist *sg = mr->region.sgl;
 	size_t offset = virt - mr->virt;
