@@ -116,11 +116,13 @@ bool kfi_addr_same_host(const struct sockaddr_storage *a,
 }
 EXPORT_SYMBOL_GPL(kfi_addr_same_host);
 
-/* Returns @text without the white space around it, in @buf; NULL if too long. */
+/* Returns @text without the white space around it, in @buf; NULL if missing or too long. */
 char *kfi_trimmed(const char *text, char *buf, size_t size)
 {
 	size_t len;
 
+	if (!text)
+		return NULL;
 	text = skip_spaces(text);
 	len = strlen(text);
 	while (len && isspace(text[len - 1]))
@@ -171,7 +173,7 @@ int kfi_parse_addr(const char *text, u16 default_port,
 	char buf[ADDRESS_TEXT_MAX], *host, *port_text;
 	u16 port = default_port;
 
-	if (!text || !kfi_trimmed(text, buf, sizeof(buf)))
+	if (!kfi_trimmed(text, buf, sizeof(buf)))
 		return -EINVAL;
 	host = split_port(buf, &port_text);
 	/* inet_pton_with_scope() would stop at a newline, and be content. */

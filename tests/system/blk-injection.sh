@@ -133,10 +133,14 @@ aim_at() {
 fail_in_modules() {
 	local module
 
-	for module in kfi_blk kfi "kfi_$PROVIDER"; do
+	for module in kfi_blk kfi; do
 		aim_at $SLAB "$module" 4
 		fail_anywhere $SLAB "$(stride 31)" "$1"
 	done
+	# A listener's provider allocates nothing itself, only through rdma_cm or a socket.
+	aim_at_all_modules
+	aim_at $SLAB "kfi_$PROVIDER" 10
+	fail_anywhere $SLAB "$(stride 31)" "$1"
 }
 
 fail_in_buffers() {
