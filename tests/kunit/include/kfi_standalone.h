@@ -107,6 +107,8 @@ do {											\
 	KUNIT_COMPARE(test, true, !!(value), ==, false, __VA_ARGS__)
 #define KUNIT_ASSERT_PTR_EQ(test, left, right, ...) \
 	KUNIT_COMPARE(test, true, left, ==, right, __VA_ARGS__)
+#define KUNIT_ASSERT_STREQ(test, left, right, ...) \
+	KUNIT_COMPARE(test, true, kunit_strcmp(left, right), ==, 0, __VA_ARGS__)
 #define KUNIT_ASSERT_TRUE(test, value, ...) \
 	KUNIT_COMPARE(test, true, !!(value), ==, true, __VA_ARGS__)
 #define KUNIT_EXPECT_EQ(test, left, right, ...) \
@@ -146,6 +148,7 @@ do {											\
 #define KUNIT_ASSERT_NULL_MSG KUNIT_ASSERT_NULL
 #define KUNIT_ASSERT_TRUE_MSG KUNIT_ASSERT_TRUE
 #define KUNIT_EXPECT_EQ_MSG KUNIT_EXPECT_EQ
+#define KUNIT_EXPECT_FALSE_MSG KUNIT_EXPECT_FALSE
 #define KUNIT_EXPECT_GE_MSG KUNIT_EXPECT_GE
 #define KUNIT_EXPECT_GT_MSG KUNIT_EXPECT_GT
 #define KUNIT_EXPECT_LT_MSG KUNIT_EXPECT_LT

@@ -50,13 +50,20 @@ static void begin_send(struct rig *rig, struct link *link, void *message, size_t
 	peer_expect(rig->test, link->sock, KTCP_SEND);
 }
 
+/* A small receive buffer drops packets whose memory exceeds it, as any 64 KiB page does. */
+static void read_message(struct rig *rig, struct link *link, u8 *seen, size_t len)
+{
+	sock_set_rcvbuf(link->sock->sk, SZ_1M);
+	KUNIT_ASSERT_TRUE(rig->test, peer_try_read(link->sock, seen, len));
+}
+
 /* Uses the pages again, and only then lets the peer read the message. */
 static void expect_first_use(struct rig *rig, struct link *link, u8 *message, size_t len)
 {
 	u8 *seen = fx_zeroed(rig->fx, len);
 
 	memset(message, NEXT_USE, len);
-	KUNIT_ASSERT_TRUE(rig->test, peer_try_read(link->sock, seen, len));
+	read_message(rig, link, seen, len);
 	KUNIT_EXPECT_NULL(rig->test, memchr_inv(seen, FIRST_USE, len));
 }
 
@@ -107,7 +114,7 @@ static void pages_are_lent_until_the_acknowledgment(struct kunit *test)
 
 	begin_send(rig, &link, message, MESSAGE_SIZE, SMALL_WINDOW);
 	KUNIT_EXPECT_TRUE(test, stack_holds_pages(message));
-	KUNIT_ASSERT_TRUE(test, peer_try_read(link.sock, seen, MESSAGE_SIZE));
+	read_message(rig, &link, seen, MESSAGE_SIZE);
 	KUNIT_EXPECT_MEMEQ(test, seen, message, MESSAGE_SIZE);
 	KUNIT_EXPECT_TRUE(test, fx_cq_is_empty(link.end.tx_cq));
 	peer_send(test, link.sock, FRAME(KTCP_ACK, .ack = 1), NULL);
