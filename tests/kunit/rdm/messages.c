@@ -91,8 +91,8 @@ static void gaps_work_and_copies_are_counted(struct kunit *test)
 	/* Eager ones go with their request, and a receiver's gaps cost nothing. */
 	fx_for_each_type(type) {
 		pass_vector(rig, fx_vector(fx, a, 7, 5, 100), fx_vector(fx, b, 10, 9, 70), type);
-		pass_vector(rig, fx_vector(fx, a, 5, 0, SZ_4K),
-			    fx_vector(fx, b, 21, 100, 1001), type);
+		pass_vector(rig, fx_vector(fx, a, 5, 0, PAGE_SIZE),
+			    fx_vector(fx, b, 21, 100, PAGE_SIZE / 4 - 23), type);
 	}
 	KUNIT_EXPECT_EQ(test, rig_status(&rig->a).copies, 0);
 
