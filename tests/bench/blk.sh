@@ -9,5 +9,15 @@
 . tests/bench/lib/compare.sh
 # shellcheck source=tests/bench/lib/disks.sh
 . tests/bench/lib/disks.sh
+# shellcheck source=tests/bench/lib/loads.sh
+. tests/bench/lib/loads.sh
 
-compare_all instructions 200
+calibrate
+heading 'A disk on rxe' instructions
+compare_loads instructions nvme-rdma "nvme rdma $RXE" "kfi kverbs $RXE" "${ALL_LOADS[@]}"
+heading 'A disk on TCP' instructions
+compare_loads instructions nvme-tcp "nvme tcp $RXE" "kfi tcp $RXE" "${ALL_LOADS[@]}"
+heading 'A disk on rxe' instructions
+compare_loads instructions rnbd "rnbd $RXE" "kfi kverbs $RXE" "${BASIC_LOADS[@]}"
+heading 'A disk on siw' instructions
+compare_loads instructions nvme-rdma "nvme rdma $SIW" "kfi kverbs $SIW" "${BASIC_LOADS[@]}"

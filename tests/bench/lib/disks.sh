@@ -1,40 +1,75 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
-# null_blk behind the block sample and behind its peers. Each function that
-# attaches takes a null_blk device of its own, and prints the new disk.
+# null_blk behind the block sample and behind its peers. Each function that attaches
+# exports the device of the name that it is given, and prints the new disk.
 #
-# The peers have their defaults, with which they too revoke each request's key.
+# The peers invalidate each request's key, as kfi does, and NVMe takes as much data inside
+# a command as it can.
 
 NVMET=/sys/kernel/config/nvmet
-RXE=192.0.2.1 SIW=198.51.100.1
+# shellcheck disable=SC2034 # for the benchmarks
+RXE=192.0.2.1 SIW=198.51.100.1 MODEL=203.0.113.1
 
-# rw, block size and depth.
-LOADS=('randread 4k 1' 'randread 4k 32' 'randwrite 4k 32' 'read 128k 8' 'write 128k 8')
+# null_blk's settings for each kind of device, with spaces between them.
+declare -A DEVICE_KINDS=(
+	[instant]=irqmode=0
+	[100us]='irqmode=2 completion_nsec=100000'
+	[5ms]='irqmode=2 completion_nsec=5000000'
+	[200ms]='irqmode=2 completion_nsec=200000000'
+	[storing]='irqmode=0 size=64 memory_backed=1'
+	[caching]='irqmode=0 size=64 memory_backed=1 cache_size=16'
+)
 
-modprobe null_blk queue_mode=2 irqmode=0 nr_devices=7
+modprobe null_blk nr_devices=0
 
-# attach_kfi NUMBER PROVIDER ADDR
-attach_kfi() {
-	kfi blk export "disk$1" "/dev/nullb$1" --listen "$3" --allow "$3" --provider "$2"
-	kfi blk attach "disk$1" "$3" --provider "$2"
+# make_device KIND: prints the name of a new one.
+make_device() {
+	local dir setting
+
+	dir=$(mktemp -d /sys/kernel/config/nullb/nullXXXXXX)
+	for setting in queue_mode=2 hw_queue_depth=256 ${DEVICE_KINDS[$1]} power=1; do
+		echo "${setting#*=}" >"$dir/${setting%=*}"
+	done
+	if [[ ${DEVICE_KINDS[$1]} == *memory_backed* ]]; then
+		dd if=/dev/zero of="/dev/${dir##*/}" bs=1M count=64 conv=fsync status=none
+	fi
+	echo "${dir##*/}"
 }
 
-# attach_nvme NUMBER TRANSPORT ADDR
-attach_nvme() {
-	local subsystem=$NVMET/subsystems/disk$1 port=$NVMET/ports/$1 answer
+# attach_kfi NAME PROVIDER ADDR
+attach_kfi() {
+	kfi blk export "$1" "/dev/$1" --listen "$3" --allow "$3" --provider "$2"
+	kfi blk attach "$1" "$3" --provider "$2"
+}
 
-	modprobe -a "nvmet-$2" "nvme-$2"
-	mkdir -p "$subsystem/namespaces/1" "$port"
+# nvme_port TRANSPORT ADDR: prints the directory of the port there, which it makes once.
+nvme_port() {
+	local port=$NVMET/ports/${2%%.*}${#1}
+
+	if [[ ! -d $port ]]; then
+		modprobe -a "nvmet-$1" "nvme-$1"
+		mkdir "$port"
+		echo ipv4 >"$port/addr_adrfam"
+		echo "$1" >"$port/addr_trtype"
+		echo "$2" >"$port/addr_traddr"
+		echo 4420 >"$port/addr_trsvcid"
+		echo 16384 >"$port/param_inline_data_size"
+	fi
+	echo "$port"
+}
+
+# attach_nvme NAME TRANSPORT ADDR
+attach_nvme() {
+	local subsystem=$NVMET/subsystems/$1 port answer
+
+	port=$(nvme_port "$2" "$3")
+	mkdir -p "$subsystem/namespaces/1"
 	echo 1 >"$subsystem/attr_allow_any_host"
-	echo "/dev/nullb$1" >"$subsystem/namespaces/1/device_path"
+	echo "/dev/$1" >"$subsystem/namespaces/1/device_path"
 	echo 1 >"$subsystem/namespaces/1/enable"
-	echo ipv4 >"$port/addr_adrfam"
-	echo "$2" >"$port/addr_trtype"
-	echo "$3" >"$port/addr_traddr"
-	echo 4420 >"$port/addr_trsvcid"
 	ln -s "$subsystem" "$port/subsystems/"
 	{
-		echo "transport=$2,traddr=$3,trsvcid=4420,nqn=disk$1" >&3
+		echo "transport=$2,traddr=$3,trsvcid=4420,nqn=$1" >&3
 		IFS='=,' read -r _ answer _ <&3
 	} 3<>/dev/nvme-fabrics
 	until [[ -e /dev/nvme${answer}n1 ]]; do
@@ -43,43 +78,26 @@ attach_nvme() {
 	echo "/dev/nvme${answer}n1"
 }
 
-# attach_rnbd NUMBER ADDR
+# attach_rnbd NAME ADDR
 attach_rnbd() {
 	modprobe -a rnbd_server rnbd_client
-	echo "sessname=bench path=ip:$2 device_path=/dev/nullb$1" \
+	echo "sessname=bench path=ip:$2 device_path=/dev/$1" \
 		>/sys/devices/virtual/rnbd-client/ctl/map_device
 	echo /dev/rnbd0
 }
 
-# cost MILLISECONDS DISK RW SIZE DEPTH [FIO_OPTION...]: prints nanoseconds for each I/O.
-cost() {
-	fio --name=bench --filename="$2" --rw="$3" --bs="$4" --iodepth="$5" --ioengine=libaio \
-		--direct=1 --norandommap --gtod_reduce=1 --thread --time_based --ramp_time=20ms \
-		--runtime="$1ms" --group_reporting --minimal "${@:6}" |
-		awk -F ';' '{ printf "%d\n", 1e9 / ($8 + $49) }'
+attach_local() {
+	echo "/dev/$1"
 }
 
-# compare_disks UNIT MILLISECONDS TITLE PEER_NAME PEER_DISK DISK [FIO_OPTION...]
-compare_disks() {
-	local load
+# A side is how to attach, such as "nvme tcp 192.0.2.1". Its disks, by "SIDE KIND".
+declare -A disks
 
-	heading "$3" "$1"
-	for load in "${LOADS[@]}"; do
-		compare "${load% *}, depth ${load##* }" "$4" "cost $2 $5 $load ${*:7}" \
-			kfi "cost $2 $6 $load ${*:7}"
-	done
-}
+# need_disk SIDE KIND
+need_disk() {
+	local words
 
-# compare_all UNIT MILLISECONDS [FIO_OPTION...]
-compare_all() {
-	local on_rxe
-
-	on_rxe=$(attach_kfi 0 kverbs $RXE)
-	compare_disks "$1" "$2" 'A disk on rxe' nvme-rdma "$(attach_nvme 1 rdma $RXE)" \
-		"$on_rxe" "${@:3}"
-	compare_disks "$1" "$2" 'A disk on rxe' rnbd "$(attach_rnbd 2 $RXE)" "$on_rxe" "${@:3}"
-	compare_disks "$1" "$2" 'A disk on TCP' nvme-tcp "$(attach_nvme 3 tcp $RXE)" \
-		"$(attach_kfi 4 tcp $RXE)" "${@:3}"
-	compare_disks "$1" "$2" 'A disk on siw' nvme-rdma "$(attach_nvme 5 rdma $SIW)" \
-		"$(attach_kfi 6 kverbs $SIW)" "${@:3}"
+	[[ ! ${disks[$1 $2]-} ]] || return 0
+	read -ra words <<<"$1"
+	disks[$1 $2]=$("attach_${words[0]}" "$(make_device "$2")" "${words[@]:1}")
 }

@@ -89,6 +89,13 @@ static void forget(struct model_dma *dma, u64 addr, size_t len, enum dma_data_di
 				len, addr, dir);
 }
 
+/* Takes the lock, and counts the time that it is held. */
+DEFINE_LOCK_GUARD_1(dma_check, struct model_dma,
+		    spin_lock_irqsave(&_T->lock->lock, _T->flags); _T->start = ktime_get_ns(),
+		    _T->lock->check_ns += ktime_get_ns() - _T->start;
+		    spin_unlock_irqrestore(&_T->lock->lock, _T->flags),
+		    unsigned long flags; u64 start)
+
 static void on_map_page(void *context, struct device *device, phys_addr_t phys, dma_addr_t addr,
 			size_t len, enum dma_data_direction dir, unsigned long attrs)
 {
@@ -96,7 +103,7 @@ static void on_map_page(void *context, struct device *device, phys_addr_t phys, 
 
 	if (device != dma->device || addr == DMA_MAPPING_ERROR)
 		return;
-	guard(spinlock_irqsave)(&dma->lock);
+	guard(dma_check)(dma);
 	dma->map_calls++;
 	if (len)
 		record(dma, addr, len, dir);
@@ -111,7 +118,7 @@ static void on_unmap_page(void *context, struct device *device, dma_addr_t addr,
 
 	if (device != dma->device || !len)
 		return;
-	guard(spinlock_irqsave)(&dma->lock);
+	guard(dma_check)(dma);
 	forget(dma, addr, len, dir);
 }
 
@@ -124,7 +131,7 @@ static void on_map_sg(void *context, struct device *device, struct scatterlist *
 
 	if (device != dma->device)
 		return;
-	guard(spinlock_irqsave)(&dma->lock);
+	guard(dma_check)(dma);
 	dma->map_calls++;
 	for_each_sg(sgl, sg, mapped, i)
 		record(dma, sg_dma_address(sg), sg_dma_len(sg), dir);
@@ -140,7 +147,7 @@ static void on_unmap_sg(void *context, struct device *device, struct scatterlist
 
 	if (device != dma->device)
 		return;
-	guard(spinlock_irqsave)(&dma->lock);
+	guard(dma_check)(dma);
 	for_each_sg(sgl, sg, nents, i)
 		if (sg_dma_len(sg))
 			forget(dma, sg_dma_address(sg), sg_dma_len(sg), dir);

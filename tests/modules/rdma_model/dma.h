@@ -18,6 +18,8 @@ struct model_dma {
 	struct rb_root_cached mappings;
 	/* Calls of dma_map_page() and dma_map_sg() so far. */
 	u64 map_calls;
+	/* Time spent on keeping @mappings, which no real driver does. */
+	u64 check_ns;
 	/* A mapping could not be recorded, so a missing record proves nothing. */
 	bool incomplete;
 };

@@ -66,13 +66,16 @@ static void take_turn(struct model_qp *qp)
 static bool run_next_qp(struct model_dev *dev)
 {
 	struct model_qp *qp;
+	u64 start;
 
 	guard(spinlock_irq)(&dev->lock);
+	start = ktime_get_ns();
 	qp = list_first_entry_or_null(&dev->ready, struct model_qp, ready_link);
 	if (!qp)
 		return false;
 	list_del_init(&qp->ready_link);
 	take_turn(qp);
+	dev->engine_ns += ktime_get_ns() - start;
 	return true;
 }
 

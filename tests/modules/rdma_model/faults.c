@@ -101,6 +101,8 @@ void model_faults_add(struct model_dev *dev, struct dentry *parent)
 {
 	dev->debugfs = debugfs_create_dir(dev_name(&dev->ib.dev), parent);
 	debugfs_create_bool("sync_writes", 0600, dev->debugfs, &dev->sync_writes);
+	debugfs_create_u64("engine_ns", 0400, dev->debugfs, &dev->engine_ns);
+	debugfs_create_u64("dma_check_ns", 0400, dev->debugfs, &dev->dma.check_ns);
 	debugfs_create_file_unsafe("stall", 0200, dev->debugfs, dev, &stall_fops);
 	debugfs_create_file_unsafe("fail_request", 0200, dev->debugfs, dev, &fail_request_fops);
 	debugfs_create_file_unsafe("hog_bounce_buffers", 0200, dev->debugfs, dev, &hog_fops);

@@ -67,6 +67,8 @@ struct model_dev {
 	u32 stall;
 	/* Counts requests down; the one that takes it to 0 fails. */
 	u32 fail_request;
+	/* Time spent on what an adapter does without the CPU. */
+	u64 engine_ns;
 	u64 counters[MODEL_COUNTERS];
 	u8 packet[MODEL_PACKET];
 };
