@@ -14,7 +14,6 @@ RXE=192.0.2.1 SIW=198.51.100.1 MODEL=203.0.113.1
 declare -A DEVICE_KINDS=(
 	[instant]=irqmode=0
 	[100us]='irqmode=2 completion_nsec=100000'
-	[5ms]='irqmode=2 completion_nsec=5000000'
 	[200ms]='irqmode=2 completion_nsec=200000000'
 	[storing]='irqmode=0 size=64 memory_backed=1'
 	[caching]='irqmode=0 size=64 memory_backed=1 cache_size=16'

@@ -5,10 +5,8 @@
 FIO=(fio --name=bench --ioengine=libaio --direct=1 --norandommap --gtod_reduce=1 --disk_util=0
 	--thread --group_reporting --minimal)
 # With one CPU, fio fills the queue before anything else runs, so a plain depth comes in
-# bursts. A batch is one system call. Single requests find about 20 others in flight.
+# bursts. A batch is one system call.
 BATCHED='--iodepth_batch_submit=32 --iodepth_batch_complete_max=32'
-# fio would drain its queue before each pause, were the submitters not threads of their own.
-SINGLY='--ioengine=psync --io_submit_mode=offload --rate_iops=4000 --rate_process=poisson'
 
 # A load is its title, and then the kind of device, rw, size, depth and fio's options.
 # shellcheck disable=SC2034 # for the benchmarks
@@ -29,8 +27,6 @@ SINGLY='--ioengine=psync --io_submit_mode=offload --rate_iops=4000 --rate_proces
 		'mixed 4k, depth 128: instant randrw 4k 128'
 		"read 4k, in batches: instant randread 4k 32 $BATCHED"
 		"write 4k, in batches: instant randwrite 4k 32 $BATCHED"
-		"read 4k, singly: 5ms randread 4k 32 $SINGLY"
-		"write 4k, singly: 5ms randwrite 4k 32 $SINGLY"
 		'mixed 4k, depth 32, 100 us: 100us randrw 4k 32'
 		'write 4k and fdatasync: caching randwrite 4k 1 --fdatasync=1'
 		'read 16k, depth 1: instant randread 16k 1'
