@@ -6,6 +6,7 @@
  */
 #include "endpoint.h"
 #include "peer_check.h"
+#include "quirks/quirks.h"
 
 /* Only for requests not yet delivered to us; the core enforces the consumer's backlog. */
 #define CM_BACKLOG 256
@@ -110,7 +111,12 @@ static int kverbs_listen(struct kfi_pep *base)
 
 static void kverbs_pep_stop(struct kfi_pep *pep)
 {
-	rdma_destroy_id(to_kverbs_pep(pep)->id);
+	struct rdma_cm_id *id = to_kverbs_pep(pep)->id;
+
+	/* On the wildcard address, the ids that listen on each device are rdma_cm's own. */
+	if (id->device && kverbs_can_stop_listening_early(id->device))
+		kverbs_siw_drain_listener(id);
+	rdma_destroy_id(id);
 }
 
 const struct kfi_pep_ops kverbs_pep_ops = {

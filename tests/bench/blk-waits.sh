@@ -7,8 +7,6 @@
 
 # shellcheck source=tests/bench/lib/compare.sh
 . tests/bench/lib/compare.sh
-# shellcheck source=tests/bench/lib/disks.sh
-. tests/bench/lib/disks.sh
 # shellcheck source=tests/bench/lib/loads.sh
 . tests/bench/lib/loads.sh
 
@@ -46,4 +44,4 @@ tables() {
 
 calibrate
 tables rxe rdma kverbs
-tables TCP tcp tcp
+tables TCP 'tcp' tcp

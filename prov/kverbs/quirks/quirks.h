@@ -124,6 +124,13 @@ static inline bool kverbs_misses_first_message(const struct ib_device *ib)
 	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
 }
 
+/* siw may be told twice to stop listening, which adapters need not bear; see siw_socket.c. */
+static inline bool kverbs_can_stop_listening_early(const struct ib_device *ib)
+{
+	return kverbs_driver_is(ib, RDMA_DRIVER_SIW);
+}
+
+void kverbs_siw_drain_listener(struct rdma_cm_id *id);
 void kverbs_siw_read_socket(struct rdma_cm_id *id);
 unsigned long kverbs_siw_abort_delay(unsigned long connecting_since);
 

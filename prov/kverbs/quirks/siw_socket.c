@@ -72,3 +72,28 @@ void kverbs_siw_read_socket(struct rdma_cm_id *id)
 	}
 	sock_gen_put(sk);
 }
+
+/* iw_cm exports no flush of its events, but does one for an id that is destroyed in use. */
+static void flush_iw_cm_events(struct ib_device *ib)
+{
+	struct iw_cm_id *id = iw_create_cm_id(ib, NULL, NULL);
+
+	if (IS_ERR(id))
+		return;
+	id->add_ref(id);
+	iw_destroy_cm_id(id);
+	id->rem_ref(id);
+}
+
+/*
+ * iw_cm drops the connect requests that are queued when their listener is destroyed. Nobody
+ * rejects them, so their private data and siw's sockets leak. This closes the listening
+ * socket first, and lets those requests reach the listener's handler.
+ *
+ * Call just before rdma_destroy_id().
+ */
+void kverbs_siw_drain_listener(struct rdma_cm_id *id)
+{
+	id->device->ops.iw_destroy_listen(rdma_iw_cm_id(id));
+	flush_iw_cm_events(id->device);
+}

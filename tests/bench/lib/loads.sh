@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # Loads for a disk, and the ways to measure them.
 
+# shellcheck source=tests/bench/lib/disks.sh
+. tests/bench/lib/disks.sh
+
 FIO=(fio --name=bench --ioengine=libaio --direct=1 --norandommap --gtod_reduce=1 --disk_util=0
 	--thread --group_reporting --minimal)
 # With one CPU, fio fills the queue before anything else runs, so a plain depth comes in

@@ -89,12 +89,22 @@ static void forget(struct model_dma *dma, u64 addr, size_t len, enum dma_data_di
 				len, addr, dir);
 }
 
+static u64 begin_check(struct model_dma *dma, unsigned long *irq_flags) __acquires(&dma->lock)
+{
+	spin_lock_irqsave(&dma->lock, *irq_flags);
+	return ktime_get_ns();
+}
+
+static void end_check(struct model_dma *dma, unsigned long irq_flags, u64 start)
+	__releases(&dma->lock)
+{
+	dma->check_ns += ktime_get_ns() - start;
+	spin_unlock_irqrestore(&dma->lock, irq_flags);
+}
+
 /* Takes the lock, and counts the time that it is held. */
-DEFINE_LOCK_GUARD_1(dma_check, struct model_dma,
-		    spin_lock_irqsave(&_T->lock->lock, _T->flags); _T->start = ktime_get_ns(),
-		    _T->lock->check_ns += ktime_get_ns() - _T->start;
-		    spin_unlock_irqrestore(&_T->lock->lock, _T->flags),
-		    unsigned long flags; u64 start)
+DEFINE_LOCK_GUARD_1(dma_check, struct model_dma, _T->start = begin_check(_T->lock, &_T->flags),
+		    end_check(_T->lock, _T->flags, _T->start), unsigned long flags; u64 start)
 
 static void on_map_page(void *context, struct device *device, phys_addr_t phys, dma_addr_t addr,
 			size_t len, enum dma_data_direction dir, unsigned long attrs)
