@@ -5,6 +5,7 @@
 
 #include <linux/list.h>
 #include <linux/socket.h>
+#include <kfi_budget.h>
 #include <kfi_rma.h>
 #include <kfi_storage.h>
 
@@ -41,6 +42,12 @@ struct kfi_pool;
 #define KFI_CHANNEL_IOV_MAX		16
 /* Buffers that a channel needs beside its window: two for control, one to send. */
 #define KFI_CHANNEL_EXTRA_BUFFERS	3
+
+/*
+ * A flag of a send: its callback may wait for the peer's next message, for up to 40 ms. On
+ * tcp that saves a packet for the acknowledgment.
+ */
+#define KFI_DELAYED_ACK			BIT_ULL(53)
 
 /**
  * struct kfi_channel_msg - a received message
@@ -118,10 +125,10 @@ struct kfi_channel_ops {
  *	4080, which fills a page. With @pool, the pool's is used.
  * @window: the most messages that the peer may have sent and this side not yet
  *	released. Default 64.
- * @min_window: with @pool, the part of @window that is always reserved; the
- *	rest follows demand. Default 2.
- * @send_buffers: the most send buffers in use at once, up to @tx_depth.
- *	Default 30. With @pool one is reserved, and the rest follow demand.
+ * @min_window: the part of @window that is always reserved; the rest follows
+ *	demand. Default 2 with @pool, and otherwise all of it.
+ * @send_buffers: the most send buffers in use at once, up to @tx_depth. Default 30.
+ *	With @pool or @min_window one is reserved, and the rest follow demand.
  * @tx_depth: the most sends, reads, writes, registrations and invalidations in
  *	progress. Control messages have two slots of their own. Default 30.
  * @iov_limit: segments of a read or write, or of a send with its buffer
@@ -142,6 +149,8 @@ struct kfi_channel_ops {
  * @cpu: without @pool, where completions are handled
  * @data: connection data for the peer
  * @data_len: its length, at most %KFI_CHANNEL_DATA_MAX
+ * @budget: without @pool, charged for the buffers that follow demand. It must outlive
+ *	the channel. Default: only @window and @send_buffers limit them.
  */
 struct kfi_channel_attr {
 	const struct kfi_channel_ops *ops;
@@ -165,6 +174,7 @@ struct kfi_channel_attr {
 	const void *data;
 	size_t data_len;
 	u32 local_region_pages;
+	struct kfi_budget *budget;
 };
 
 /**
@@ -342,7 +352,7 @@ void kfi_channel_put_buffer(struct kfi_channel *chan,
  *	until @op is done; the vector itself may go at once.
  * @bvec_count: how many segments they are, less than the iov_limit
  * @key: with %KFI_REMOTE_INVALIDATE, the peer's key to invalidate
- * @flags: any of %KFI_MORE, %KFI_FENCE and %KFI_REMOTE_INVALIDATE
+ * @flags: any of %KFI_MORE, %KFI_FENCE, %KFI_REMOTE_INVALIDATE and %KFI_DELAYED_ACK
  * @op: called when the send completes; may be NULL, which is cheaper, without @bvec
  */
 struct kfi_channel_send_attr {
@@ -391,6 +401,28 @@ int kfi_channel_send(struct kfi_channel *chan, const void *data, size_t len,
 void kfi_channel_flush(struct kfi_channel *chan);
 
 /**
+ * kfi_channel_push() - as kfi_channel_flush(), for a caller that may sleep
+ * @chan: a channel
+ *
+ * On tcp that saves waking a worker; see kfi_push().
+ *
+ * Context: Process context. May sleep, but not for the peer.
+ */
+void kfi_channel_push(struct kfi_channel *chan);
+
+/**
+ * kfi_channel_poll() - make the callbacks for what the device has finished
+ * @chan: a channel
+ *
+ * After its next interrupt for @chan, the device raises none until 20 ms after the last
+ * such call. With %KFI_AFFINITY, a call on another CPU leaves the callbacks to a worker. On
+ * tcp they always come from the provider's.
+ *
+ * Context: Process context, with no lock held that a callback takes. Does not sleep.
+ */
+void kfi_channel_poll(struct kfi_channel *chan);
+
+/**
  * kfi_channel_release() - give back a message that was kept
  * @msg: a message for which the callback returns true
  *
@@ -405,7 +437,8 @@ void kfi_channel_release(struct kfi_channel_msg *msg);
  * @chan: a channel
  * @msg: as for kfi_readmsg(); its context is ignored
  * @flags: any of %KFI_MORE and %KFI_FENCE
- * @op: called when the data is there; required
+ * @op: called when the data is there. With NULL, it is there when a later operation
+ *	completes.
  *
  * Context: Any context.
  * Return: 0, -EAGAIN, -ENOTCONN, -EOPNOTSUPP if the agreed read depth is 0, or

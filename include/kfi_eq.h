@@ -128,7 +128,7 @@ struct kfi_eq_attr {
  * struct kfi_cq_attr - how to open a completion queue
  * @size: entries that it holds; 0 for 1024. A post reserves its entry, so the
  *	queue never overflows.
- * @flags: %KFI_AFFINITY or 0
+ * @flags: %KFI_AFFINITY; or %KFI_POLLED, for a queue without a handler; or 0
  * @format: the structure that reads fill in
  * @wait_obj: %KFI_WAIT_SET to join @wait_set; blocking calls work with any
  *	value
@@ -400,7 +400,12 @@ const char *kfi_eq_strerror(struct kfid_eq *eq, int prov_errno,
  * @buf: takes entries of the queue's format
  * @count: how many fit
  *
- * Context: Any context.
+ * If a %KFI_POLLED queue is empty, this polls the devices of its endpoints. After their next
+ * interrupt they raise none until 20 ms after the last such call. If they have nothing, it
+ * lets the workers of software devices run. So a bare loop around it makes progress.
+ *
+ * Context: Any context. For a %KFI_POLLED queue, process context; it may sleep, and may
+ * run the handlers of those endpoints' other queues.
  * Return: how many were taken; -EAGAIN if there is none, or -KFI_EAVAIL if an
  * error is next.
  */

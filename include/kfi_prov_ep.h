@@ -16,8 +16,9 @@ struct kfi_mr;
 
 /*
  * Further bits of &kfi_pending.flags, which no consumer sees. Bit 59 is the core's
- * own, and kfi_storage.h has 60 to 62.
+ * own, and kfi_storage.h has 54 and 60 to 62.
  */
+#define KFI_OP_LAZY		BIT_ULL(53)	/* signalled, but may wait some milliseconds */
 #define KFI_OP_UNSOLICITED	BIT_ULL(55)	/* see kfi_ep_reserve_entry() */
 #define KFI_OP_COMPLETION	BIT_ULL(56)	/* success gives a CQ entry */
 #define KFI_OP_SIGNALED		BIT_ULL(57)	/* must complete without waiting for later ones */
@@ -69,6 +70,26 @@ struct kfi_xfer {
 	};
 	kfi_addr_t peer;
 	enum kfi_op atomic_op;
+};
+
+/**
+ * struct kfi_flat_xfer - a send, write or receive of one buffer that has a descriptor
+ * @context: as in &struct kfi_pending, which has no region and no trace_id
+ * @flags: likewise. Of the consumer's, only %KFI_MORE and those that ask for a completion.
+ * @buf: the buffer
+ * @mr: its descriptor, which need not cover it
+ * @addr: for a write, the remote address
+ * @key: for a write the remote key, and for a send the one to invalidate
+ * @len: the buffer's length, within the endpoint's limit and not 0
+ */
+struct kfi_flat_xfer {
+	void *context;
+	u64 flags;
+	const void *buf;
+	struct kfi_mr *mr;
+	u64 addr;
+	u32 key;
+	u32 len;
 };
 
 /**
@@ -248,7 +269,15 @@ struct kfi_option {
  *	or invalidation, as the flags say. Any context. Return 0 and complete it
  *	exactly once; or refuse it, with -ENOTCONN once @stop has begun.
  * @receive: Required. Post a receive, on the same terms.
+ * @transmit_flat: A short path for the commonest sends and writes of a connection. Return
+ *	true as @transmit returns 0; or false, with nothing done, to have @transmit called.
+ *	If the operation lacks %KFI_OP_SIGNALED and succeeds, it needs no kfi_ep_complete().
+ * @receive_flat: The same for @receive. Each needs its kfi_ep_complete().
  * @submit: Start what %KFI_MORE deferred. Any context.
+ * @push: As @submit, but may sleep. Without it, @submit serves.
+ * @poll: Complete what the device has finished, call kfi_ep_notify(), and keep its
+ *	interrupts off while such calls go on. For an enabled endpoint, in any later
+ *	state. Process context; must not sleep.
  * @cancel: As kfi_cancel(), for an enabled endpoint. Any context.
  * @stop: Required. Called exactly once, in any state, after kfi_ep_fail() or in
  *	kfi_close(). Stop all DMA and complete every operation. May sleep, but not
@@ -271,7 +300,11 @@ struct kfi_ep_ops {
 	int (*accept)(struct kfi_ep *ep, void *request, const void *data, size_t len);
 	int (*transmit)(struct kfi_ep *ep, const struct kfi_xfer *xfer);
 	int (*receive)(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+	bool (*transmit_flat)(struct kfi_ep *ep, const struct kfi_flat_xfer *xfer);
+	bool (*receive_flat)(struct kfi_ep *ep, const struct kfi_flat_xfer *xfer);
 	void (*submit)(struct kfi_ep *ep);
+	void (*push)(struct kfi_ep *ep);
+	void (*poll)(struct kfi_ep *ep);
 	int (*cancel)(struct kfi_ep *ep, void *context);
 	void (*stop)(struct kfi_ep *ep);
 	void (*release)(struct kfi_ep *ep);

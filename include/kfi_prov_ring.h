@@ -72,7 +72,7 @@ static inline void *kfi_ring_slot(const struct kfi_ring *ring, u32 position)
  */
 static inline void *kfi_ring_next(const struct kfi_ring *ring)
 {
-	/* Pairs with kfi_ring_pop(). */
+	/* Pairs with kfi_ring_pop_until(). */
 	if (ring->head - smp_load_acquire(&ring->tail) == ring->size)
 		return NULL;
 	return kfi_ring_slot(ring, ring->head);
@@ -136,6 +136,19 @@ static inline u32 kfi_ring_head(const struct kfi_ring *ring)
 }
 
 /**
+ * kfi_ring_pop_until() - free the slots of the oldest operations
+ * @ring: the ring
+ * @position: the first that stays, or the head
+ *
+ * Context: Any context, under the lock of completions.
+ */
+static inline void kfi_ring_pop_until(struct kfi_ring *ring, u32 position)
+{
+	/* Pairs with kfi_ring_next(): the slots may be filled again. */
+	smp_store_release(&ring->tail, position);
+}
+
+/**
  * kfi_ring_pop() - free the oldest operation's slot, for a post to fill at once
  * @ring: a ring that is not empty
  *
@@ -143,8 +156,7 @@ static inline u32 kfi_ring_head(const struct kfi_ring *ring)
  */
 static inline void kfi_ring_pop(struct kfi_ring *ring)
 {
-	/* Pairs with kfi_ring_next(): the slot may be filled again. */
-	smp_store_release(&ring->tail, ring->tail + 1);
+	kfi_ring_pop_until(ring, ring->tail + 1);
 }
 
 /**

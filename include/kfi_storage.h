@@ -30,6 +30,9 @@ struct device;
 /* The operation was a kfi_mr_post_inv(). */
 #define KFI_INVALIDATE		BIT_ULL(62)
 
+/* A flag of &struct kfi_cq_attr: reading the empty queue polls the device; see kfi_cq_read(). */
+#define KFI_POLLED		BIT_ULL(54)
+
 /**
  * struct kfi_cq_ep_entry - an entry of a %KFI_CQ_FORMAT_EP queue
  * @op_context: the context given with the operation
@@ -146,6 +149,17 @@ struct device *kfi_domain_dma_device(struct kfid_domain *domain);
  * Context: Any context.
  */
 void kfi_submit(struct kfid_ep *ep);
+
+/**
+ * kfi_push() - as kfi_submit(), for a caller that may sleep
+ * @ep: an endpoint
+ *
+ * A provider that sends with the CPU, as tcp does, then does so before it returns,
+ * and wakes no worker for it. The caller may be in the midst of reclaim or writeback.
+ *
+ * Context: Process context. May sleep, but not for the peer.
+ */
+void kfi_push(struct kfid_ep *ep);
 
 /**
  * kfi_mr_alloc() - allocate a fast-registration MR

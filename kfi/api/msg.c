@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sends and receives, in all their forms. */
-#include "ep/post.h"
+#include "ep/flat.h"
 
 static __always_inline ssize_t post_send(struct kfid_ep *ep, struct kfi_buf buf, u64 data,
 					 kfi_addr_t peer, void *context, u64 flags)
@@ -40,10 +40,36 @@ static __always_inline ssize_t post_recv(struct kfid_ep *ep, struct kfi_buf buf,
 	return kfi_receive(ep, &xfer, flags);
 }
 
+/* These are not inlined: a kernel that zeroes its stack would do so for the short path too. */
+static noinline ssize_t send_buffer(struct kfid_ep *ep, const void *buf, size_t len, void *desc,
+				    kfi_addr_t peer, void *context)
+{
+	return post_send(ep, kfi_flat(buf, len, desc), 0, peer, context, kfi_tx_defaults(ep));
+}
+
+static noinline ssize_t send_msg(struct kfid_ep *ep, const struct kfi_msg *msg, u64 flags)
+{
+	return post_send(ep, kfi_msg_buf(msg), msg->data, msg->addr, msg->context, flags);
+}
+
+static noinline ssize_t recv_buffer(struct kfid_ep *ep, void *buf, size_t len, void *desc,
+				    kfi_addr_t peer, void *context)
+{
+	return post_recv(ep, kfi_flat(buf, len, desc), peer, context, kfi_rx_defaults(ep));
+}
+
+static noinline ssize_t recv_msg(struct kfid_ep *ep, const struct kfi_msg *msg, u64 flags)
+{
+	return post_recv(ep, kfi_msg_buf(msg), msg->addr, msg->context, flags);
+}
+
 ssize_t kfi_send(struct kfid_ep *ep, const void *buf, size_t len, void *desc, kfi_addr_t peer,
 		 void *context)
 {
-	return post_send(ep, kfi_flat(buf, len, desc), 0, peer, context, kfi_tx_defaults(ep));
+	if (kfi_transmit_flat(ep, KFI_MSG | KFI_SEND, kfi_tx_defaults(ep), buf, len, desc, 0, 0,
+			      context))
+		return 0;
+	return send_buffer(ep, buf, len, desc, peer, context);
 }
 EXPORT_SYMBOL(kfi_send);
 
@@ -81,7 +107,11 @@ EXPORT_SYMBOL(kfi_senddata);
 
 ssize_t kfi_sendmsg(struct kfid_ep *ep, const struct kfi_msg *msg, u64 flags)
 {
-	return post_send(ep, kfi_msg_buf(msg), msg->data, msg->addr, msg->context, flags);
+	if (kfi_msg_is_flat(msg) &&
+	    kfi_transmit_flat(ep, KFI_MSG | KFI_SEND, flags, msg->msg_iov->iov_base,
+			      msg->msg_iov->iov_len, *msg->desc, 0, 0, msg->context))
+		return 0;
+	return send_msg(ep, msg, flags);
 }
 EXPORT_SYMBOL(kfi_sendmsg);
 
@@ -114,7 +144,9 @@ EXPORT_SYMBOL(kfi_injectdata);
 ssize_t kfi_recv(struct kfid_ep *ep, void *buf, size_t len, void *desc, kfi_addr_t peer,
 		 void *context)
 {
-	return post_recv(ep, kfi_flat(buf, len, desc), peer, context, kfi_rx_defaults(ep));
+	if (kfi_receive_flat(ep, kfi_rx_defaults(ep), buf, len, desc, context))
+		return 0;
+	return recv_buffer(ep, buf, len, desc, peer, context);
 }
 EXPORT_SYMBOL(kfi_recv);
 
@@ -144,6 +176,10 @@ EXPORT_SYMBOL(kfi_recvsgl);
 
 ssize_t kfi_recvmsg(struct kfid_ep *ep, const struct kfi_msg *msg, u64 flags)
 {
-	return post_recv(ep, kfi_msg_buf(msg), msg->addr, msg->context, flags);
+	if (kfi_msg_is_flat(msg) && kfi_receive_flat(ep, flags, msg->msg_iov->iov_base,
+						     msg->msg_iov->iov_len, *msg->desc,
+						     msg->context))
+		return 0;
+	return recv_msg(ep, msg, flags);
 }
 EXPORT_SYMBOL(kfi_recvmsg);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* RDMA reads and writes, in all their forms. */
-#include "ep/post.h"
+#include "ep/flat.h"
 
 /* Flags that mean nothing for a read. */
 #define WRITE_ONLY_FLAGS (KFI_INJECT | KFI_REMOTE_CQ_DATA)
@@ -55,7 +55,8 @@ static noinline int check_ranges(const struct kfi_ep_priv *ep, const struct kfi_
 	return left ? -EMSGSIZE : 0;
 }
 
-static ssize_t rma_msg(struct kfid_ep *ep, u64 kind, const struct kfi_msg_rma *msg, u64 flags)
+static noinline ssize_t rma_msg(struct kfid_ep *ep, u64 kind, const struct kfi_msg_rma *msg,
+				u64 flags)
 {
 	struct kfi_xfer xfer = {
 		.op = { msg->context, KFI_RMA | kind },
@@ -121,6 +122,9 @@ EXPORT_SYMBOL(kfi_readmsg);
 ssize_t kfi_write(struct kfid_ep *ep, const void *buf, size_t len, void *desc, kfi_addr_t peer,
 		  u64 addr, u64 key, void *context)
 {
+	if (kfi_transmit_flat(ep, KFI_RMA | KFI_WRITE, kfi_tx_defaults(ep), buf, len, desc, addr,
+			      key, context))
+		return 0;
 	return rma_write(ep, kfi_flat(buf, len, desc), peer, addr, key, context);
 }
 EXPORT_SYMBOL(kfi_write);
@@ -148,6 +152,14 @@ EXPORT_SYMBOL(kfi_writesgl);
 
 ssize_t kfi_writemsg(struct kfid_ep *ep, const struct kfi_msg_rma *msg, u64 flags)
 {
+	const struct kfi_rma_iov *remote = msg->rma_iov;
+
+	if (kfi_msg_is_flat(msg) && remote && msg->rma_iov_count == 1 &&
+	    msg->msg_iov->iov_len <= remote->len &&
+	    kfi_transmit_flat(ep, KFI_RMA | KFI_WRITE, flags, msg->msg_iov->iov_base,
+			      msg->msg_iov->iov_len, *msg->desc, remote->addr, remote->key,
+			      msg->context))
+		return 0;
 	return rma_msg(ep, KFI_WRITE, msg, flags);
 }
 EXPORT_SYMBOL(kfi_writemsg);

@@ -33,16 +33,15 @@ static void kfi_buffer_free(struct kfi_pool *pool, struct kfi_buffer *buffer)
 	kfree(buffer);
 }
 
-static struct kfi_buffer *kfi_buffer_alloc(struct kfi_pool *pool)
+static struct kfi_buffer *kfi_buffer_alloc(struct kfi_pool *pool, gfp_t gfp)
 {
-	struct kfi_buffer *buffer = kzalloc(sizeof(*buffer), GFP_KERNEL);
+	struct kfi_buffer *buffer = kzalloc(sizeof(*buffer), gfp);
 	size_t size = kfi_buffer_alloc_size(pool);
 	int ret = -ENOMEM;
 
 	if (!buffer)
 		return ERR_PTR(ret);
-	buffer->header = size < PAGE_SIZE ? kmalloc(size, BUFFER_GFP) :
-					    alloc_pages_exact(size, BUFFER_GFP);
+	buffer->header = size < PAGE_SIZE ? kmalloc(size, gfp) : alloc_pages_exact(size, gfp);
 	if (buffer->header)
 		ret = kfi_mr_reg(&pool->domain->pub, buffer->header, size,
 				 KFI_SEND | KFI_RECV, 0, 0, 0, &buffer->mr, NULL);
@@ -52,23 +51,42 @@ static struct kfi_buffer *kfi_buffer_alloc(struct kfi_pool *pool)
 	return ERR_PTR(ret);
 }
 
+static bool kfi_buffer_count(struct kfi_pool *pool)
+{
+	lockdep_assert_held(&pool->lock);
+	if (pool->buffers == pool->attr.max_buffers ||
+	    (pool->buffers >= pool->attr.min_buffers &&
+	     !kfi_budget_charge(pool->budget, kfi_buffer_footprint(pool))))
+		return false;
+	pool->buffers++;
+	return true;
+}
+
+static void kfi_buffer_uncount(struct kfi_pool *pool)
+{
+	lockdep_assert_held(&pool->lock);
+	if (--pool->buffers >= pool->attr.min_buffers)
+		kfi_budget_uncharge(pool->budget, kfi_buffer_footprint(pool));
+}
+
 /* The buffer is counted first, so that two callers cannot pass the limit together. */
 static int kfi_buffer_add(struct kfi_pool *pool)
 {
 	struct kfi_buffer *buffer;
-	bool below_max;
+	bool counted, needed;
 
 	spin_lock_irq(&pool->lock);
-	below_max = pool->buffers < pool->attr.max_buffers;
-	pool->buffers += below_max;
+	needed = pool->buffers < pool->attr.min_buffers || pool->claimed;
+	counted = kfi_buffer_count(pool);
 	spin_unlock_irq(&pool->lock);
-	if (!below_max)
+	if (!counted)
 		return -ENOBUFS;
-	buffer = kfi_buffer_alloc(pool);
+	/* One that only adds speed is not worth waiting for reclaim. */
+	buffer = kfi_buffer_alloc(pool, needed ? BUFFER_GFP : BUFFER_GFP | __GFP_NORETRY);
 
 	spin_lock_irq(&pool->lock);
 	if (IS_ERR(buffer)) {
-		pool->buffers--;
+		kfi_buffer_uncount(pool);
 	} else {
 		list_add(&buffer->all_link, &pool->all);
 		kfi_buffer_give(pool, buffer);
@@ -77,7 +95,7 @@ static int kfi_buffer_add(struct kfi_pool *pool)
 	return PTR_ERR_OR_ZERO(buffer);
 }
 
-/* Adds @count free buffers. Gives -ENOBUFS on reaching the pool's limit. */
+/* Adds @count free buffers. Gives -ENOBUFS on reaching the pool's limit, or its budget's. */
 int kfi_buffers_add(struct kfi_pool *pool, u32 count)
 {
 	unsigned int noio = memalloc_noio_save();
@@ -101,7 +119,7 @@ void kfi_buffers_remove(struct kfi_pool *pool, u32 count)
 		buffer = pool->claimed ? NULL : kfi_buffer_take(pool);
 		if (buffer) {
 			list_del(&buffer->all_link);
-			pool->buffers--;
+			kfi_buffer_uncount(pool);
 		}
 		spin_unlock_irq(&pool->lock);
 		if (!buffer)

@@ -14,24 +14,23 @@
 #include "channel/trace.h"
 #include "ep/connection.h"
 
-static int kfi_channel_attach_pool(struct kfi_channel *chan, struct kfi_domain *domain)
+static int kfi_channel_attach_pool(struct kfi_channel *chan, struct kfi_domain *domain,
+				   bool elastic)
 {
 	const struct kfi_channel_attr *attr = &chan->attr;
-	u32 buffers = attr->window + KFI_CREDIT_CONTROL_BUFFERS +
-		      attr->send_buffers;
-	const struct kfi_pool_attr own = {
+	struct kfi_pool_attr own = {
 		.msg_size = attr->msg_size,
-		.min_buffers = buffers,
-		.max_buffers = buffers,
+		.max_buffers = attr->window + KFI_CREDIT_CONTROL_BUFFERS + attr->send_buffers,
 		.flags = attr->flags,
 		.cpu = attr->cpu,
 	};
 
 	chan->pool = attr->pool;
-	chan->tx.min_buffers = attr->pool ? 1 : attr->send_buffers;
+	chan->tx.min_buffers = elastic ? 1 : attr->send_buffers;
 	if (attr->pool)
 		return kfi_pool_hold(attr->pool);
-	return kfi_pool_create(domain, &own, false, &chan->pool);
+	own.min_buffers = kfi_min_buffers(chan);
+	return kfi_pool_create(domain, &own, false, attr->budget, &chan->pool);
 }
 
 /* From here on, kfi_channel_abandon() undoes whatever was done. */
@@ -58,7 +57,8 @@ struct kfi_channel *kfi_channel_alloc(struct kfid_domain *domain,
 
 	ret = kfi_channel_init_attr(to_kfi_domain(domain), attr, &chan->attr);
 	if (!ret)
-		ret = kfi_channel_attach_pool(chan, to_kfi_domain(domain));
+		ret = kfi_channel_attach_pool(chan, to_kfi_domain(domain),
+					      attr->pool || attr->min_window);
 	if (ret) {
 		kfree(chan);
 		return ERR_PTR(ret);

@@ -6,7 +6,7 @@
 #include <kfi_credit.h>
 #include "channel/pool.h"
 #include "channel/wire.h"
-#include "ep/endpoint.h"
+#include "ep/flat.h"
 
 /* Send queue slots beside tx_depth: for a control message, and for kfi_mr_enable(). */
 #define KFI_TX_EXTRA 2
@@ -35,6 +35,8 @@ struct kfi_channel_tx {
 	u32 tail;
 	/* Operations since the last signalled one. */
 	u32 unsignaled;
+	/* Those before this have a completion coming that is not delayed. */
+	u32 prompt;
 	/* KFI_MORE has deferred the doorbell. */
 	bool deferred;
 	struct list_head ops;
@@ -130,6 +132,11 @@ static inline bool kfi_channel_usable(const struct kfi_channel *chan)
 	       READ_ONCE(chan->ep->base.state) == KFI_EP_CONNECTED;
 }
 
+static inline u32 kfi_min_buffers(const struct kfi_channel *chan)
+{
+	return chan->attr.min_window + KFI_CREDIT_CONTROL_BUFFERS + chan->tx.min_buffers;
+}
+
 static inline u32 kfi_channel_credits(const struct kfi_channel *chan)
 {
 	return kfi_credit_left(&chan->credit.send) - chan->tx.filling_count;
@@ -146,6 +153,41 @@ static inline u32 kfi_tx_free_slots(const struct kfi_channel *chan)
 
 	return chan->attr.tx_depth + chan->control.busy - (tx->head - tx->tail) -
 	       tx->filling_count;
+}
+
+static inline bool kfi_tx_is_awaited(const struct kfi_channel *chan)
+{
+	return chan->tx.message_waits || chan->tx.op_waits || kfi_tx_free_slots(chan) <= 1;
+}
+
+/* Signals at least twice in each round of the send buffers. */
+static inline u64 kfi_tx_flags(const struct kfi_channel *chan, bool completion_wanted)
+{
+	return completion_wanted || kfi_tx_is_awaited(chan) ||
+	       2 * (chan->tx.unsignaled + 1) >= chan->attr.send_buffers ? KFI_COMPLETION : 0;
+}
+
+static inline void kfi_tx_posted(struct kfi_channel *chan, u64 flags, struct kfi_channel_op *op)
+{
+	struct kfi_channel_tx *tx = &chan->tx;
+
+	lockdep_assert_held(&chan->pool->lock);
+	if (op) {
+		op->seq = tx->head;
+		list_add_tail(&op->link, &tx->ops);
+	}
+	tx->head++;
+	tx->unsignaled = flags & KFI_COMPLETION ? 0 : tx->unsignaled + 1;
+	if ((flags & (KFI_COMPLETION | KFI_OP_LAZY)) == KFI_COMPLETION)
+		tx->prompt = tx->head;
+	tx->deferred = flags & KFI_MORE;
+}
+
+bool __kfi_tx_resumable(const struct kfi_channel *chan);
+
+static inline bool kfi_tx_resumable(const struct kfi_channel *chan)
+{
+	return unlikely(chan->tx.message_waits || chan->tx.op_waits) && __kfi_tx_resumable(chan);
 }
 
 /* The context of the next transmit. Odd, unlike that of a receive. */
@@ -198,13 +240,9 @@ void kfi_send_unblock(struct kfi_channel *chan);
 void kfi_send_recycle(struct kfi_channel *chan, struct kfi_buffer *buffer);
 
 /* transmit.c */
-u64 kfi_tx_flags(const struct kfi_channel *chan, bool completion_wanted);
-void kfi_tx_posted(struct kfi_channel *chan, u64 flags,
-		   struct kfi_channel_op *op);
 void kfi_tx_flush(struct kfi_channel *chan);
 void kfi_tx_force_completion(struct kfi_channel *chan);
 void kfi_back_off_work(struct work_struct *work);
-bool kfi_tx_resumable(const struct kfi_channel *chan);
 void kfi_tx_complete(struct kfi_channel *chan, void *context, int err);
 
 /* control.c */

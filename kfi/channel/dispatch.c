@@ -9,9 +9,8 @@
 #include "channel/channel.h"
 #include "lib/workqueue.h"
 
-/* Completions for each read of the queue, and for each run. */
-#define READ_BATCH	8
-#define RUN_BUDGET	256
+/* Completions for each run. */
+#define RUN_BUDGET 256
 
 static void kfi_pool_queue_run(struct kfi_pool *pool)
 {
@@ -45,7 +44,7 @@ static void kfi_pool_handle_completion(const struct kfi_cq_ep_entry *entry, int 
 		kfi_rx_complete(chan, entry, err);
 }
 
-static void kfi_pool_handle_cq_error(struct kfi_pool *pool)
+static noinline void kfi_pool_handle_cq_error(struct kfi_pool *pool)
 {
 	struct kfi_cq_ep_entry entry = {};
 	struct kfi_cq_err_entry error;
@@ -62,19 +61,21 @@ static void kfi_pool_handle_cq_error(struct kfi_pool *pool)
 /* Returns whether the queue was emptied, which arms its handler. */
 static bool kfi_pool_poll_cq(struct kfi_pool *pool, int budget)
 {
-	struct kfi_cq_ep_entry entries[READ_BATCH];
+	struct kfi_cq *cq = container_of(pool->cq, struct kfi_cq, pub);
 	ssize_t count, i;
 
-	for (; budget > 0; budget -= max_t(ssize_t, count, 1)) {
-		count = kfi_cq_read(pool->cq, entries, READ_BATCH);
-		if (count == -EAGAIN)
-			return true;
+	lockdep_assert_held(&pool->run_lock);
+	/* Only runs read the queue, so if it is empty now, the last read left it so. */
+	for (; READ_ONCE(cq->count); budget -= max_t(ssize_t, count, 1)) {
+		if (budget <= 0)
+			return false;
+		count = kfi_cq_read(pool->cq, pool->entries, ARRAY_SIZE(pool->entries));
 		if (unlikely(count < 0))
 			kfi_pool_handle_cq_error(pool);
 		for (i = 0; i < count; i++)
-			kfi_pool_handle_completion(&entries[i], 0);
+			kfi_pool_handle_completion(&pool->entries[i], 0);
 	}
-	return false;
+	return true;
 }
 
 /* The consumer is being resumed, or the channel has ended. */
@@ -162,6 +163,13 @@ void kfi_pool_run_work(struct work_struct *work)
 	kfi_pool_completions(pool->cq, pool);
 	local_bh_enable();
 }
+
+void kfi_channel_poll(struct kfi_channel *chan)
+{
+	if (chan->ep->ops->poll && kfi_channel_usable(chan))
+		chan->ep->ops->poll(&chan->ep->base);
+}
+EXPORT_SYMBOL(kfi_channel_poll);
 
 /* Drops the pool's lock around the callback. */
 void kfi_channel_opened(struct kfi_channel *chan)

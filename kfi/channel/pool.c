@@ -12,8 +12,8 @@
 
 #define DEFAULT_IDLE_MS	1000
 #define MAX_BUFFERS	BIT(20)
-/* Buffers to add when the pool is starved. */
-#define GROWTH_STEP	16
+/* A starved pool doubles, but by no more buffers than this. */
+#define GROWTH_STEP	16U
 
 static int kfi_pool_open_srx(struct kfi_pool *pool)
 {
@@ -76,19 +76,21 @@ static void kfi_pool_resume_senders(struct kfi_pool *pool)
 
 static void kfi_pool_refill(struct kfi_pool *pool, bool tick)
 {
-	bool starved;
+	bool starved, failed;
 	u32 count;
 
 	spin_lock_irq(&pool->lock);
 	starved = pool->starved;
-	count = kfi_windows_shortfall(pool) + (starved ? GROWTH_STEP : 0);
+	count = kfi_windows_shortfall(pool) + (starved ? min(pool->buffers, GROWTH_STEP) : 0);
 	pool->starved = false;
 	spin_unlock_irq(&pool->lock);
 
 	/* If memory is short, windows stay as they are until the next tick. */
-	kfi_buffers_add(pool, count);
+	failed = kfi_buffers_add(pool, count);
 
 	spin_lock_irq(&pool->lock);
+	pool->exhausted = (failed || (pool->exhausted && !tick)) &&
+			  pool->buffers < pool->attr.max_buffers;
 	kfi_windows_grow_queued(pool);
 	kfi_windows_reclaim(pool, tick);
 	if (starved || tick)
@@ -96,11 +98,28 @@ static void kfi_pool_refill(struct kfi_pool *pool, bool tick)
 	spin_unlock_irq(&pool->lock);
 }
 
+static void kfi_pool_start_tick(struct kfi_pool *pool)
+{
+	queue_delayed_work(kfi_flow_wq, &pool->tick,
+			   msecs_to_jiffies(pool->attr.idle_ms));
+}
+
 static void kfi_pool_refill_work(struct work_struct *work)
 {
 	struct kfi_pool *pool = container_of(work, struct kfi_pool, refill_work);
 
 	kfi_pool_refill(pool, false);
+	kfi_pool_start_tick(pool);
+}
+
+/* Asks for more buffers, for sends or for a window beyond its share. */
+void kfi_pool_starve(struct kfi_pool *pool)
+{
+	lockdep_assert_held(&pool->lock);
+	if (pool->buffers == pool->attr.max_buffers || pool->exhausted)
+		return;
+	pool->starved = true;
+	queue_work(kfi_flow_wq, &pool->refill_work);
 }
 
 /* Frees what has lain unused for a whole period. */
@@ -118,10 +137,16 @@ static void kfi_pool_shrink(struct kfi_pool *pool)
 	kfi_buffers_remove(pool, count);
 }
 
-static void kfi_pool_start_tick(struct kfi_pool *pool)
+/* A channel's own pool needs no tick while it has its minimum, and wants no more. */
+static bool kfi_pool_is_at_rest(struct kfi_pool *pool)
 {
-	queue_delayed_work(kfi_flow_wq, &pool->tick,
-			   msecs_to_jiffies(pool->attr.idle_ms));
+	bool at_rest;
+
+	spin_lock_irq(&pool->lock);
+	at_rest = !pool->shared && pool->buffers <= pool->attr.min_buffers && !pool->borrowers &&
+		  !pool->exhausted;
+	spin_unlock_irq(&pool->lock);
+	return at_rest;
 }
 
 static void kfi_pool_tick_work(struct work_struct *work)
@@ -135,13 +160,14 @@ static void kfi_pool_tick_work(struct work_struct *work)
 			kfi_pool_close_srx(pool);
 		mutex_unlock(&pool->mutex);
 	}
-	kfi_pool_start_tick(pool);
+	if (!kfi_pool_is_at_rest(pool))
+		kfi_pool_start_tick(pool);
 }
 
 static void kfi_pool_destroy(struct kfi_pool *pool)
 {
-	cancel_delayed_work_sync(&pool->tick);
 	cancel_work_sync(&pool->refill_work);
+	cancel_delayed_work_sync(&pool->tick);
 	kfi_pool_close_srx(pool);
 	cancel_work_sync(&pool->run_work);
 	if (pool->eq)
@@ -179,7 +205,7 @@ static int kfi_pool_open_queues(struct kfi_pool *pool)
 }
 
 int kfi_pool_create(struct kfi_domain *domain, const struct kfi_pool_attr *attr,
-		    bool shared, struct kfi_pool **poolp)
+		    bool shared, struct kfi_budget *budget, struct kfi_pool **poolp)
 {
 	struct kfi_pool *pool = kzalloc(sizeof(*pool), GFP_KERNEL);
 	int ret;
@@ -188,6 +214,8 @@ int kfi_pool_create(struct kfi_domain *domain, const struct kfi_pool_attr *attr,
 		return -ENOMEM;
 	pool->domain = domain;
 	pool->attr = *attr;
+	pool->attr.idle_ms = attr->idle_ms ?: DEFAULT_IDLE_MS;
+	pool->budget = budget;
 	pool->shared = shared;
 	pool->uses_srx = shared &&
 			 attr->max_buffers <= domain->device->limits.srx_size;
@@ -232,8 +260,7 @@ int kfi_pool_open(struct kfid_domain *domain, const struct kfi_pool_attr *given,
 		return -E2BIG;
 	attr = *given;
 	attr.msg_size = attr.msg_size ?: KFI_DEFAULT_MSG_SIZE;
-	attr.idle_ms = attr.idle_ms ?: DEFAULT_IDLE_MS;
-	return kfi_pool_create(to_kfi_domain(domain), &attr, true, pool);
+	return kfi_pool_create(to_kfi_domain(domain), &attr, true, NULL, pool);
 }
 EXPORT_SYMBOL(kfi_pool_open);
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Pools. Every channel has one: one that it shares, or one of its own, in which
- * its minimum is all that there is.
+ * Pools. Every channel has one: one that it shares, or one of its own.
  *
  * Lock order:
  *
@@ -39,9 +38,17 @@ struct kfi_buffer {
 	u32 seq;
 };
 
+/* The vector of a send that has pages behind its buffer, while it is being posted. */
+struct kfi_channel_gather {
+	struct bio_vec bvec[KFI_CHANNEL_IOV_MAX];
+	void *desc[KFI_CHANNEL_IOV_MAX];
+};
+
 struct kfi_pool {
 	struct kfi_domain *domain;
 	struct kfi_pool_attr attr;
+	/* Charged for the buffers beyond attr.min_buffers; may be NULL. */
+	struct kfi_budget *budget;
 	bool shared;
 	bool uses_srx;
 	struct kfid_cq *cq;
@@ -52,7 +59,8 @@ struct kfi_pool {
 	struct kfid_ep *srx;
 	atomic_t channels;
 
-	spinlock_t run_lock;		/* held while callbacks are made */
+	spinlock_t run_lock;		/* held while callbacks are made; guards @entries */
+	struct kfi_cq_ep_entry entries[8];
 	struct work_struct run_work;
 
 	/* Guards all that follows, and all that changes in the channels. */
@@ -62,6 +70,7 @@ struct kfi_pool {
 	/* Those that need attention at the end of a batch. */
 	struct list_head active;
 	bool running;
+	struct kfi_channel_gather gather;
 
 	struct list_head all;
 	struct list_head free;
@@ -92,6 +101,8 @@ struct kfi_pool {
 	struct list_head grow_queue;
 	/* A send, or a window beyond its share, found no buffer to borrow. */
 	bool starved;
+	/* No buffer could be added, so sends ask for none until the next tick. */
+	bool exhausted;
 	u64 refused;
 
 	/* For joining channels, kfi_channel_wait_connected() and kfi_channel_close(). */
@@ -112,6 +123,12 @@ static inline size_t kfi_buffer_size(const struct kfi_pool *pool)
 	return KFI_CHANNEL_HEADER_SIZE + pool->attr.msg_size;
 }
 
+/* Whether its channels' windows follow demand. */
+static inline bool kfi_pool_is_elastic(const struct kfi_pool *pool)
+{
+	return pool->shared || pool->attr.min_buffers < pool->attr.max_buffers;
+}
+
 static inline u32 kfi_pool_available(const struct kfi_pool *pool)
 {
 	return pool->free_count + pool->surplus;
@@ -127,9 +144,10 @@ void kfi_buffers_give(struct kfi_pool *pool, struct list_head *buffers);
 
 /* pool.c */
 int kfi_pool_create(struct kfi_domain *domain, const struct kfi_pool_attr *attr,
-		    bool shared, struct kfi_pool **pool);
+		    bool shared, struct kfi_budget *budget, struct kfi_pool **pool);
 int kfi_pool_hold(struct kfi_pool *pool);
 void kfi_pool_put(struct kfi_pool *pool);
+void kfi_pool_starve(struct kfi_pool *pool);
 
 /* window.c */
 int kfi_window_open(struct kfi_channel *chan);

@@ -8,19 +8,25 @@
  */
 #include "channel/channel.h"
 
-static int kfi_rx_post_buffer(struct kfi_channel *chan, struct kfi_buffer *buffer, u64 flags)
+static noinline int kfi_rx_post_vector(struct kfid_ep *ep, struct kfi_buffer *buffer, size_t len,
+				       u64 flags)
 {
-	struct kfi_pool *pool = chan->pool;
-	const struct kvec iov = { buffer->header, kfi_buffer_size(pool) };
-	const struct kfi_msg msg = {
-		.type = KFI_KVEC,
-		.msg_iov = &iov,
-		.desc = &buffer->mr->mem_desc,
-		.iov_count = 1,
-		.context = buffer,
+	struct kfi_xfer xfer = {
+		.op = { buffer, KFI_MSG },
+		.buf = kfi_flat(buffer->header, len, buffer->mr->mem_desc),
 	};
 
-	return kfi_recvmsg(pool->srx ?: &chan->ep->base.pub, &msg, flags);
+	return kfi_receive(ep, &xfer, flags);
+}
+
+static int kfi_rx_post_buffer(struct kfi_channel *chan, struct kfi_buffer *buffer, u64 flags)
+{
+	struct kfid_ep *ep = chan->pool->srx ?: &chan->ep->base.pub;
+	size_t len = kfi_buffer_size(chan->pool);
+
+	if (kfi_receive_flat(ep, flags, buffer->header, len, buffer->mr->mem_desc, buffer))
+		return 0;
+	return kfi_rx_post_vector(ep, buffer, len, flags);
 }
 
 /* Posts the buffers that are ready, with one doorbell. */
@@ -198,7 +204,7 @@ static bool kfi_rx_message(struct kfi_channel *chan, struct kfi_buffer *buffer,
 	if (likely(header->type == KFI_WIRE_DATA && !chan->cause)) {
 		chan->rx.kept++;
 		chan->rx.used++;
-		if (header->ask && chan->pool->shared)
+		if (header->ask && kfi_pool_is_elastic(chan->pool))
 			kfi_window_asked(chan, le16_to_cpu(header->ask));
 		return true;
 	}

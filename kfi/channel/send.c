@@ -9,7 +9,7 @@
 #include "channel/channel.h"
 #include "channel/trace.h"
 
-#define POST_FLAGS (KFI_MORE | KFI_FENCE | KFI_REMOTE_INVALIDATE)
+#define POST_FLAGS (KFI_MORE | KFI_FENCE | KFI_REMOTE_INVALIDATE | KFI_DELAYED_ACK)
 
 static bool kfi_send_can_borrow(const struct kfi_channel *chan)
 {
@@ -44,6 +44,16 @@ void kfi_send_recycle(struct kfi_channel *chan, struct kfi_buffer *buffer)
 	}
 }
 
+/* If it is, and may have more, this asks the pool for them. */
+static bool kfi_send_is_out_of_buffers(struct kfi_channel *chan)
+{
+	if (likely(kfi_send_has_buffer(chan)))
+		return false;
+	if (chan->tx.buffers < chan->attr.send_buffers)
+		kfi_pool_starve(chan->pool);
+	return true;
+}
+
 void kfi_send_unblock(struct kfi_channel *chan)
 {
 	if (!kfi_tx_free_slots(chan) || !kfi_send_has_buffer(chan))
@@ -52,8 +62,6 @@ void kfi_send_unblock(struct kfi_channel *chan)
 
 static void kfi_send_stall(struct kfi_channel *chan)
 {
-	struct kfi_pool *pool = chan->pool;
-
 	chan->tx.message_waits = true;
 	kfi_tx_flush(chan);
 	if (!kfi_channel_credits(chan)) {
@@ -65,11 +73,7 @@ static void kfi_send_stall(struct kfi_channel *chan)
 		kfi_stall_begin(&chan->ep->flow.buffer_stall);
 	}
 	kfi_send_unblock(chan);
-	if (!kfi_send_has_buffer(chan) && chan->tx.buffers < chan->attr.send_buffers &&
-	    pool->buffers < pool->attr.max_buffers) {
-		pool->starved = true;
-		queue_work(kfi_flow_wq, &pool->refill_work);
-	}
+	kfi_send_is_out_of_buffers(chan);
 }
 
 static struct kfi_buffer *kfi_send_reserve(struct kfi_channel *chan)
@@ -152,75 +156,63 @@ static int kfi_send_check(const struct kfi_channel *chan, const struct kfi_chann
 	return max_t(u64, len, send->len) > chan->attr.msg_size ? -EMSGSIZE : 0;
 }
 
-static int kfi_send_post_msg(struct kfi_channel *chan, struct kfi_msg *msg,
-			     const struct kfi_channel_send_attr *send, u64 flags)
+static noinline int kfi_send_post_vector(struct kfi_channel *chan, struct kfi_buffer *buffer,
+					 const struct kfi_channel_send_attr *send, u64 kind,
+					 u64 flags)
 {
-	msg->context = kfi_tx_cookie(chan);
-	if (send->flags & KFI_REMOTE_INVALIDATE)
-		return kfi_sendmsg_inv(&chan->ep->base.pub, msg, send->key, flags);
-	return kfi_sendmsg(&chan->ep->base.pub, msg, flags);
-}
-
-static int kfi_send_post_kvec(struct kfi_channel *chan, struct kfi_buffer *buffer,
-			      const struct kfi_channel_send_attr *send, u64 flags)
-{
-	const struct kvec iov = {
-		buffer->header, KFI_CHANNEL_HEADER_SIZE + send->len,
-	};
-	struct kfi_msg msg = {
-		.type = KFI_KVEC,
-		.msg_iov = &iov,
-		.desc = &buffer->mr->mem_desc,
-		.iov_count = 1,
+	const struct kvec iov = { buffer->header, KFI_CHANNEL_HEADER_SIZE + send->len };
+	struct kfi_xfer xfer = {
+		.op = { kfi_tx_cookie(chan), kind },
+		.buf = kfi_vector(KFI_KVEC, &iov, &buffer->mr->mem_desc, 1),
+		.key = kind & KFI_OP_SEND_WITH_INV ? send->key : 0,
 	};
 
-	return kfi_send_post_msg(chan, &msg, send, flags);
-}
+	if (send->bvec_count) {
+		struct kfi_channel_gather *gather = &chan->pool->gather;
 
-static noinline_for_stack int
-kfi_send_post_bvec(struct kfi_channel *chan, struct kfi_buffer *buffer,
-		   const struct kfi_channel_send_attr *send, u64 flags)
-{
-	void *desc[KFI_CHANNEL_IOV_MAX] = { buffer->mr->mem_desc };
-	struct bio_vec bvec[KFI_CHANNEL_IOV_MAX];
-	struct kfi_msg msg = {
-		.type = KFI_BVEC,
-		.msg_biov = bvec,
-		.desc = desc,
-		.iov_count = 1 + send->bvec_count,
-	};
-	int ret;
-
-	bvec[0] = (struct bio_vec){
-		.bv_page = virt_to_page(buffer->header),
-		.bv_offset = offset_in_page(buffer->header),
-		.bv_len = KFI_CHANNEL_HEADER_SIZE + send->len,
-	};
-	memcpy(bvec + 1, send->bvec, send->bvec_count * sizeof(*bvec));
-	ret = kfi_send_post_msg(chan, &msg, send, flags);
-	/* A slot was reserved, so -EAGAIN means that the pages cannot be mapped yet. */
-	return ret == -EAGAIN ? -ENOMEM : ret;
+		gather->desc[0] = buffer->mr->mem_desc;
+		gather->bvec[0] = (struct bio_vec){
+			.bv_page = virt_to_page(iov.iov_base),
+			.bv_offset = offset_in_page(iov.iov_base),
+			.bv_len = iov.iov_len,
+		};
+		memcpy(gather->bvec + 1, send->bvec, send->bvec_count * sizeof(*send->bvec));
+		xfer.buf = kfi_vector(KFI_BVEC, gather->bvec, gather->desc, 1 + send->bvec_count);
+	}
+	return kfi_transmit(&chan->ep->base.pub, &xfer, flags);
 }
 
 static int kfi_send_post(struct kfi_channel *chan, struct kfi_buffer *buffer,
 			 const struct kfi_channel_send_attr *send)
 {
 	const struct kfi_credit before = chan->credit;
+	u64 flags = send->flags & (KFI_MORE | KFI_FENCE);
+	bool invalidates = send->flags & KFI_REMOTE_INVALIDATE;
+	u64 kind = KFI_MSG | KFI_SEND | (invalidates ? KFI_OP_SEND_WITH_INV : 0);
 	struct kfi_channel_tx *tx = &chan->tx;
-	u64 flags = send->flags & ~KFI_REMOTE_INVALIDATE;
 	int ret;
 
 	if (unlikely(!kfi_channel_usable(chan)))
 		return -ENOTCONN;
-	flags |= kfi_tx_flags(chan, send->op || !kfi_send_has_buffer(chan));
+	if (kfi_send_is_out_of_buffers(chan) || kfi_tx_is_awaited(chan) ||
+	    (send->op && !(send->flags & KFI_DELAYED_ACK))) {
+		flags |= KFI_COMPLETION;
+	} else {
+		flags |= kfi_tx_flags(chan, send->op);
+		kind |= KFI_OP_LAZY;
+	}
 	ret = kfi_header_make(chan, buffer->header, KFI_WIRE_DATA);
-	if (!ret && send->bvec_count)
-		ret = kfi_send_post_bvec(chan, buffer, send, flags);
-	else if (!ret)
-		ret = kfi_send_post_kvec(chan, buffer, send, flags);
+	if (!ret && (send->bvec_count ||
+		     !kfi_transmit_flat(&chan->ep->base.pub, kind, flags, buffer->header,
+					KFI_CHANNEL_HEADER_SIZE + send->len, buffer->mr->mem_desc,
+					0, invalidates ? send->key : 0, kfi_tx_cookie(chan))))
+		ret = kfi_send_post_vector(chan, buffer, send, kind, flags);
 	if (unlikely(ret)) {
 		/* The next header says what this one would have. */
 		chan->credit = before;
+		/* A slot was reserved, so the pages cannot be mapped yet. */
+		if (ret == -EAGAIN && send->bvec_count)
+			ret = -ENOMEM;
 		if (ret == -EAGAIN)
 			kfi_channel_fail(chan, -ENOBUFS);
 		return kfi_channel_usable(chan) ? ret : -ENOTCONN;
@@ -228,7 +220,7 @@ static int kfi_send_post(struct kfi_channel *chan, struct kfi_buffer *buffer,
 	buffer->seq = tx->head;
 	list_move_tail(&buffer->link, &tx->sending);
 	tx->filling_count--;
-	kfi_tx_posted(chan, flags, send->op);
+	kfi_tx_posted(chan, flags | kind, send->op);
 	kfi_header_done(chan, buffer->header, true);
 	return 0;
 }

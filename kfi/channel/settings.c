@@ -20,7 +20,7 @@ static void kfi_channel_fill_defaults(const struct kfi_limits *limits,
 				   min_t(u32, DEFAULT_MIN_WINDOW, attr->window);
 	} else {
 		attr->msg_size = attr->msg_size ?: KFI_DEFAULT_MSG_SIZE;
-		attr->min_window = attr->window;
+		attr->min_window = attr->min_window ?: attr->window;
 	}
 	attr->tx_depth = attr->tx_depth ?: DEFAULT_TX_DEPTH;
 	/* Each send buffer in use takes a send queue slot. */
@@ -123,6 +123,7 @@ int kfi_channel_open_ep(struct kfi_channel *chan, const struct kfi_info *info)
 	struct kfi_tx_attr tx = {
 		.size = attr->tx_depth + KFI_TX_EXTRA,
 		.iov_limit = attr->iov_limit,
+		.inject_size = KFI_CHANNEL_HEADER_SIZE,
 		.tclass = info->tx_attr ? info->tx_attr->tclass : 0,
 	};
 	struct kfi_rx_attr rx = {

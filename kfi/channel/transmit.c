@@ -12,31 +12,6 @@
 /* Nothing tells when another device gives its bounce buffers back. */
 #define BACK_OFF_MS 2
 
-/* Signals at least twice in each round of the send buffers. */
-u64 kfi_tx_flags(const struct kfi_channel *chan, bool completion_wanted)
-{
-	const struct kfi_channel_tx *tx = &chan->tx;
-
-	return completion_wanted || tx->message_waits || tx->op_waits ||
-	       kfi_tx_free_slots(chan) <= 1 ||
-	       2 * (tx->unsignaled + 1) >= chan->attr.send_buffers ?
-	       KFI_COMPLETION : 0;
-}
-
-void kfi_tx_posted(struct kfi_channel *chan, u64 flags, struct kfi_channel_op *op)
-{
-	struct kfi_channel_tx *tx = &chan->tx;
-
-	lockdep_assert_held(&chan->pool->lock);
-	if (op) {
-		op->seq = tx->head;
-		list_add_tail(&op->link, &tx->ops);
-	}
-	tx->head++;
-	tx->unsignaled = flags & KFI_COMPLETION ? 0 : tx->unsignaled + 1;
-	tx->deferred = flags & KFI_MORE;
-}
-
 void kfi_tx_flush(struct kfi_channel *chan)
 {
 	lockdep_assert_held(&chan->pool->lock);
@@ -55,16 +30,29 @@ void kfi_channel_flush(struct kfi_channel *chan)
 }
 EXPORT_SYMBOL(kfi_channel_flush);
 
-/* For a waiting consumer: if no completion is coming, a no-op brings one. */
+void kfi_channel_push(struct kfi_channel *chan)
+{
+	bool deferred;
+
+	spin_lock_irq(&chan->pool->lock);
+	deferred = chan->tx.deferred;
+	chan->tx.deferred = false;
+	spin_unlock_irq(&chan->pool->lock);
+	if (deferred)
+		kfi_push(&chan->ep->base.pub);
+}
+EXPORT_SYMBOL(kfi_channel_push);
+
+/* For a waiting consumer: if no completion is coming at once, a no-op brings one. */
 void kfi_tx_force_completion(struct kfi_channel *chan)
 {
 	const struct kfi_channel_tx *tx = &chan->tx;
 
-	if (tx->unsignaled && tx->unsignaled == tx->head - tx->tail)
+	if (tx->head != tx->tail && tx->head - tx->prompt >= tx->head - tx->tail)
 		kfi_control_probe(chan);
 }
 
-bool kfi_tx_resumable(const struct kfi_channel *chan)
+bool __kfi_tx_resumable(const struct kfi_channel *chan)
 {
 	const struct kfi_channel_tx *tx = &chan->tx;
 
@@ -207,7 +195,7 @@ static int kfi_channel_rma(struct kfi_channel *chan, const struct kfi_msg_rma *g
 int kfi_channel_read(struct kfi_channel *chan, const struct kfi_msg_rma *msg,
 		     u64 flags, struct kfi_channel_op *op)
 {
-	return op ? kfi_channel_rma(chan, msg, flags, op, true) : -EINVAL;
+	return kfi_channel_rma(chan, msg, flags, op, true);
 }
 EXPORT_SYMBOL(kfi_channel_read);
 

@@ -2,10 +2,10 @@
 /*
  * How a pool's buffers are divided among the receive windows of its channels.
  *
- * A window starts at its minimum and borrows when the peer asks. It shrinks by not
- * reposting a used buffer, so an idle peer is asked to spend its credits on empty
- * messages. Under contention, no window stays above an equal share of what the minimums
- * leave.
+ * A window starts at its minimum. It borrows when the peer asks, or when replies alone do not
+ * restore the peer's credits in time. It shrinks by not reposting a used buffer, so an idle
+ * peer is asked to spend its credits on empty messages. Under contention, no window stays
+ * above an equal share of what the minimums leave.
  */
 #include "channel/channel.h"
 #include "channel/trace.h"
@@ -13,18 +13,12 @@
 /* How long a joining channel waits for others to give buffers back. */
 #define CLAIM_TIMEOUT (2 * HZ)
 
-static u32 kfi_min_buffers(const struct kfi_channel *chan)
-{
-	return chan->attr.min_window + KFI_CREDIT_CONTROL_BUFFERS +
-	       chan->tx.min_buffers;
-}
-
-/* An eighth is left for sends to borrow. */
+/* An eighth is left for sends to borrow. A channel's own pool has room for all of both. */
 static u32 kfi_borrow_limit(const struct kfi_pool *pool)
 {
 	u32 unreserved = pool->attr.max_buffers - pool->reserved;
 
-	return unreserved - unreserved / 8;
+	return pool->shared ? unreserved - unreserved / 8 : unreserved;
 }
 
 static bool kfi_pool_contended(const struct kfi_pool *pool)
@@ -196,7 +190,6 @@ static bool kfi_window_grow(struct kfi_channel *chan, u32 goal)
 void kfi_window_asked(struct kfi_channel *chan, u32 ask)
 {
 	struct kfi_pool *pool = chan->pool;
-	bool can_allocate;
 
 	lockdep_assert_held(&pool->lock);
 	chan->rx.asked = true;
@@ -204,18 +197,14 @@ void kfi_window_asked(struct kfi_channel *chan, u32 ask)
 	if (kfi_window_grow(chan, kfi_window_target(chan)) || !list_empty(&chan->rx.grow_link))
 		return;
 
-	can_allocate = pool->buffers < pool->attr.max_buffers &&
-		       pool->borrowed < kfi_borrow_limit(pool);
 	if (chan->rx.window < kfi_window_fair(chan)) {
 		list_add_tail(&chan->rx.grow_link, &pool->grow_queue);
 		kfi_stall_begin(&chan->ep->flow.pool_stall);
 		trace_kfi_credit_stall(chan, true);
-	} else if (can_allocate) {
-		pool->starved = true;
-	} else {
-		return;
+		queue_work(kfi_flow_wq, &pool->refill_work);
+	} else if (pool->borrowed < kfi_borrow_limit(pool)) {
+		kfi_pool_starve(pool);
 	}
-	queue_work(kfi_flow_wq, &pool->refill_work);
 }
 
 /*

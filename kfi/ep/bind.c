@@ -12,9 +12,14 @@ static const u64 cntr_flags[KFI_EP_CNTRS] = {
 	[KFI_CNTR_WRITE] = KFI_WRITE,
 };
 
-static void bind_queue(struct kfi_queue_priv *queue, struct kfi_ep_queue *base, struct kfi_cq *cq,
+static void bind_queue(struct kfi_ep_priv *ep, struct kfi_queue_priv *queue, struct kfi_cq *cq,
 		       u64 flags)
 {
+	struct kfi_ep_queue *base = queue == &ep->tx ? &ep->base.tx : &ep->base.rx;
+
+	/* One poll serves both directions, and a shared receive context too. */
+	if (cq != ep->tx.cq && cq != ep->rx.cq && !kfi_is_srx(ep))
+		kfi_cq_add_source(cq, &queue->source, &ep->base);
 	kfi_wakeup_get(&cq->wakeup);
 	queue->cq = cq;
 	queue->selective = flags & KFI_SELECTIVE_COMPLETION;
@@ -25,7 +30,7 @@ static void bind_queue(struct kfi_queue_priv *queue, struct kfi_ep_queue *base, 
 
 void kfi_ep_bind_rx_cq(struct kfi_ep_priv *ep, struct kfi_cq *cq)
 {
-	bind_queue(&ep->rx, &ep->base.rx, cq, 0);
+	bind_queue(ep, &ep->rx, cq, 0);
 }
 
 /* A context has one direction, which need not be said. */
@@ -50,9 +55,9 @@ static int bind_cq(struct kfi_ep_priv *ep, struct kfi_cq *cq, u64 flags)
 	if (((flags & KFI_TRANSMIT) && ep->tx.cq) || ((flags & KFI_RECV) && ep->rx.cq))
 		return -EINVAL;
 	if (flags & KFI_TRANSMIT)
-		bind_queue(&ep->tx, &ep->base.tx, cq, flags);
+		bind_queue(ep, &ep->tx, cq, flags);
 	if (flags & KFI_RECV)
-		bind_queue(&ep->rx, &ep->base.rx, cq, flags);
+		bind_queue(ep, &ep->rx, cq, flags);
 	return 0;
 }
 
@@ -178,6 +183,7 @@ static void unbind_queue(struct kfi_ep_priv *ep, struct kfi_queue_priv *queue)
 {
 	if (!queue->cq)
 		return;
+	kfi_cq_remove_source(queue->cq, &queue->source);
 	if (queue->reservation.size && !kfi_is_srx(ep))
 		kfi_cq_remove_reservation(queue->cq, &queue->reservation);
 	kfi_wakeup_put(&queue->cq->wakeup);

@@ -16,6 +16,7 @@
 #include "domain/format.h"
 #include "ep/bind.h"
 #include "ep/connection.h"
+#include "ep/flat.h"
 #include "ep/request.h"
 #include "ep/scalable.h"
 #include "ep/srx.h"
@@ -283,6 +284,7 @@ int kfi_ep_enable(struct kfi_ep_priv *ep)
 	ret = ep->ops->enable(&ep->base);
 	if (ret)
 		return ret;
+	kfi_flat_enable(ep);
 	return kfi_ep_advance(ep, KFI_EP_ENABLED) ? 0 : kfi_ep_wrong_state(ep);
 }
 

@@ -26,8 +26,11 @@ struct kfi_queue_priv {
 	struct kfi_cq_reservation *errors;
 	/* The queue's own entries in @cq; of size 0 if it needs none. */
 	struct kfi_cq_reservation reservation;
+	struct kfi_cq_source source;
 	/* It was bound with KFI_SELECTIVE_COMPLETION. */
 	bool selective;
+	/* The kinds of operation, and their flags, that may take the short path; see flat.h. */
+	u64 flat_flags;
 	/* The flags of calls that take none. */
 	u64 op_flags;
 	/* Posts that gave -EAGAIN. */

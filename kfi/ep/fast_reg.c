@@ -52,12 +52,6 @@ ssize_t kfi_mr_map(struct kfid_mr *mr_fid, const struct kfi_mr_attr *attr)
 }
 EXPORT_SYMBOL(kfi_mr_map);
 
-static void count_registration(struct kfid_ep *ep, enum kfi_traffic kind, size_t len)
-{
-	this_cpu_inc(to_kfi_ep(ep)->counters->ops[kind]);
-	this_cpu_add(to_kfi_ep(ep)->counters->bytes[kind], len);
-}
-
 ssize_t kfi_mr_post_reg(struct kfid_ep *ep, struct kfid_mr *mr_fid, u64 flags,
 			void *context)
 {
@@ -72,9 +66,9 @@ ssize_t kfi_mr_post_reg(struct kfid_ep *ep, struct kfid_mr *mr_fid, u64 flags,
 		return kfi_refuse(ep, -KFI_EBADFLAGS);
 	ret = kfi_mr_post(ep, mr, KFI_REGISTER | KFI_OP_NO_COMPLETION, flags, context);
 	if (!ret && (access & KFI_REMOTE_READ))
-		count_registration(ep, KFI_TRAFFIC_REMOTE_READ, len);
+		kfi_count_traffic(to_kfi_ep(ep), KFI_TRAFFIC_REMOTE_READ, len);
 	if (!ret && (access & KFI_REMOTE_WRITE))
-		count_registration(ep, KFI_TRAFFIC_REMOTE_WRITE, len);
+		kfi_count_traffic(to_kfi_ep(ep), KFI_TRAFFIC_REMOTE_WRITE, len);
 	return ret;
 }
 EXPORT_SYMBOL(kfi_mr_post_reg);

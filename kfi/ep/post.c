@@ -6,7 +6,7 @@
  * the provider. It takes no lock of the core's. From then on the provider owns the
  * operation and its buffer, until it calls kfi_ep_complete(), exactly once. That counts
  * the operation and queues its entry, or gives the reservation back if none is wanted.
- * Handlers run only when the provider says that its batch is over.
+ * Handlers run only when the provider says that its batch is over. flat.h has a short path.
  */
 #include "ep/mr.h"
 #include "ep/post.h"
@@ -31,6 +31,19 @@ void kfi_submit(struct kfid_ep *ep_fid)
 		ep->ops->submit(&ep->base);
 }
 EXPORT_SYMBOL(kfi_submit);
+
+void kfi_push(struct kfid_ep *ep_fid)
+{
+	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
+
+	might_sleep();
+	/* Pairs with set_state(). */
+	if (ep->ops->push && smp_load_acquire(&ep->base.state) != KFI_EP_NEW)
+		ep->ops->push(&ep->base);
+	else
+		kfi_submit(ep_fid);
+}
+EXPORT_SYMBOL(kfi_push);
 
 /* The caller may never make the post that was to ring the doorbell. */
 ssize_t kfi_refuse(struct kfid_ep *ep_fid, int err)
@@ -117,26 +130,19 @@ static __always_inline int post_to_provider(struct kfi_ep_priv *ep, struct kfi_q
 	return ret;
 }
 
-static void count_traffic(struct kfi_ep_priv *ep, enum kfi_traffic kind, size_t len)
-{
-	this_cpu_inc(ep->counters->ops[kind]);
-	this_cpu_add(ep->counters->bytes[kind], len);
-}
-
 static void count_transmit(struct kfi_ep_priv *ep, const struct kfi_xfer *xfer)
 {
 	u64 flags = xfer->op.flags;
 
 	if (flags & KFI_MSG)
-		count_traffic(ep, KFI_TRAFFIC_SEND, xfer->buf.len);
+		kfi_count_traffic(ep, KFI_TRAFFIC_SEND, xfer->buf.len);
 	else if (flags & KFI_RMA)
-		count_traffic(ep, flags & KFI_READ ? KFI_TRAFFIC_READ :
-						     KFI_TRAFFIC_WRITE,
-			      xfer->buf.len);
+		kfi_count_traffic(ep, flags & KFI_READ ? KFI_TRAFFIC_READ : KFI_TRAFFIC_WRITE,
+				  xfer->buf.len);
 	else if (flags & KFI_TAGGED)
-		count_traffic(ep, KFI_TRAFFIC_SEND, xfer->buf.len);
+		kfi_count_traffic(ep, KFI_TRAFFIC_SEND, xfer->buf.len);
 	else if (flags & KFI_ATOMIC)
-		count_traffic(ep, KFI_TRAFFIC_ATOMIC, sizeof(u64));
+		kfi_count_traffic(ep, KFI_TRAFFIC_ATOMIC, sizeof(u64));
 }
 
 static struct kfi_cntr *cntr_for(const struct kfi_ep_priv *ep, u64 flags)
@@ -268,7 +274,7 @@ static noinline void record_completion(struct kfi_ep_priv *ep, const struct kfi_
 	if (unlikely(entry.err))
 		this_cpu_inc(ep->counters->faults[fault_of(entry.err)]);
 	else if (op->flags & KFI_RECV)
-		count_traffic(ep, KFI_TRAFFIC_RECV, result->len);
+		kfi_count_traffic(ep, KFI_TRAFFIC_RECV, result->len);
 	if (op->mr && !kfi_mr_op_completed(op, result->err))
 		return;
 

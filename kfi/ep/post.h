@@ -17,6 +17,12 @@ ssize_t kfi_transmit(struct kfid_ep *ep, struct kfi_xfer *xfer, u64 flags);
 ssize_t kfi_receive(struct kfid_ep *ep, struct kfi_xfer *xfer, u64 flags);
 ssize_t kfi_refuse(struct kfid_ep *ep, int err);
 
+static inline void kfi_count_traffic(struct kfi_ep_priv *ep, enum kfi_traffic kind, size_t len)
+{
+	this_cpu_inc(ep->counters->ops[kind]);
+	this_cpu_add(ep->counters->bytes[kind], len);
+}
+
 static inline u64 kfi_tx_defaults(struct kfid_ep *ep)
 {
 	return READ_ONCE(to_kfi_ep(ep)->tx.op_flags);

@@ -35,6 +35,14 @@ int __kfi_buf_measure(struct kfi_buf *buf, const struct kfi_device *device)
 		return -EINVAL;
 	if (buf->type == KFI_SGL)
 		buf->dma_mapped = device->dma_device;
+	if (buf->type == KFI_BVEC && buf->count <= U32_MAX) {
+		u64 len = 0;
+
+		for (size_t i = 0; i < buf->count; i++)
+			len += buf->bvec[i].bv_len;
+		buf->len = len;
+		return buf->len == len ? 0 : -EMSGSIZE;
+	}
 
 	for (; iter.segment < buf->count; next_segment(&iter)) {
 		if (unlikely(!iter.sg))
@@ -118,7 +126,8 @@ static u64 piece_start(const struct kfi_piece *piece)
 			     piece->dma;
 }
 
-int kfi_buf_inspect(const struct kfi_buf *buf, size_t skip, struct kfi_buf_layout *layout)
+static noinline int inspect_pieces(const struct kfi_buf *buf, size_t skip,
+				   struct kfi_buf_layout *layout)
 {
 	struct kfi_buf_iter iter = kfi_buf_start(buf, skip);
 	struct kfi_piece piece;
@@ -136,6 +145,14 @@ int kfi_buf_inspect(const struct kfi_buf *buf, size_t skip, struct kfi_buf_layou
 		end = piece_start(&piece) + piece.len;
 	}
 	return ret;
+}
+
+int kfi_buf_inspect(const struct kfi_buf *buf, size_t skip, struct kfi_buf_layout *layout)
+{
+	if (!layout && buf->type == KFI_KVEC && buf->count == 1 &&
+	    virt_addr_valid(buf->kvec->iov_base))
+		return 0;
+	return inspect_pieces(buf, skip, layout);
 }
 EXPORT_SYMBOL_GPL(kfi_buf_inspect);
 
@@ -238,10 +255,39 @@ static int extend(struct kfi_run *run, struct progress *at,
 	return 0;
 }
 
-int kfi_buf_take_run(struct kfi_buf_iter *iter, struct kfi_run *run)
+/* Takes bio_vecs for as long as they meet on page boundaries, as a block request's do. */
+static void take_aligned_bvecs(struct kfi_buf_iter *iter, struct kfi_run *run, struct progress *at)
+{
+	const struct bio_vec *bvec = iter->buf->bvec + iter->segment;
+	const struct bio_vec *end = iter->buf->bvec + iter->buf->count;
+	u32 entries = 0, room = run->max_pages, gap = 0;
+	size_t len = 0;
+
+	for (; bvec < end && !gap; bvec++) {
+		u64 pages = PFN_UP((u64)bvec->bv_offset + bvec->bv_len);
+
+		if (!bvec->bv_page || bvec->bv_len - 1 >= SZ_1G || pages > room ||
+		    bvec->bv_offset >= (entries ? 1 : PAGE_SIZE))
+			break;
+		at->last.page = bvec->bv_page;
+		at->last.offset = bvec->bv_offset;
+		at->last.len = bvec->bv_len;
+		run->put(run->table, entries++, &at->last);
+		room -= pages;
+		len += bvec->bv_len;
+		gap = offset_in_page(bvec->bv_offset + bvec->bv_len);
+	}
+	iter->segment += entries;
+	at->entries = entries;
+	at->pages = run->max_pages - room;
+	at->len = len;
+}
+
+/* Goes on from @at, which is at the start of a segment. */
+static noinline int take_pieces(struct kfi_buf_iter *iter, struct kfi_run *run, struct progress at)
 {
 	struct kfi_buf_iter ahead = *iter;
-	struct progress at = {}, whole = {};
+	struct progress whole = at;
 	size_t segment = SIZE_MAX;
 	struct kfi_piece piece;
 	int ret;
@@ -268,5 +314,18 @@ int kfi_buf_take_run(struct kfi_buf_iter *iter, struct kfi_run *run)
 	run->entries = whole.entries;
 	run->len = whole.len;
 	return ret;
+}
+
+int kfi_buf_take_run(struct kfi_buf_iter *iter, struct kfi_run *run)
+{
+	struct progress at = {};
+
+	if (iter->buf->type == KFI_BVEC && !iter->done)
+		take_aligned_bvecs(iter, run, &at);
+	if (!at.entries || iter->segment < iter->buf->count)
+		return take_pieces(iter, run, at);
+	run->entries = at.entries;
+	run->len = at.len;
+	return KFI_RUN_ALL;
 }
 EXPORT_SYMBOL_GPL(kfi_buf_take_run);

@@ -75,7 +75,7 @@ int kfi_cq_add_reservation(struct kfi_cq *cq, const struct kfi_cq_reservation *r
 	size_t added, needed;
 	int ret = 0;
 
-	mutex_lock(&cq->resize_lock);
+	mutex_lock(&cq->mutex);
 	added = cq->added + reservation->size;
 	/* Unread entries may be those of reservations that were removed. */
 	needed = cq->own.size + added + READ_ONCE(cq->count);
@@ -84,14 +84,14 @@ int kfi_cq_add_reservation(struct kfi_cq *cq, const struct kfi_cq_reservation *r
 		ret = replace_ring(cq, needed + added / 16);
 	if (!ret)
 		cq->added = added;
-	mutex_unlock(&cq->resize_lock);
+	mutex_unlock(&cq->mutex);
 	return ret;
 }
 
 /* Its unread entries stay in the ring, and go back to it now. */
 void kfi_cq_remove_reservation(struct kfi_cq *cq, struct kfi_cq_reservation *reservation)
 {
-	mutex_lock(&cq->resize_lock);
+	mutex_lock(&cq->mutex);
 	spin_lock_irq(&cq->lock);
 	for (u32 i = 0; i < cq->count; i++) {
 		if (nth_entry(cq, i)->reservation != reservation)
@@ -101,7 +101,46 @@ void kfi_cq_remove_reservation(struct kfi_cq *cq, struct kfi_cq_reservation *res
 	}
 	spin_unlock_irq(&cq->lock);
 	cq->added -= reservation->size;
-	mutex_unlock(&cq->resize_lock);
+	mutex_unlock(&cq->mutex);
+}
+
+/* Does nothing unless the queue is polled, and @ep can be. */
+void kfi_cq_add_source(struct kfi_cq *cq, struct kfi_cq_source *source, struct kfi_ep *ep)
+{
+	if (!cq->polled || !kfi_domain_ops(cq->domain)->ep->poll)
+		return;
+	source->ep = ep;
+	mutex_lock(&cq->mutex);
+	list_add_tail(&source->link, &cq->sources);
+	mutex_unlock(&cq->mutex);
+}
+
+void kfi_cq_remove_source(struct kfi_cq *cq, struct kfi_cq_source *source)
+{
+	if (!source->ep)
+		return;
+	mutex_lock(&cq->mutex);
+	list_del(&source->link);
+	mutex_unlock(&cq->mutex);
+}
+
+static noinline void poll_sources(struct kfi_cq *cq)
+{
+	struct kfi_cq_source *source;
+
+	might_sleep();
+	if (READ_ONCE(cq->count))
+		return;
+	if (mutex_trylock(&cq->mutex)) {
+		list_for_each_entry(source, &cq->sources, link)
+			/* Pairs with set_state(). */
+			if (smp_load_acquire(&source->ep->state) != KFI_EP_NEW)
+				kfi_domain_ops(cq->domain)->ep->poll(source->ep);
+		mutex_unlock(&cq->mutex);
+	}
+	/* A software device may be waiting for this CPU. */
+	if (!READ_ONCE(cq->count))
+		cond_resched();
 }
 
 /* After this no unread entry names @ep, and no handler is running or due for it. */
@@ -148,7 +187,7 @@ int kfi_cq_open(struct kfid_domain *domain, const struct kfi_cq_attr *attr,
 	    given.format >= ARRAY_SIZE(entry_sizes) ||
 	    given.wait_cond > KFI_CQ_COND_THRESHOLD)
 		return -EINVAL;
-	if (given.flags & ~KFI_AFFINITY)
+	if (given.flags & ~(handler ? KFI_AFFINITY : KFI_AFFINITY | KFI_POLLED))
 		return -KFI_EBADFLAGS;
 	if (READ_ONCE(to_kfi_domain(domain)->device->gone))
 		return -ENODEV;
@@ -160,10 +199,12 @@ int kfi_cq_open(struct kfid_domain *domain, const struct kfi_cq_attr *attr,
 	cq->domain = to_kfi_domain(domain);
 	cq->format = given.format ?: KFI_CQ_FORMAT_CONTEXT;
 	cq->threshold = given.wait_cond == KFI_CQ_COND_THRESHOLD;
+	cq->polled = given.flags & KFI_POLLED;
 	cq->handler = handler;
+	INIT_LIST_HEAD(&cq->sources);
 	kfi_reservation_init(&cq->own, given.size ?: KFI_QUEUE_SIZE_DEFAULT);
 	spin_lock_init(&cq->lock);
-	mutex_init(&cq->resize_lock);
+	mutex_init(&cq->mutex);
 	ret = replace_ring(cq, cq->own.size);
 	if (!ret)
 		ret = kfi_wakeup_init(&cq->wakeup, &cq_wakeup_ops, &cq->pub.fid, &wakeup);
@@ -246,6 +287,8 @@ static __always_inline ssize_t read_entries(struct kfid_cq *cq_fid, void *buf,
 	unsigned long irq_flags;
 	ssize_t ret = 0;
 
+	if (unlikely(cq->polled))
+		poll_sources(cq);
 	spin_lock_irqsave(&cq->lock, irq_flags);
 	for (; ret < count && cq->count && !cq->ring[cq->head].err; ret++) {
 		copy_entry(cq->format, buf + ret * stride, &cq->ring[cq->head]);

@@ -30,11 +30,18 @@ struct kfi_completion {
 	struct kfi_datagram_result datagram;
 };
 
+/* An endpoint that a KFI_POLLED queue polls. */
+struct kfi_cq_source {
+	struct list_head link;
+	struct kfi_ep *ep;
+};
+
 struct kfi_cq {
 	struct kfid_cq pub;
 	struct kfi_domain *domain;
 	enum kfi_cq_format format;
 	bool threshold;
+	bool polled;
 	kfi_comp_handler handler;
 	/* The size that the consumer asked for, for operations that want a completion. */
 	struct kfi_cq_reservation own;
@@ -46,9 +53,10 @@ struct kfi_cq {
 	u32 errors;
 	bool signalled;
 	struct kfi_wakeup wakeup;
-	struct mutex resize_lock;	/* guards added, and a change of ring */
+	struct mutex mutex;		/* guards what follows, and a change of ring */
 	/* The sum of the reservations beside @own. */
 	size_t added;
+	struct list_head sources;
 };
 
 static inline void kfi_reservation_init(struct kfi_cq_reservation *reservation, u32 size)
@@ -71,6 +79,8 @@ static inline void kfi_reservation_return(struct kfi_cq_reservation *reservation
 
 int kfi_cq_add_reservation(struct kfi_cq *cq, const struct kfi_cq_reservation *reservation);
 void kfi_cq_remove_reservation(struct kfi_cq *cq, struct kfi_cq_reservation *reservation);
+void kfi_cq_add_source(struct kfi_cq *cq, struct kfi_cq_source *source, struct kfi_ep *ep);
+void kfi_cq_remove_source(struct kfi_cq *cq, struct kfi_cq_source *source);
 void kfi_cq_push(struct kfi_cq *cq, const struct kfi_completion *entry);
 void kfi_cq_forget(struct kfi_cq *cq, const struct kfi_ep *ep);
 int kfi_cq_close(struct kfi_cq *cq);

@@ -149,9 +149,21 @@ void kverbs_ep_established(struct kverbs_ep *ep, const void *data, size_t len)
 
 static void kverbs_submit(struct kfi_ep *base)
 {
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+
 	/* Receives first: a send may tell the peer of them. */
-	kverbs_rq_submit(to_kverbs_ep(base));
-	kverbs_sq_submit(to_kverbs_ep(base));
+	if (READ_ONCE(ep->rq.posted) != kfi_ring_head(&ep->rq.ring))
+		kverbs_rq_submit(ep);
+	kverbs_sq_submit(ep);
+}
+
+static void kverbs_ep_poll(struct kfi_ep *base)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+
+	kverbs_poller_poll(&ep->poller);
+	if (ep->srq)
+		kverbs_srq_poll(ep->srq);
 }
 
 static void kverbs_ep_close_queues(struct kverbs_ep *ep)
@@ -292,7 +304,10 @@ const struct kfi_ep_ops kverbs_ep_ops = {
 	.accept = kverbs_accept,
 	.transmit = kverbs_transmit,
 	.receive = kverbs_receive,
+	.transmit_flat = kverbs_transmit_flat,
+	.receive_flat = kverbs_receive_flat,
 	.submit = kverbs_submit,
+	.poll = kverbs_ep_poll,
 	.stop = kverbs_ep_stop,
 	.release = kverbs_ep_release,
 	.status = kverbs_ep_status,

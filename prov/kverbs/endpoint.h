@@ -41,8 +41,13 @@ struct kverbs_sq {
 	bool must_signal;
 	/* Operations since the last signalled one. */
 	u32 unsignalled;
+	/* Every operation from this position to the head is quiet; see sq.c. */
+	u32 quiet_from;
+	/* The longest send or write that the short path takes. */
+	u32 max_flat_len;
 	/* Under the poller's lock: the device has processed every position before this. */
 	u32 reached;
+	bool has_failed;
 	/* Where DMA bounces: the newest read, and the newest with a fence behind it. */
 	bool bounces;
 	u32 last_read;
@@ -144,6 +149,7 @@ void kverbs_cm_cancel(struct kverbs_ep *ep);
 /* sq.c */
 int kverbs_sq_init(struct kverbs_ep *ep);
 int kverbs_transmit(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+bool kverbs_transmit_flat(struct kfi_ep *ep, const struct kfi_flat_xfer *xfer);
 int kverbs_sq_register_receive(struct kverbs_ep *ep,
 			       const struct kverbs_payload *payload,
 			       u32 position);
@@ -155,6 +161,7 @@ void kverbs_sq_flush(struct kverbs_ep *ep);
 int kverbs_rq_init(struct kverbs_ep *ep);
 void kverbs_rq_start(struct kverbs_ep *ep);
 int kverbs_receive(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+bool kverbs_receive_flat(struct kfi_ep *ep, const struct kfi_flat_xfer *xfer);
 void kverbs_rq_registered(struct kverbs_ep *ep, u32 position);
 void kverbs_rq_submit(struct kverbs_ep *ep);
 void kverbs_rq_handle_wc(struct kverbs_ep *ep, const struct ib_wc *wc);
@@ -166,6 +173,7 @@ struct kverbs_srq *to_kverbs_srq(struct kfi_ep *srx);
 int kverbs_srq_set_qp_attr(struct kverbs_srq *srq, struct ib_qp_init_attr *attr, int cpu);
 void kverbs_srq_join(struct kverbs_ep *ep);
 void kverbs_srq_established(struct kverbs_ep *ep);
+void kverbs_srq_poll(struct kverbs_srq *srq);
 void kverbs_srq_drain(struct kverbs_srq *srq);
 void kverbs_srq_leave(struct kverbs_ep *ep);
 void kverbs_srq_qp_destroyed(struct kverbs_ep *ep);

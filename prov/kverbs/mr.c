@@ -177,6 +177,8 @@ static struct kfi_mr *kverbs_mr_reg(struct kfi_domain *domain, const struct kfi_
 	/* A sync takes its range for contiguous memory, which merged entries are not. */
 	if (flat && !(mr->needs_sync && mr->region.mapped != mr->region.nents))
 		mr->virt = buf->kvec->iov_base + plan->offset;
+	if (mr->virt && !mr->needs_sync && mr->region.mapped == 1)
+		mr->flat_len = mr->region.len;
 	return &mr->base;
 }
 

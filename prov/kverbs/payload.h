@@ -36,6 +36,9 @@ static inline void kverbs_payload_unmap(struct kverbs_payload *payload,
 		__kverbs_payload_unmap(payload, pd, sge, written);
 }
 
+/* The payload of an operation on the short path: one SGE, and nothing to undo. */
+#define KVERBS_FLAT_PAYLOAD ((struct kverbs_payload){ .count = 1 })
+
 /* A write with remote CQ data takes a receive, and leaves its buffer alone. */
 static inline size_t kverbs_bytes_received(const struct kfi_result *result)
 {

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched/mm.h>
 #include "poller.h"
 
 /* Completions for each turn in softirq. */
 #define POLL_BUDGET 64
+/* Well below the shortest keep-alive period that a peer would choose. */
+#define POLL_GRACE_MS 20
 
-/* Returns whether the budget ran out first. */
-static bool kverbs_poll_cq(struct kverbs_poller *poller)
+/* Returns how many completions it handled. */
+static __always_inline int kverbs_poll_cq(struct kverbs_poller *poller)
 {
 	int count, total = 0;
 
@@ -20,19 +23,71 @@ static bool kverbs_poll_cq(struct kverbs_poller *poller)
 
 	if (total)
 		poller->ops->end_batch(poller);
-	return total >= POLL_BUDGET;
+	return total;
+}
+
+/* Returns false if completions came before the CQ was armed. */
+static bool kverbs_arm_cq(struct kverbs_poller *poller)
+{
+	if (unlikely(poller->polled)) {
+		poller->polled = time_is_after_jiffies(poller->polled_until);
+		if (poller->polled) {
+			queue_delayed_work(kverbs_wq, &poller->rearm,
+					   max_t(long, poller->polled_until - jiffies, 1));
+			return true;
+		}
+	}
+	return ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) <= 0;
 }
 
 static void kverbs_poll_work(struct kfi_bh_work *work)
 {
 	struct kverbs_poller *poller = container_of(work, struct kverbs_poller, work);
+	int count;
 
 	spin_lock(&poller->lock);
-	if (poller->started && !poller->stopped &&
-	    (kverbs_poll_cq(poller) ||
-	     ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0))
-		kfi_queue_bh_work(work);
+	if (poller->started && !poller->stopped) {
+		count = kverbs_poll_cq(poller);
+		if (poller->moderated)
+			rdma_dim(&poller->dim, count);
+		if (count >= POLL_BUDGET || !kverbs_arm_cq(poller))
+			kfi_queue_bh_work(work);
+	}
 	spin_unlock(&poller->lock);
+}
+
+static void kverbs_rearm_work(struct work_struct *work)
+{
+	local_bh_disable();
+	kverbs_poll_work(&container_of(work, struct kverbs_poller, rearm.work)->work);
+	local_bh_enable();
+}
+
+void kverbs_poller_poll(struct kverbs_poller *poller)
+{
+	if (!spin_trylock_bh(&poller->lock))
+		return;
+	if (poller->started && !poller->stopped) {
+		poller->polled = true;
+		poller->polled_until = jiffies + msecs_to_jiffies(POLL_GRACE_MS);
+		kverbs_poll_cq(poller);
+	}
+	spin_unlock_bh(&poller->lock);
+}
+
+/* From an interrupt for each completion, up to one for 32 of them or after 32 us. */
+static void kverbs_moderation_work(struct work_struct *work)
+{
+	struct kverbs_poller *poller = container_of(work, struct kverbs_poller, dim.work);
+	unsigned int steps = poller->dim.profile_ix * ilog2(32);
+	unsigned int top = RDMA_DIM_PARAMS_NUM_PROFILES - 1;
+	unsigned int noio = memalloc_noio_save();
+
+	rdma_set_cq_moderation(poller->cq, BIT(DIV_ROUND_UP(steps, top)), BIT(steps / top));
+	memalloc_noio_restore(noio);
+	spin_lock_bh(&poller->lock);
+	poller->dim.state = DIM_START_MEASURE;
+	spin_unlock_bh(&poller->lock);
 }
 
 static void kverbs_cq_comp_handler(struct ib_cq *cq, void *context)
@@ -51,6 +106,9 @@ void kverbs_poller_init(struct kverbs_poller *poller,
 	poller->ops = ops;
 	spin_lock_init(&poller->lock);
 	kfi_init_bh_work(&poller->work, kverbs_poll_work);
+	INIT_DELAYED_WORK(&poller->rearm, kverbs_rearm_work);
+	INIT_WORK(&poller->dim.work, kverbs_moderation_work);
+	poller->dim.tune_state = DIM_GOING_RIGHT;
 }
 
 /*
@@ -97,6 +155,8 @@ int kverbs_poller_open(struct kverbs_poller *poller,
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	poller->cq = cq;
+	/* The operator's "rdma dev set DEV adaptive-moderation" decides. */
+	poller->moderated = device->ib->use_cq_dim && device->ib->ops.modify_cq;
 	return 0;
 }
 
@@ -121,7 +181,7 @@ void kverbs_poller_drain(struct kverbs_poller *poller)
 
 	for (; more && left > 0; left -= POLL_BUDGET) {
 		spin_lock_bh(&poller->lock);
-		more = !poller->stopped && kverbs_poll_cq(poller);
+		more = !poller->stopped && kverbs_poll_cq(poller) >= POLL_BUDGET;
 		spin_unlock_bh(&poller->lock);
 	}
 }
@@ -137,6 +197,8 @@ void kverbs_poller_stop(struct kverbs_poller *poller)
 /* Call after kverbs_poller_stop(), once no QP uses the CQ. */
 void kverbs_poller_close(struct kverbs_poller *poller)
 {
+	cancel_delayed_work_sync(&poller->rearm);
+	cancel_work_sync(&poller->dim.work);
 	if (poller->cq)
 		ib_destroy_cq(poller->cq);
 	poller->cq = NULL;

@@ -6,10 +6,14 @@
  * where a batch ends, and consumers' handlers run once for each batch. And it
  * cannot be drained on demand: stopping would need ib_drain_qp(), which waits
  * without a limit for completions that some drivers never give.
+ *
+ * While a consumer polls, the softirq leaves the CQ unarmed, and looks again later. So a
+ * consumer that stops polling still gets its completions, and still answers its peer.
  */
 #ifndef _KVERBS_POLLER_H
 #define _KVERBS_POLLER_H
 
+#include <linux/dim.h>
 #include <kfi_compat/workqueue.h>
 #include "kverbs.h"
 
@@ -30,9 +34,16 @@ struct kverbs_poller {
 	/* Its vector's entry in kverbs_device.vector_cpu. */
 	int *vector_cpu;
 	struct kfi_bh_work work;
+	struct delayed_work rearm;
 	spinlock_t lock;		/* held while polling; guards the rest */
 	bool started;
 	bool stopped;
+	/* A consumer is polling, and is taken to have stopped at this time. */
+	bool polled;
+	unsigned long polled_until;
+	/* The device adapts its interrupt moderation to the load. */
+	bool moderated;
+	struct dim dim;
 	/* On the stack it would be zeroed for each poll. */
 	struct ib_wc wc[KVERBS_POLL_BATCH];
 };
@@ -42,6 +53,7 @@ void kverbs_poller_init(struct kverbs_poller *poller,
 int kverbs_poller_open(struct kverbs_poller *poller,
 		       struct kverbs_device *device, u32 entries, int cpu);
 void kverbs_poller_start(struct kverbs_poller *poller);
+void kverbs_poller_poll(struct kverbs_poller *poller);
 void kverbs_poller_drain(struct kverbs_poller *poller);
 void kverbs_poller_stop(struct kverbs_poller *poller);
 void kverbs_poller_close(struct kverbs_poller *poller);

@@ -8,6 +8,7 @@
  */
 #include <linux/vmalloc.h>
 #include "endpoint.h"
+#include "mr.h"
 
 struct rq_slot {
 	struct kfi_pending op;
@@ -55,11 +56,11 @@ static void kverbs_rq_ring_doorbell(struct kverbs_ep *ep)
 
 	bad = first;
 	if (likely(!kverbs_try(ib_post_recv(ep->qp, first, &bad)))) {
-		rq->posted = end;
+		WRITE_ONCE(rq->posted, end);
 		return;
 	}
 	/* siw takes none while its QP changes state; the rest goes after that. */
-	rq->posted = kverbs_wr_position(bad->wr_id);
+	WRITE_ONCE(rq->posted, kverbs_wr_position(bad->wr_id));
 	if (READ_ONCE(ep->established))
 		kverbs_ep_fail(ep, ECONNRESET, 0);
 }
@@ -138,10 +139,24 @@ static int kverbs_rq_use_internal_mrs(struct kverbs_ep *ep, struct rq_slot *slot
 	return ret;
 }
 
-static int kverbs_rq_add(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
+/* For a slot whose payload and operation are filled in. */
+static __always_inline void kverbs_rq_commit(struct kverbs_ep *ep, struct rq_slot *slot)
 {
 	struct kfi_ring *ring = &ep->rq.ring;
-	struct rq_slot *slot = kfi_ring_next(ring);
+	u64 flags = slot->op.flags;
+
+	slot->status = IB_WC_WR_FLUSH_ERR;
+	slot->wr.wr_id = kverbs_wr_id(ring->head, KVERBS_WR_RECEIVE);
+	slot->wr.sg_list = slot->sge;
+	slot->wr.num_sge = slot->payload.count;
+	kfi_ring_push(ring, &ep->base.rx);
+	if (!(flags & KFI_MORE) || !kfi_ring_next(ring))
+		kverbs_rq_ring_doorbell(ep);
+}
+
+static int kverbs_rq_add(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
+{
+	struct rq_slot *slot = kfi_ring_next(&ep->rq.ring);
 	int ret;
 
 	if (unlikely(ep->rq.closed))
@@ -157,16 +172,28 @@ static int kverbs_rq_add(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
 		return ret;
 
 	slot->op = xfer->op;
-	slot->status = IB_WC_WR_FLUSH_ERR;
-	slot->wr = (struct ib_recv_wr){
-		.wr_id = kverbs_wr_id(ring->head, KVERBS_WR_RECEIVE),
-		.sg_list = slot->sge,
-		.num_sge = slot->payload.count,
-	};
-	kfi_ring_push(ring, &ep->base.rx);
-	if (!(xfer->op.flags & KFI_MORE) || !kfi_ring_next(ring))
-		kverbs_rq_ring_doorbell(ep);
+	kverbs_rq_commit(ep, slot);
 	return 0;
+}
+
+bool kverbs_receive_flat(struct kfi_ep *base, const struct kfi_flat_xfer *xfer)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	unsigned long irq_flags;
+	struct rq_slot *slot;
+	bool taken;
+
+	spin_lock_irqsave(&ep->rq.lock, irq_flags);
+	slot = kfi_ring_next(&ep->rq.ring);
+	taken = slot && !ep->rq.closed && kverbs_flat_sge(slot->sge, ep->pd, xfer, true);
+	if (likely(taken)) {
+		slot->op = (struct kfi_pending){ xfer->context, xfer->flags };
+		slot->payload = KVERBS_FLAT_PAYLOAD;
+		slot->reg_pending = false;
+		kverbs_rq_commit(ep, slot);
+	}
+	spin_unlock_irqrestore(&ep->rq.lock, irq_flags);
+	return taken;
 }
 
 int kverbs_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)

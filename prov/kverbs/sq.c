@@ -7,6 +7,9 @@
  * or the queue is filling up. That completion also completes every earlier operation. Reads
  * and atomics are always signalled, but for rxe see rxe_proof.c.
  *
+ * An unsignalled operation of the short path is quiet: its success needs nothing done. A
+ * completion passes over a run of those in one step.
+ *
  * A failed operation, and all after it, stay in the ring until the endpoint has stopped, so
  * that no buffer is returned while the device can still reach it.
  */
@@ -25,6 +28,8 @@ struct sq_slot {
 	bool has_canary;
 	u8 status;
 	u32 receive;
+	/* Every operation from this position up to the slot's own is quiet. */
+	u32 quiet_from;
 	union {
 		struct ib_send_wr send;
 		struct ib_rdma_wr rdma;
@@ -48,12 +53,17 @@ int kverbs_sq_init(struct kverbs_ep *ep)
 			return -ENOMEM;
 	}
 	ep->sq.bounces = base->domain->device->limits.bounces;
+	ep->sq.max_flat_len = kverbs_keeps_unsignalled_pages(ep->pd->device) ? PAGE_SIZE - 1 :
+									       U32_MAX;
+	if (ep->sq.bounces)
+		ep->sq.max_flat_len = 0;
 	ep->sq.max_sge = kverbs_max_sge(base->tx.iov_limit, device_sge);
 	return kfi_ring_init(&ep->sq.ring, base->tx.size, sizeof(struct sq_slot) +
 			     ep->sq.max_sge * sizeof(struct ib_sge));
 }
 
-static void kverbs_sq_chain(struct kverbs_sq *sq, struct ib_send_wr *wr, u64 op_flags)
+static __always_inline void kverbs_sq_chain(struct kverbs_sq *sq, struct ib_send_wr *wr,
+					    u64 op_flags)
 {
 	wr->next = NULL;
 	wr->wr_id = kverbs_wr_id(sq->ring.head, KVERBS_WR_PART);
@@ -72,6 +82,7 @@ static void kverbs_sq_signal_last(struct kverbs_sq *sq)
 
 	sq->last->send_flags |= IB_SEND_SIGNALED;
 	slot->signalled = true;
+	sq->quiet_from = sq->ring.head;
 	sq->unsignalled = 0;
 	sq->must_signal = false;
 }
@@ -350,10 +361,11 @@ static __always_inline struct sq_slot *kverbs_sq_next_slot(struct kverbs_sq *sq)
 	slot->for_receive = false;
 	slot->has_canary = false;
 	slot->status = IB_WC_SUCCESS;
+	slot->quiet_from = sq->quiet_from;
 	return slot;
 }
 
-static __always_inline void kverbs_sq_commit(struct kverbs_ep *ep, struct sq_slot *slot)
+static __always_inline void kverbs_sq_commit(struct kverbs_ep *ep, struct sq_slot *slot, bool flat)
 {
 	struct kverbs_sq *sq = &ep->sq;
 	u64 flags = slot->op.flags;
@@ -361,14 +373,16 @@ static __always_inline void kverbs_sq_commit(struct kverbs_ep *ep, struct sq_slo
 	sq->last->wr_id = kverbs_wr_id(sq->ring.head, KVERBS_WR_LAST);
 	kfi_ring_push(&sq->ring, &ep->base.tx);
 
+	if (!flat || (flags & KFI_OP_SIGNALED))
+		sq->quiet_from = sq->ring.head;
 	/* Internal MRs are few, and return to the pool only at the completion. */
-	if ((flags & KFI_OP_SIGNALED) || slot->payload.internal_mrs)
+	if ((flags & KFI_OP_SIGNALED) || (!flat && slot->payload.internal_mrs))
 		sq->must_signal = true;
-	if (ends_in_unproven_read(sq)) {
+	if (!flat && ends_in_unproven_read(sq)) {
 		/* The completion of the chain's last WR covers it. */
 		slot->signalled = false;
 		sq->must_signal = true;
-	} else if (slot->signalled ||
+	} else if ((!flat && slot->signalled) ||
 		   ++sq->unsignalled >= kfi_ring_max_unsignaled(&sq->ring)) {
 		kverbs_sq_signal_last(sq);
 	}
@@ -428,10 +442,42 @@ int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 			ep->sq.last_read = ep->sq.ring.head;
 			ep->sq.has_read = true;
 		}
-		kverbs_sq_commit(ep, slot);
+		kverbs_sq_commit(ep, slot, false);
 	}
 	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
 	return ret;
+}
+
+bool kverbs_transmit_flat(struct kfi_ep *base, const struct kfi_flat_xfer *xfer)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	unsigned long irq_flags;
+	struct ib_rdma_wr *wr;
+	struct sq_slot *slot;
+	bool taken;
+
+	spin_lock_irqsave(&ep->sq.lock, irq_flags);
+	slot = kverbs_sq_next_slot(&ep->sq);
+	taken = !IS_ERR(slot) && xfer->len <= ep->sq.max_flat_len &&
+		kverbs_flat_sge(slot->sge, ep->pd, xfer, false);
+	if (likely(taken)) {
+		slot->op = (struct kfi_pending){ xfer->context, xfer->flags };
+		slot->payload = KVERBS_FLAT_PAYLOAD;
+		wr = &slot->wr.rdma;
+		wr->wr.sg_list = slot->sge;
+		wr->wr.num_sge = 1;
+		wr->wr.opcode = xfer->flags & KFI_RMA ? IB_WR_RDMA_WRITE :
+				xfer->flags & KFI_OP_SEND_WITH_INV ? IB_WR_SEND_WITH_INV :
+								     IB_WR_SEND;
+		wr->wr.send_flags = 0;
+		wr->wr.ex.invalidate_rkey = xfer->key;
+		wr->remote_addr = xfer->addr;
+		wr->rkey = xfer->key;
+		kverbs_sq_chain(&ep->sq, &wr->wr, 0);
+		kverbs_sq_commit(ep, slot, true);
+	}
+	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
+	return taken;
 }
 
 /* Registers the internal MRs of the receive at @position, which keeps them. */
@@ -451,7 +497,7 @@ int kverbs_sq_register_receive(struct kverbs_ep *ep,
 		slot->for_receive = true;
 		slot->receive = position;
 		chain_internal_mrs(&ep->sq, payload);
-		kverbs_sq_commit(ep, slot);
+		kverbs_sq_commit(ep, slot, false);
 	}
 	spin_unlock(&ep->sq.lock);
 	return PTR_ERR_OR_ZERO(slot);
@@ -505,8 +551,10 @@ void kverbs_sq_handle_wc(struct kverbs_ep *ep, const struct ib_wc *wc)
 	struct sq_slot *slot = kfi_ring_slot(&sq->ring, position);
 	u32 reached = position + 1;
 
-	if (unlikely(wc->status))
+	if (unlikely(wc->status)) {
+		sq->has_failed = true;
 		kverbs_ep_fail_wc(ep, wc->status, false);
+	}
 	if (unlikely(!kfi_ring_holds(&sq->ring, position)))
 		return;
 
@@ -518,6 +566,8 @@ void kverbs_sq_handle_wc(struct kverbs_ep *ep, const struct ib_wc *wc)
 	if (wc->status != IB_WC_WR_FLUSH_ERR && (s32)(reached - sq->reached) > 0)
 		sq->reached = reached;
 
+	if (likely(!sq->has_failed) && (s32)(sq->ring.tail - slot->quiet_from) >= 0)
+		kfi_ring_pop_until(&sq->ring, position);
 	while (kverbs_sq_succeeded(sq, sq->ring.tail))
 		kverbs_sq_complete_oldest(ep, IB_WC_SUCCESS);
 }

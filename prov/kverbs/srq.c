@@ -346,6 +346,11 @@ void kverbs_srq_established(struct kverbs_ep *ep)
 	spin_unlock_bh(&srq->poller.lock);
 }
 
+void kverbs_srq_poll(struct kverbs_srq *srq)
+{
+	kverbs_poller_poll(&srq->poller);
+}
+
 void kverbs_srq_drain(struct kverbs_srq *srq)
 {
 	kverbs_poller_drain(&srq->poller);

@@ -18,7 +18,9 @@ static void ktcp_prepare_hello(const struct ktcp_ep *ep, struct ktcp_hello *hell
 static void ktcp_establish(struct ktcp_ep *ep, const void *data, size_t len)
 {
 	ktcp_socket_prepare(ep->sock);
+	mutex_lock(&ep->mutex);
 	ep->established = true;
+	mutex_unlock(&ep->mutex);
 	kfi_ep_connected(&ep->base, data, len);
 }
 

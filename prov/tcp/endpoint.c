@@ -2,9 +2,9 @@
 /*
  * An endpoint's worker, setup and teardown.
  *
- * Posts and socket events kick one work item, which does all socket I/O and reports the
- * completions. Every error is fatal. The core then calls ktcp_ep_stop(), which takes over
- * from the worker, closes the socket and flushes both queues.
+ * Posts and socket events kick one work item, which does the socket I/O and reports the
+ * completions. A consumer that may sleep sends for itself. Every error is fatal. The core then
+ * calls ktcp_ep_stop(), which takes over, closes the socket and flushes both queues.
  */
 #include <linux/sched/mm.h>
 #include "endpoint.h"
@@ -57,6 +57,18 @@ static void ktcp_ep_notify(struct ktcp_ep *ep)
 	local_bh_enable();
 }
 
+/* Sends all that is posted. Whatever is posted later needs another kick. */
+static void ktcp_ep_send(struct ktcp_ep *ep)
+{
+	lockdep_assert_held(&ep->mutex);
+	spin_lock_irq(&ep->sq.lock);
+	ep->sq.awake = false;
+	ep->sq.deferred = false;
+	spin_unlock_irq(&ep->sq.lock);
+	if (!kfi_ep_is_stopping(&ep->base))
+		ktcp_tx_push(ep);
+}
+
 /* Handlers run in between, so that their replies carry the acknowledgment. */
 static void ktcp_ep_progress(struct ktcp_ep *ep)
 {
@@ -66,11 +78,7 @@ static void ktcp_ep_progress(struct ktcp_ep *ep)
 	ktcp_sq_retire(ep);
 	ktcp_ep_notify(ep);
 
-	spin_lock_irq(&ep->sq.lock);
-	ep->sq.awake = false;
-	spin_unlock_irq(&ep->sq.lock);
-	if (!kfi_ep_is_stopping(&ep->base))
-		ktcp_tx_push(ep);
+	ktcp_ep_send(ep);
 	ktcp_ep_notify(ep);
 }
 
@@ -84,9 +92,34 @@ static void ktcp_ep_work(struct work_struct *work)
 	noio = memalloc_noio_save();
 	if (unlikely(!ep->established))
 		ktcp_handshake(ep);
-	if (likely(ep->established))
+	if (likely(ep->established)) {
+		mutex_lock(&ep->mutex);
+		ktcp_worker_count_run(&ep->worker);
 		ktcp_ep_progress(ep);
+		mutex_unlock(&ep->mutex);
+	}
 	memalloc_noio_restore(noio);
+}
+
+static void ktcp_push(struct kfi_ep *base)
+{
+	struct ktcp_ep *ep = to_ktcp_ep(base);
+	unsigned int noio;
+
+	if (!mutex_trylock(&ep->mutex)) {
+		ktcp_submit(base);
+		return;
+	}
+	if (likely(ep->established && !kfi_ep_is_stopping(base))) {
+		/* TCP charges a socket's cgroup with GFP_KERNEL, whatever the socket asks for. */
+		noio = memalloc_noio_save();
+		ktcp_ep_send(ep);
+		memalloc_noio_restore(noio);
+		/* The caller may hold what a handler takes. */
+		if (unlikely(ep->completed))
+			ktcp_worker_kick(&ep->worker);
+	}
+	mutex_unlock(&ep->mutex);
 }
 
 static int ktcp_ep_enable(struct kfi_ep *base)
@@ -110,8 +143,10 @@ static void ktcp_ep_close_socket(struct ktcp_ep *ep)
 	ktcp_unwatch(&ep->watch, ep->sock);
 	/* Send the last acknowledgment or the refusal, if the socket takes it now. */
 	ep->rx.ack_due = true;
-	if (ep->established)
+	if (ep->established) {
 		ktcp_tx_push(ep);
+		ktcp_socket_unprepare(ep->sock);
+	}
 	/*
 	 * After a graceful close TCP goes on sending what it holds. Reset instead if that
 	 * is a hello, a request that is about to be flushed, or zero-copy pages, whose
@@ -130,14 +165,18 @@ static void ktcp_ep_stop(struct kfi_ep *base)
 	spin_lock_irq(&ep->sq.lock);
 	ep->sq.closed = true;
 	spin_unlock_irq(&ep->sq.lock);
-	/* From now on the worker returns at once, though it may still be kicked. */
+	/* From now on the worker and kfi_push() return at once. Wait for those under way. */
 	cancel_work_sync(&ep->worker.work);
+	cancel_work_sync(&ep->worker.busy_work);
+	mutex_lock(&ep->mutex);
+	mutex_unlock(&ep->mutex);
 
 	kfi_soft_rx_leave(&ep->rq, ep->rx.receive);
 	if (ep->sock)
 		ktcp_ep_close_socket(ep);
 	ktcp_sq_flush(ep);
 	ktcp_zc_destroy(&ep->tx.zc);
+	cancel_delayed_work_sync(&ep->sq.lazy_timer);
 	ktcp_worker_cancel(&ep->worker);
 	kfi_soft_rx_flush(&ep->rq);
 }
@@ -166,8 +205,9 @@ static void ktcp_ep_init(struct kfi_ep *base, const struct kfi_info *info)
 	struct ktcp_ep *ep = to_ktcp_ep(base);
 
 	ktcp_worker_init(&ep->worker, ktcp_ep_work);
+	mutex_init(&ep->mutex);
 	ktcp_zc_init(&ep->tx.zc, &ep->worker);
-	spin_lock_init(&ep->sq.lock);
+	ktcp_sq_init(&ep->sq);
 	kfi_soft_rx_init(&ep->rq, base, ktcp_receive_granted);
 	INIT_KFIFO(ep->rx.responses);
 }
@@ -181,6 +221,7 @@ const struct kfi_ep_ops ktcp_ep_ops = {
 	.transmit = ktcp_transmit,
 	.receive = ktcp_receive,
 	.submit = ktcp_submit,
+	.push = ktcp_push,
 	.stop = ktcp_ep_stop,
 	.release = ktcp_ep_release,
 	.status = ktcp_ep_status,

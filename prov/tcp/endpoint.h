@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A connected endpoint. Posts only fill its queues. One work item does all the
- * rest, and owns every member that no lock is named for; the stop operation
- * takes over from it.
+ * A connected endpoint. Posts only fill its queues. One work item does the rest, unless
+ * kfi_push() does the sending. Once the connection is established, the mutex guards every
+ * member that no other lock is named for, until the stop operation takes over.
  */
 #ifndef _KTCP_ENDPOINT_H
 #define _KTCP_ENDPOINT_H
@@ -55,6 +55,10 @@ struct ktcp_sq {
 	/* Operations started since then, and whether the next frame is to ask again. */
 	u32 unsignaled;
 	bool wants_ack;
+	/* Lazy operations before this number get acknowledged when @lazy_timer has run. */
+	u32 lazy;
+	bool lazy_due;
+	struct delayed_work lazy_timer;
 	/* The most requests that may be unacknowledged. */
 	u32 window;
 	u32 reads;
@@ -78,6 +82,8 @@ struct ktcp_tx {
 	struct ktcp_zc zc;
 	/* The payload of a KTCP_DATA frame. */
 	struct kfi_soft_access source;
+	/* The latest write had MSG_MORE, so TCP may be holding bytes back. */
+	bool corked;
 	/* Bytes of frames that the socket has taken. */
 	u64 written;
 	/* What @written was after the latest byte of a request. */
@@ -133,6 +139,7 @@ struct ktcp_handshake {
 struct ktcp_ep {
 	struct kfi_ep base;
 	struct socket *sock;
+	struct mutex mutex;		/* comes before the socket's lock */
 	struct ktcp_worker worker;
 	struct ktcp_watch watch;
 	/* The hellos are through, and frames follow. */
@@ -164,6 +171,7 @@ int ktcp_accept(struct kfi_ep *base, void *handle, const void *data, size_t len)
 void ktcp_handshake(struct ktcp_ep *ep);
 
 /* sq.c */
+void ktcp_sq_init(struct ktcp_sq *sq);
 int ktcp_sq_enable(struct ktcp_ep *ep);
 int ktcp_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer);
 void ktcp_submit(struct kfi_ep *base);

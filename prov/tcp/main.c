@@ -6,7 +6,7 @@
 #include <kfi_compat/workqueue.h>
 #include "endpoint.h"
 
-struct workqueue_struct *ktcp_wq;
+struct workqueue_struct *ktcp_wq, *ktcp_busy_wq;
 static struct kfi_netdevs *devices;
 
 static const char *ktcp_strerror(int prov_errno, bool event)
@@ -101,12 +101,14 @@ static const struct kfi_device device_template = {
 
 static int __init ktcp_init(void)
 {
-	int ret;
+	int ret = -ENOMEM;
 
-	/* At high priority it would preempt a sender after each post, and undo batching. */
-	ktcp_wq = alloc_workqueue("kfi_tcp", WQ_PERCPU | WQ_MEM_RECLAIM, 0);
+	ktcp_wq = alloc_workqueue("kfi_tcp", WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (!ktcp_wq)
-		return -ENOMEM;
+		return ret;
+	ktcp_busy_wq = alloc_workqueue("kfi_tcp_busy", WQ_PERCPU | WQ_MEM_RECLAIM, 0);
+	if (!ktcp_busy_wq)
+		goto destroy_wq;
 	/* On behalf of all sockets; see ktcp_socket_set_memalloc(). */
 	static_branch_inc(&memalloc_socks_key);
 	devices = kfi_netdevs_register(&device_template);
@@ -120,6 +122,8 @@ static int __init ktcp_init(void)
 	kfi_netdevs_unregister(devices);
 put_key:
 	static_branch_dec(&memalloc_socks_key);
+	destroy_workqueue(ktcp_busy_wq);
+destroy_wq:
 	destroy_workqueue(ktcp_wq);
 	return ret;
 }
@@ -130,6 +134,7 @@ static void __exit ktcp_exit(void)
 	kfi_netdevs_unregister(devices);
 	kfi_provider_unregister(&ktcp_provider);
 	static_branch_dec(&memalloc_socks_key);
+	destroy_workqueue(ktcp_busy_wq);
 	destroy_workqueue(ktcp_wq);
 }
 module_exit(ktcp_exit);

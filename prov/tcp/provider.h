@@ -28,7 +28,7 @@ enum ktcp_counter {
 };
 
 extern struct kfi_provider ktcp_provider;
-extern struct workqueue_struct *ktcp_wq;
+extern struct workqueue_struct *ktcp_wq, *ktcp_busy_wq;
 extern const struct kfi_ep_ops ktcp_ep_ops;
 extern const struct kfi_pep_ops ktcp_pep_ops;
 

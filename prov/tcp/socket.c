@@ -9,12 +9,34 @@ kfi_ranged_param(peer_timeout_ms, peer_timeout_ms, 1000, 3600000, 0644);
 MODULE_PARM_DESC(peer_timeout_ms,
 		 "Disconnect a peer that is silent for this long (1000 to 3600000)");
 
+/* Runs in one jiffy that have high priority. */
+#define URGENT_RUNS 8
+
+/* Only for a worker that counts its runs do the two work items run side by side. */
+void ktcp_worker_count_run(struct ktcp_worker *worker)
+{
+	unsigned long now = jiffies;
+
+	WRITE_ONCE(worker->runs, worker->period == now ? worker->runs + 1 : 1);
+	WRITE_ONCE(worker->period, now);
+}
+
 void ktcp_worker_kick(struct ktcp_worker *worker)
 {
-	int cpu = worker->cpu;
+	int cpu = worker->cpu >= 0 && cpu_online(worker->cpu) ? worker->cpu : WORK_CPU_UNBOUND;
 
-	queue_work_on(cpu >= 0 && cpu_online(cpu) ? cpu : WORK_CPU_UNBOUND,
-		      ktcp_wq, &worker->work);
+	if (READ_ONCE(worker->runs) >= URGENT_RUNS &&
+	    !time_is_before_jiffies(READ_ONCE(worker->period)))
+		queue_work_on(cpu, ktcp_busy_wq, &worker->busy_work);
+	else
+		queue_work_on(cpu, ktcp_wq, &worker->work);
+}
+
+static void ktcp_busy_work(struct work_struct *work)
+{
+	struct ktcp_worker *worker = container_of(work, struct ktcp_worker, busy_work);
+
+	worker->work.func(&worker->work);
 }
 
 static void ktcp_timer_work(struct work_struct *work)
@@ -32,6 +54,7 @@ void ktcp_worker_kick_at(struct ktcp_worker *worker, unsigned long when)
 void ktcp_worker_init(struct ktcp_worker *worker, work_func_t func)
 {
 	INIT_WORK(&worker->work, func);
+	INIT_WORK(&worker->busy_work, ktcp_busy_work);
 	INIT_DELAYED_WORK(&worker->timer, ktcp_timer_work);
 	worker->cpu = -1;
 }
@@ -41,6 +64,7 @@ void ktcp_worker_cancel(struct ktcp_worker *worker)
 {
 	cancel_delayed_work_sync(&worker->timer);
 	cancel_work_sync(&worker->work);
+	cancel_work_sync(&worker->busy_work);
 }
 
 static int ktcp_socket_wake(struct wait_queue_entry *entry, unsigned int mode, int flags, void *key)
@@ -129,6 +153,33 @@ void ktcp_socket_set_memalloc(struct socket *sock)
 	sock_set_flag(sk, SOCK_MEMALLOC);
 }
 
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+/*
+ * Reclaim and file systems may push to an established socket, whose lock is never held
+ * around a wait for them. Other sockets' locks are, so it needs a class of its own. TCP
+ * keeps a closed socket beyond the module's life, so it gets its old class back.
+ */
+static void ktcp_socket_set_lock_class(struct sock *sk, bool established)
+{
+	static struct lockdep_map usual[2];
+	static struct lock_class_key key;
+	struct lockdep_map *map = &sk->sk_lock.dep_map;
+	struct lockdep_map *old = &usual[sk->sk_family == AF_INET6];
+
+	if (established) {
+		old->name = map->name;
+		old->key = map->key;
+		lockdep_init_map(map, "sk_lock-kfi_tcp", &key, 0);
+	} else {
+		lockdep_init_map(map, old->name, old->key, 0);
+	}
+}
+#else
+static void ktcp_socket_set_lock_class(struct sock *sk, bool established)
+{
+}
+#endif
+
 /* Readies an established socket to send at once, and to notice a dead peer. */
 void ktcp_socket_prepare(struct socket *sock)
 {
@@ -140,6 +191,13 @@ void ktcp_socket_prepare(struct socket *sock)
 	tcp_sock_set_keepidle(sk, DIV_ROUND_UP(timeout, 3 * MSEC_PER_SEC));
 	tcp_sock_set_keepintvl(sk, DIV_ROUND_UP(timeout, 8 * MSEC_PER_SEC));
 	sock_set_keepalive(sk);
+	ktcp_socket_set_lock_class(sk, true);
+}
+
+/* Before a prepared socket is released. */
+void ktcp_socket_unprepare(struct socket *sock)
+{
+	ktcp_socket_set_lock_class(sock->sk, false);
 }
 
 /* Releases @sock with a reset, so that TCP keeps nothing of it. */

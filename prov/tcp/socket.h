@@ -6,11 +6,19 @@
 #include <net/tcp.h>
 #include "provider.h"
 
-/* The frames of one ktcp_tx_push() go with MSG_MORE, so that they share packets. */
-#define KTCP_SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL | MSG_MORE)
+#define KTCP_SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
 
+/*
+ * It runs at high priority, or a message would wait for whatever else the CPU is computing.
+ * But as a softirq does, it falls back to normal priority under sustained load: it would
+ * otherwise preempt the application for each message, and never find a batch.
+ */
 struct ktcp_worker {
 	struct work_struct work;
+	struct work_struct busy_work;
+	/* How often it has run in the jiffy @period. */
+	unsigned long period;
+	unsigned int runs;
 	/* Queues @work at a deadline. */
 	struct delayed_work timer;
 	/* Negative for the CPU that kicks it. */
@@ -23,6 +31,7 @@ struct ktcp_watch {
 };
 
 void ktcp_worker_init(struct ktcp_worker *worker, work_func_t func);
+void ktcp_worker_count_run(struct ktcp_worker *worker);
 void ktcp_worker_kick(struct ktcp_worker *worker);
 void ktcp_worker_kick_at(struct ktcp_worker *worker, unsigned long when);
 void ktcp_worker_cancel(struct ktcp_worker *worker);
@@ -36,6 +45,7 @@ struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 int ktcp_socket_set_tos(struct socket *sock, int tos);
 void ktcp_socket_set_memalloc(struct socket *sock);
 void ktcp_socket_prepare(struct socket *sock);
+void ktcp_socket_unprepare(struct socket *sock);
 void ktcp_socket_reset(struct socket *sock);
 
 /* Without the socket's lock: whatever this misses wakes the watch. */

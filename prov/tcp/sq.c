@@ -1,15 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The send queue. Posts add to its head, and the worker does the rest.
+ * The send queue. Posts add to its head, and the worker or kfi_push() does the rest.
  *
  * A request stays here until the peer has acknowledged it: until then it may have to be
  * retransmitted (go-back-N), or be refused. A zero-copy one also stays until the network
  * stack has released its pages. Operations complete in order.
  *
  * Every frame carries an acknowledgment. The peer sends a frame just for that only when
- * asked, which is after a signalled operation or when the queue fills up.
+ * asked, which is after a signalled operation or when the queue fills up. For a lazy one
+ * it is asked only if no frame of its own has brought the acknowledgment in time.
  */
 #include "endpoint.h"
+
+#define LAZY_ACK_MS 40
+
+static void ktcp_lazy_timer_work(struct work_struct *work)
+{
+	struct ktcp_ep *ep = container_of(work, struct ktcp_ep, sq.lazy_timer.work);
+
+	WRITE_ONCE(ep->sq.lazy_due, true);
+	ktcp_worker_kick(&ep->worker);
+}
+
+void ktcp_sq_init(struct ktcp_sq *sq)
+{
+	spin_lock_init(&sq->lock);
+	INIT_DELAYED_WORK(&sq->lazy_timer, ktcp_lazy_timer_work);
+}
 
 int ktcp_sq_enable(struct ktcp_ep *ep)
 {
@@ -227,9 +244,17 @@ static void ktcp_sq_advance(struct ktcp_sq *sq, const struct ktcp_op *op)
 	u64 flags = op->op.flags;
 
 	sq->cursor++;
-	if (++sq->unsignaled >= kfi_ring_max_unsignaled(&sq->ring) ||
-	    ((flags & KFI_OP_SIGNALED) && !(flags & (KFI_REGISTER | KFI_READ))))
+	sq->unsignaled = min(sq->unsignaled + 1, sq->cursor - sq->unfinished);
+	if (sq->unsignaled >= kfi_ring_max_unsignaled(&sq->ring))
 		sq->wants_ack = true;
+	if (!(flags & KFI_OP_SIGNALED) || (flags & (KFI_REGISTER | KFI_READ)))
+		return;
+	if (flags & KFI_OP_LAZY) {
+		sq->lazy = op->seq + 1;
+		queue_delayed_work(ktcp_wq, &sq->lazy_timer, msecs_to_jiffies(LAZY_ACK_MS));
+	} else {
+		sq->wants_ack = true;
+	}
 }
 
 /* Between frames: returns the next request to send, or NULL if none may go. */
@@ -267,6 +292,10 @@ bool ktcp_sq_asks_for_ack(struct ktcp_sq *sq)
 {
 	bool needed = sq->started != sq->asked && sq->started != sq->acked;
 
+	if (unlikely(READ_ONCE(sq->lazy_due))) {
+		WRITE_ONCE(sq->lazy_due, false);
+		sq->wants_ack |= before(sq->acked, sq->lazy);
+	}
 	if (!sq->wants_ack)
 		return false;
 	sq->wants_ack = false;

@@ -138,63 +138,82 @@ static bool ktcp_tx_choose_frame(struct ktcp_ep *ep)
 	return ktcp_tx_begin_next(ep) || ktcp_tx_begin_response(ep) || ktcp_tx_begin_ack(ep);
 }
 
-static int ktcp_tx_copy(struct ktcp_ep *ep, const struct iov_iter *iter)
+/* Whether another frame is likely to follow this one at once. */
+static bool ktcp_tx_has_more(const struct ktcp_ep *ep)
 {
-	struct msghdr msg = { .msg_iter = *iter, .msg_flags = KTCP_SEND_FLAGS };
-
-	return tcp_sendmsg_locked(ep->sock->sk, &msg, iov_iter_count(iter));
+	return ep->sq.cursor != kfi_ring_head(&ep->sq.ring) || !kfifo_is_empty(&ep->rx.responses);
 }
 
+/* Frames that follow each other share packets. @last says that @msg ends its frame. */
+static int ktcp_tx_copy(struct ktcp_ep *ep, struct msghdr *msg, bool last)
+{
+	ep->tx.corked = !last || ktcp_tx_has_more(ep);
+	msg->msg_flags = KTCP_SEND_FLAGS | (ep->tx.corked ? MSG_MORE : 0);
+	return tcp_sendmsg_locked(ep->sock->sk, msg, msg_data_left(msg));
+}
+
+static void ktcp_tx_advance_payload(struct ktcp_tx *tx, u32 sent)
+{
+	tx->payload_left -= sent;
+	if (tx->payload_left && !tx->zerocopy)
+		iov_iter_advance(&tx->payload, sent);
+}
+
+/* A flat payload goes in the same write as its header. */
 static int ktcp_tx_header(struct ktcp_ep *ep)
 {
 	struct ktcp_tx *tx = &ep->tx;
-	struct kvec rest = {
-		.iov_base = (void *)(&tx->frame + 1) - tx->header_left,
-		.iov_len = tx->header_left,
-	};
-	struct iov_iter iter;
+	const struct ktcp_op *op = tx->op;
+	bool flat = op && tx->payload_left && !tx->zerocopy && op->buf.type == KFI_KVEC &&
+		    op->buf.count == 1;
+	struct kvec parts[2] = { { (void *)(&tx->frame + 1) - tx->header_left, tx->header_left } };
+	struct msghdr msg = {};
 	int ret;
 
-	iov_iter_kvec(&iter, ITER_SOURCE, &rest, 1, rest.iov_len);
-	ret = ktcp_tx_copy(ep, &iter);
+	if (flat)
+		parts[1] = *op->buf.kvec;
+	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, parts, 1 + flat,
+		      parts[0].iov_len + parts[1].iov_len);
+	ret = ktcp_tx_copy(ep, &msg, flat || !tx->payload_left);
+	if (ret > (int)tx->header_left)
+		ktcp_tx_advance_payload(tx, ret - tx->header_left);
 	if (ret > 0)
-		tx->header_left -= ret;
+		tx->header_left -= min_t(u32, ret, tx->header_left);
 	return ret;
 }
 
-static int ktcp_tx_request_payload(struct ktcp_ep *ep)
+static noinline int ktcp_tx_request_payload(struct ktcp_ep *ep)
 {
 	struct ktcp_tx *tx = &ep->tx;
 	struct ktcp_op *op = tx->op;
 	int ret;
 
-	if (tx->zerocopy)
+	if (tx->zerocopy) {
+		tx->corked = true;
 		ret = ktcp_zc_send(&tx->zc, &op->ubuf, ep->sock->sk, &op->buf,
 				   op->buf.len - tx->payload_left);
-	else
-		ret = ktcp_tx_copy(ep, &tx->payload);
-	if (ret <= 0)
-		return ret;
-	tx->payload_left -= ret;
-	if (tx->payload_left && !tx->zerocopy)
-		iov_iter_advance(&tx->payload, ret);
+	} else {
+		ret = ktcp_tx_copy(ep, &(struct msghdr){ .msg_iter = tx->payload }, true);
+	}
+	if (ret > 0)
+		ktcp_tx_advance_payload(tx, ret);
 	return ret;
 }
 
 /* Always copied: zero-copy pages would stay within the peer's reach after invalidation. */
-static int ktcp_tx_response_payload(struct ktcp_ep *ep)
+static noinline int ktcp_tx_response_payload(struct ktcp_ep *ep)
 {
 	struct ktcp_tx *tx = &ep->tx;
-	struct iov_iter iter;
+	struct msghdr msg = {};
 	struct kfi_mr *mr;
 	int ret;
 
-	mr = kfi_soft_mr_begin(&ep->base, &tx->source, KFI_REMOTE_READ, &iter);
+	mr = kfi_soft_mr_begin(&ep->base, &tx->source, KFI_REMOTE_READ, &msg.msg_iter);
 	if (unlikely(!mr)) {
 		ktcp_ep_refuse(ep, le32_to_cpu(tx->frame.seq), KTCP_NO_ACCESS);
 		return -EACCES;
 	}
-	ret = ktcp_tx_copy(ep, &iter);
+	ret = ktcp_tx_copy(ep, &msg, true);
 	kfi_soft_mr_end(mr, &tx->source, max(ret, 0));
 	tx->payload_left = tx->source.len;
 	return ret;
@@ -237,7 +256,8 @@ void ktcp_tx_push(struct ktcp_ep *ep)
 	ktcp_zc_close_batch(&ep->tx.zc);
 	release_sock(sk);
 	/* Setting the option again sends what MSG_MORE held back. */
-	tcp_sock_set_nodelay(sk);
+	if (ep->tx.corked || ret <= 0)
+		tcp_sock_set_nodelay(sk);
 
 	if (ret < 0 && ret != -EAGAIN)
 		ep->tx.err = ret;

@@ -124,7 +124,7 @@ void ktcp_zc_close_batch(struct ktcp_zc *zc)
 int ktcp_zc_send(struct ktcp_zc *zc, struct ktcp_ubuf *ubuf,
 		 struct sock *sk, const struct kfi_buf *buf, size_t offset)
 {
-	struct msghdr msg = { .msg_flags = KTCP_SEND_FLAGS | MSG_ZEROCOPY };
+	struct msghdr msg = { .msg_flags = KTCP_SEND_FLAGS | MSG_MORE | MSG_ZEROCOPY };
 	struct bio_vec pieces[PIECES_AT_ONCE];
 	size_t len, count = ARRAY_SIZE(pieces);
 	int ret;

@@ -242,6 +242,24 @@ static void pages_follow_the_buffer(struct kunit *test)
 	AWAIT(test, pair.server->received == 2);
 }
 
+static void delayed_ack_comes_from_a_silent_peer_too(struct kunit *test)
+{
+	struct transfers *all = alloc_transfers(test, SZ_4K);
+	struct kfi_channel_send_attr send = { .flags = KFI_DELAYED_ACK, .op = next_op(all) };
+	struct kfi_channel_attr attr = small(16);
+	struct rig *rig = rig_open(test);
+	struct kfi_channel_buf *buf;
+	struct pair pair;
+
+	attr.keepalive_ms = NEVER_MS;
+	pair = rig_pair(rig, attr, attr);
+	rig_expect_idle(rig, pair);
+	buf = get_buffer(test, pair.client);
+	send.len = end_compose(pair.client, buf->data);
+	KUNIT_ASSERT_EQ(test, count(all, kfi_channel_post(pair.client->chan, buf, &send)), 0);
+	await_success(test, all);
+}
+
 static void region_is_written_read_and_revoked(struct kunit *test)
 {
 	struct transfers *all = alloc_transfers(test, SZ_4K);
@@ -359,6 +377,7 @@ static struct kunit_case cases[] = {
 	TRANSPORT_CASE(copies_of_any_length_arrive),
 	TRANSPORT_CASE(buffer_that_is_put_back_resumes_the_sender),
 	TRANSPORT_CASE(pages_follow_the_buffer),
+	TRANSPORT_CASE(delayed_ack_comes_from_a_silent_peer_too),
 	TRANSPORT_CASE(region_is_written_read_and_revoked),
 	TRANSPORT_CASE(registration_waits_for_a_place),
 	TRANSPORT_CASE(large_writes_pass_a_flood_at_the_smallest_window),

@@ -146,9 +146,21 @@ static int model_req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags flags)
 	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && cq->count;
 }
 
+/* Only counted: no interrupt is held back. */
+static int model_modify_cq(struct ib_cq *ib, u16 count, u16 microseconds)
+{
+	struct model_dev *dev = to_model(ib->device);
+
+	might_sleep();
+	guard(spinlock_irqsave)(&dev->lock);
+	dev->counters[MODEL_MODERATIONS]++;
+	return 0;
+}
+
 const struct ib_device_ops model_cq_ops = {
 	.create_cq = model_create_cq,
 	.destroy_cq = model_destroy_cq,
+	.modify_cq = model_modify_cq,
 	.poll_cq = model_poll_cq,
 	.req_notify_cq = model_req_notify_cq,
 	INIT_RDMA_OBJ_SIZE(ib_cq, model_cq, ib),

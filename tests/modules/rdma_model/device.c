@@ -108,6 +108,7 @@ static const struct rdma_stat_desc counter_names[MODEL_COUNTERS + 1] = {
 	[MODEL_CPU1_INTERRUPTS].name = "cpu1_interrupts",
 	[MODEL_RNR_NAKS].name = "rnr_naks",
 	[MODEL_MR_PAGES].name = "mr_pages",
+	[MODEL_MODERATIONS].name = "moderation_changes",
 	[MODEL_COUNTERS].name = "dma_map_calls",
 };
 
