@@ -13,6 +13,34 @@
 #define KFI_BLK_MQ_F_MERGE 0
 #endif
 
+/* What blk_mq_ops.queue_rqs takes a pointer to. */
+#ifdef KFI_HAVE_RQ_LIST
+#define kfi_rq_list_t struct rq_list
+#else
+#define kfi_rq_list_t struct request *
+#endif
+
+/*
+ * Lets time-outs find a request that came through queue_rqs. From Linux 6.7 on,
+ * blk_mq_start_request() makes the same store.
+ */
+static inline void kfi_blk_mq_publish(struct request *rq)
+{
+	rq->mq_hctx->tags->rqs[rq->tag] = rq;
+}
+
+/*
+ * For a polled request that completes with bottom halves off. Older kernels warn as they
+ * return its bios to their per-CPU cache, so these go back to the slab instead.
+ */
+static inline void kfi_blk_mq_bypass_bio_cache(struct request *rq)
+{
+	struct bio *bio;
+
+	__rq_for_each_bio(bio, rq)
+		bio->bi_opf &= ~REQ_ALLOC_CACHE;
+}
+
 /* The types of block_device_operations.open's arguments, and the disk of the first. */
 #ifdef KFI_HAVE_OPEN_GENDISK
 #define kfi_opened gendisk

@@ -12,8 +12,11 @@
 #define KBLK_LIST_SIZE		1024
 #define KBLK_DEFAULT_PROVIDER	"kverbs"
 #define KBLK_DEFAULT_WINDOW	16
+#define KBLK_MIN_WINDOW		2U
 #define KBLK_MAX_WINDOW		256
 #define KBLK_SEND_BUFFERS	16
+/* With the two slots of control messages, a power of two. */
+#define KBLK_TX_DEPTH		62
 #define KBLK_GIVE_UP		600
 #define KBLK_KEEPALIVE_MS	15000
 #define KBLK_MIN_KEEPALIVE_MS	100
@@ -26,8 +29,11 @@
  * rescuer. A host's reconnect waits for the target's teardown, so they cannot share one.
  */
 extern struct workqueue_struct *kblk_host_wq, *kblk_target_wq;
-/* Per-CPU, for work that never waits for a peer. */
-extern struct workqueue_struct *kblk_io_wq;
+/* Per-CPU, for work that never waits for a peer; of high and of normal priority. */
+extern struct workqueue_struct *kblk_io_wq, *kblk_busy_wq;
+
+/* Sets the default of the module parameter buffer_memory. */
+void kblk_budget_init(void);
 
 /* Writes a line for the operator to @why, of KBLK_ERROR_SIZE, and returns @err. */
 __printf(3, 4) int kblk_explain(char *why, int err, const char *format, ...);
@@ -43,6 +49,11 @@ struct kblk_route {
 	struct kfi_info *info;
 	struct kfid_fabric *fabric;
 };
+
+static inline bool kblk_route_is_tcp(const struct kblk_route *route)
+{
+	return route->info->ep_attr->protocol == KFI_PROTO_SOCK_TCP;
+}
 
 int kblk_parse_addresses(const char *list, struct sockaddr_storage *addrs,
 			 char *why);

@@ -4,7 +4,7 @@
  *
  * A disk has a path for each address. A connected path has a link: a domain, and a
  * queue with its own channel for each blk-mq hardware context. Small I/O is inline;
- * large I/O uses the fast-registration MR (FRWR) of its tag.
+ * large I/O uses one of the queue's fast-registration MRs (FRWR).
  *
  * A link fails as a whole, and its successor has the next generation number. The
  * target may still be writing for the failed link, so the disk holds all requests
@@ -16,10 +16,11 @@
 #define _KBLK_HOST_H
 
 #include <linux/blk-mq.h>
+#include <linux/srcu.h>
 #include "blk.h"
 
-/* The default on a software device; on an adapter, copying a page is the limit. */
 #define KBLK_MAX_INLINE		SZ_16K
+#define KBLK_MAX_GATHER		(KBLK_MAX_INLINE / SZ_4K + 1)
 
 /* A command's id is a tag, and above it a count of that tag's uses. */
 #define KBLK_TAG_MASK		0xffff
@@ -33,6 +34,7 @@ struct kblk_host_settings {
 	char inline_size[16];
 	u32 give_up;
 	u32 queues;
+	u32 poll_queues;
 	u32 depth;
 	u32 window;
 	u32 keepalive_ms;
@@ -58,20 +60,37 @@ struct kblk_request {
 struct kblk_slot {
 	/* The request that was sent and awaits its reply, or NULL. */
 	struct kblk_request *req;
+	/* NULL unless the data moves by RDMA. */
 	struct kfid_mr *mr;
 	u32 id;
-	bool keyed;
-	/* The reply has arrived, but the MR may still be valid. */
+	/* Its data is being sent from the request's own pages. */
+	bool sending;
+	/* The reply has arrived, but the MR may still be valid, or the send unfinished. */
 	bool answered;
 	blk_status_t status;
 	struct list_head link;
-	struct kfi_channel_op inv_op;
+	struct kfi_channel_op op;
+	struct kblk_queue *queue;
+};
+
+/* A queue's MRs, under its lock; see host_mrs.c. */
+struct kblk_mrs {
+	struct kfid_mr **free;
+	unsigned int free_count;
+	unsigned int count;
+	/* The least that free_count has been since the work last ran. */
+	unsigned int unused;
+	/* A request found none free, and so stopped the sending. */
+	bool waited_for;
+	/* The work is to add more; or has failed to, and tries again only after a while. */
+	bool wanted;
+	bool exhausted;
+	struct delayed_work work;
 };
 
 struct kblk_queue {
 	struct kblk_link *link;
 	struct kfi_channel *chan;
-	struct work_struct send_work;
 	bool connected;
 	/* Its disconnect is deliberate, and does not fail the link. */
 	bool closing;
@@ -82,6 +101,7 @@ struct kblk_queue {
 	struct list_head unsent;
 	struct kblk_admin_cmd *admin;
 	struct kblk_slot *slots;
+	struct kblk_mrs mrs;
 	struct bio_vec *bvecs;
 	unsigned int in_flight;
 	u64 commands;
@@ -94,7 +114,10 @@ struct kblk_link {
 	struct kfid_domain *domain;
 	u64 generation;
 	u32 mr_pages;
-	u32 inline_size;
+	/* The longest read and write that travel inside a message. */
+	u32 inline_size[2];
+	/* Segments that a send may take from a request. */
+	u32 gather_limit;
 	/* From the export info; set when the link is admitted. */
 	__le64 instance;
 	u32 max_discard;
@@ -143,12 +166,15 @@ struct kblk_cache {
 struct kblk_disk {
 	const struct kblk_host_settings *settings;
 	struct blk_mq_tag_set tags;
+	/* Keeps the paths' live links from being closed. Sending on TCP sleeps. */
+	struct srcu_struct srcu;
 	struct gendisk *gendisk;
 	int index;
 	bool read_only;
 	u64 session;
 	/* Negative for what suits each device. */
 	int inline_size;
+	unsigned int poll_queues;
 	unsigned int path_count;
 	/* Round-robin counter for choosing a path. */
 	unsigned int __percpu *next_path;
@@ -192,8 +218,8 @@ static inline bool kblk_path_at(struct kblk_disk *disk, unsigned int i,
 
 static inline struct kblk_link *kblk_live_link(struct kblk_path *path)
 {
-	return rcu_dereference_check(path->live,
-				     lockdep_is_held(&path->disk->lock));
+	return srcu_dereference_check(path->live, &path->disk->srcu,
+				      lockdep_is_held(&path->disk->lock));
 }
 
 static inline bool kblk_kept_power(const struct kblk_export_info *was,
@@ -208,11 +234,11 @@ int kblk_quiesce(struct kblk_disk *disk, char *why);
 int kblk_detach(struct kblk_disk *disk, char *why);
 
 /* host_disk.c */
-int kblk_alloc_tags(struct kblk_disk *disk);
+int kblk_alloc_tags(struct kblk_disk *disk, bool blocking);
 struct gendisk *kblk_alloc_gendisk(struct kblk_disk *disk);
 void kblk_resubmit(struct kblk_disk *disk, struct list_head *requests);
 void kblk_fail_requests(struct list_head *requests);
-void kblk_complete(struct kblk_request *req, blk_status_t status);
+void kblk_complete(struct kblk_request *req, blk_status_t status, struct io_comp_batch *batch);
 
 /* host_cache.c */
 bool kblk_cache_is_dirty(struct kblk_disk *disk);
@@ -258,15 +284,22 @@ struct kblk_admin_cmd {
 
 int kblk_queue_exec_admin(struct kblk_queue *queue, struct kblk_admin_cmd *admin, long timeout);
 
+/* host_mrs.c */
+void kblk_mrs_init(struct kblk_mrs *mrs);
+int kblk_mrs_alloc(struct kblk_queue *queue);
+void kblk_mrs_free(struct kblk_mrs *mrs);
+struct kfid_mr *kblk_mr_get(struct kblk_queue *queue);
+void kblk_mr_put(struct kblk_queue *queue, struct kfid_mr *mr);
+
 /* host_send.c */
 void kblk_queue_add(struct kblk_queue *queue, struct kblk_request *req);
-void kblk_queue_kick(struct kblk_queue *queue);
-void kblk_queue_send(struct kblk_queue *queue);
+void kblk_queue_send(struct kblk_queue *queue, bool may_sleep);
 void kblk_copy_data(struct request *rq, void *data);
 
 /* host_receive.c */
 bool kblk_queue_receive(struct kfi_channel *chan, struct kfi_channel_msg *msg,
 			void *context);
+void kblk_slot_op_done(struct kfi_channel_op *op, int err);
 void kblk_queue_invalidate(struct kblk_queue *queue);
 
 #endif /* _KBLK_HOST_H */

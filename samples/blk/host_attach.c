@@ -38,8 +38,7 @@ static int parse_settings(struct kblk_disk *disk, struct kfi_affinity *near,
 	return 0;
 }
 
-static int open_paths(struct kblk_disk *disk, const struct kfi_affinity *near,
-		      char *why)
+static int open_routes(struct kblk_disk *disk, const struct kfi_affinity *near, char *why)
 {
 	struct sockaddr_storage *addrs;
 	struct kblk_path *path;
@@ -59,6 +58,21 @@ static int open_paths(struct kblk_disk *disk, const struct kfi_affinity *near,
 					      why);
 	}
 	kfree(addrs);
+	return ret;
+}
+
+static void close_routes(struct kblk_disk *disk)
+{
+	struct kblk_path *path;
+
+	kblk_for_each_path(path, disk)
+		kblk_route_close(&path->route);
+}
+
+static int start_paths(struct kblk_disk *disk, char *why)
+{
+	struct kblk_path *path;
+	int ret = 0;
 
 	kblk_for_each_path(path, disk)
 		if (!ret)
@@ -85,13 +99,12 @@ static void kblk_stop_work(struct work_struct *work)
 	stop_paths(container_of(work, struct kblk_disk, stop_work.work));
 }
 
-static void close_paths(struct kblk_disk *disk)
+static void free_disk(struct kblk_disk *disk)
 {
-	struct kblk_path *path;
-
-	stop_paths(disk);
-	kblk_for_each_path(path, disk)
-		kblk_route_close(&path->route);
+	close_routes(disk);
+	free_percpu(disk->next_path);
+	cleanup_srcu_struct(&disk->srcu);
+	kfree(disk);
 }
 
 /* Adding a disk reads its partition table. */
@@ -115,8 +128,10 @@ struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *w
 	struct kfi_affinity near;
 	int ret = -ENOMEM;
 
-	if (!disk)
+	if (!disk || init_srcu_struct(&disk->srcu)) {
+		kfree(disk);
 		return ERR_PTR(ret);
+	}
 	disk->settings = settings;
 	disk->session = get_random_u64();
 	kblk_state_init(disk);
@@ -125,7 +140,9 @@ struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *w
 	if (disk->next_path)
 		ret = parse_settings(disk, &near, why);
 	if (!ret)
-		ret = kblk_alloc_tags(disk);
+		ret = open_routes(disk, &near, why);
+	if (!ret)
+		ret = kblk_alloc_tags(disk, kblk_route_is_tcp(&disk->paths->route));
 	if (ret)
 		goto free_disk;
 	ret = ida_alloc(&indexes, GFP_KERNEL);
@@ -133,26 +150,25 @@ struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *w
 		goto free_tags;
 	disk->index = ret;
 
-	ret = open_paths(disk, &near, why);
+	ret = start_paths(disk, why);
 	if (ret)
-		goto close_paths;
+		goto stop_paths;
 	disk->gendisk = kblk_alloc_gendisk(disk);
 	ret = PTR_ERR_OR_ZERO(disk->gendisk);
 	if (ret)
-		goto close_paths;
+		goto stop_paths;
 	ret = kblk_add_disk(disk, why);
 	if (!ret)
 		return disk;
 
 	put_disk(disk->gendisk);
-close_paths:
-	close_paths(disk);
+stop_paths:
+	stop_paths(disk);
 	ida_free(&indexes, disk->index);
 free_tags:
 	blk_mq_free_tag_set(&disk->tags);
 free_disk:
-	free_percpu(disk->next_path);
-	kfree(disk);
+	free_disk(disk);
 	return ERR_PTR(ret);
 }
 
@@ -269,12 +285,11 @@ int kblk_detach(struct kblk_disk *disk, char *why)
 		kblk_flush_cache(disk, true);
 	del_gendisk(disk->gendisk);
 	cancel_delayed_work_sync(&disk->stop_work);
-	close_paths(disk);
+	stop_paths(disk);
 	ret = report_losses(disk, why);
 	put_disk(disk->gendisk);
 	ida_free(&indexes, disk->index);
 	blk_mq_free_tag_set(&disk->tags);
-	free_percpu(disk->next_path);
-	kfree(disk);
+	free_disk(disk);
 	return ret;
 }

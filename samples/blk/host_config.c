@@ -22,6 +22,7 @@ KBLK_TEXT_SETTING(near, settings(item)->near);
 KBLK_TEXT_SETTING(inline_size, settings(item)->inline_size);
 KBLK_NUMBER_SETTING(give_up, settings(item)->give_up, 0, 1000000);
 KBLK_NUMBER_SETTING(queues, settings(item)->queues, 0, 4096);
+KBLK_NUMBER_SETTING(poll_queues, settings(item)->poll_queues, 0, 4096);
 KBLK_NUMBER_SETTING(depth, settings(item)->depth, 1, 1024);
 KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
 KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms,
@@ -98,7 +99,7 @@ KBLK_STATUS(paths);
 
 static struct configfs_attribute *attributes[] = {
 	&attr_name, &attr_addresses, &attr_provider, &attr_near,
-	&attr_inline_size, &attr_give_up, &attr_queues, &attr_depth,
+	&attr_inline_size, &attr_give_up, &attr_queues, &attr_poll_queues, &attr_depth,
 	&attr_window, &attr_keepalive_ms, &attr_force, &attr_salvage,
 	&kblk_attr_enable, &kblk_attr_error, &attr_disk, &attr_size, &attr_state,
 	&attr_paths, NULL
@@ -155,7 +156,7 @@ static struct config_item *make_attachment(struct config_group *group,
 			.provider = KBLK_DEFAULT_PROVIDER,
 			.inline_size = "auto",
 			.give_up = KBLK_GIVE_UP,
-			.depth = 64,
+			.depth = 128,
 			.window = KBLK_DEFAULT_WINDOW,
 			.keepalive_ms = KBLK_KEEPALIVE_MS,
 		},

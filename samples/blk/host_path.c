@@ -63,12 +63,14 @@ static int explain_refusal(struct kblk_path *path, int err, char *why)
 	}
 }
 
-/* Replies are handled where the queue's requests come from. */
+/* Replies are handled where the queue's requests come from. For a poll queue that is -1. */
 static int queue_cpu(struct kblk_link *link, unsigned int index)
 {
 	const unsigned int *map = link->disk->tags.map[HCTX_TYPE_DEFAULT].mq_map;
 	int cpu;
 
+	if (index >= link->disk->tags.map[HCTX_TYPE_DEFAULT].nr_queues)
+		return -1;
 	for_each_online_cpu(cpu)
 		if (map[cpu] == index)
 			return cpu;
@@ -111,11 +113,13 @@ static int connect_queue(struct kblk_queue *queue, int cpu, bool reserved_port)
 		.context = queue,
 		.msg_size = KBLK_MSG_SIZE,
 		.window = settings->window,
+		.min_window = min(settings->window, KBLK_MIN_WINDOW),
 		.send_buffers = KBLK_SEND_BUFFERS,
-		.tx_depth = settings->depth + KBLK_SEND_BUFFERS,
+		.tx_depth = KBLK_TX_DEPTH,
+		.iov_limit = 1 + link->gather_limit,
 		.keepalive_ms = settings->keepalive_ms,
 		.reserved_port = reserved_port,
-		.flags = KFI_AFFINITY,
+		.flags = cpu < 0 ? 0 : KFI_AFFINITY,
 		.cpu = cpu,
 		.data = &request,
 		.data_len = sizeof(request),
@@ -177,6 +181,19 @@ static int send_hello(struct kblk_queue *queue, struct kblk_export_info *info)
 	return kblk_queue_exec_admin(queue, &admin, HELLO_TIMEOUT);
 }
 
+/*
+ * Inline data costs a copy at each end. For a write it saves a round trip. For a read it saves
+ * a registration and a packet, which are dear only on a software RDMA device.
+ */
+static void choose_inline_sizes(struct kblk_link *link, const struct kfi_limits *limits)
+{
+	bool dear = limits->software && !kblk_route_is_tcp(&link->path->route);
+	int given = link->disk->inline_size;
+
+	link->inline_size[READ] = given >= 0 ? given : dear ? KBLK_MAX_INLINE : SZ_4K;
+	link->inline_size[WRITE] = given >= 0 ? given : KBLK_MAX_INLINE;
+}
+
 static int open_link(struct kblk_link *link, struct kblk_export_info *info)
 {
 	const struct kblk_route *route = &link->path->route;
@@ -194,9 +211,10 @@ static int open_link(struct kblk_link *link, struct kblk_export_info *info)
 	link->mr_pages = min_t(size_t, limits->mr_pages, KBLK_MAX_IO / PAGE_SIZE + 1);
 	if (link->mr_pages < 2)
 		return -E2BIG;
-	link->inline_size = limits->software ? KBLK_MAX_INLINE : SZ_4K;
-	if (disk->inline_size >= 0)
-		link->inline_size = disk->inline_size;
+	choose_inline_sizes(link, limits);
+	/* Bouncing would copy the pages anyway. */
+	if (!limits->bounces)
+		link->gather_limit = min_t(size_t, limits->tx_iov_limit - 1, KBLK_MAX_GATHER);
 
 	for (i = 0; i < disk->tags.nr_hw_queues; i++) {
 		queue = &link->queues[i];
@@ -245,7 +263,7 @@ static void close_link(struct kblk_path *path)
 	kblk_link_fail(link, -ESHUTDOWN);
 	/* Afterwards nobody adds to its queues. */
 	if (path->admitted)
-		synchronize_rcu();
+		synchronize_srcu(&disk->srcu);
 	for (i = 0; i < disk->tags.nr_hw_queues; i++)
 		kblk_queue_close(&link->queues[i], &unfinished);
 	if (link->domain)

@@ -28,7 +28,7 @@ int kblk_queue_exec_admin(struct kblk_queue *queue, struct kblk_admin_cmd *admin
 	spin_lock_irq(&queue->lock);
 	queue->admin = admin;
 	spin_unlock_irq(&queue->lock);
-	kblk_queue_send(queue);
+	kblk_queue_send(queue, true);
 	wait_event_idle_timeout(link->disk->wait,
 				READ_ONCE(admin->answered) || link_is_down(link), timeout);
 	spin_lock_irq(&queue->lock);
@@ -40,11 +40,6 @@ int kblk_queue_exec_admin(struct kblk_queue *queue, struct kblk_admin_cmd *admin
 	if (admin->status)
 		return admin->status == KBLK_NO_EXPORT ? -ENOENT : -EREMOTEIO;
 	return 0;
-}
-
-static void kblk_queue_send_work(struct work_struct *work)
-{
-	kblk_queue_send(container_of(work, struct kblk_queue, send_work));
 }
 
 static void kblk_queue_connected(struct kfi_channel *chan, void *context)
@@ -59,7 +54,7 @@ static void kblk_queue_connected(struct kfi_channel *chan, void *context)
 static void kblk_queue_resume(struct kfi_channel *chan, void *context)
 {
 	kblk_queue_invalidate(context);
-	kblk_queue_send(context);
+	kblk_queue_send(context, false);
 }
 
 static void kblk_queue_disconnected(struct kfi_channel *chan, int cause, void *context)
@@ -105,24 +100,26 @@ void kblk_queue_init(struct kblk_queue *queue, struct kblk_link *link)
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->unsent);
 	INIT_LIST_HEAD(&queue->to_invalidate);
-	INIT_WORK(&queue->send_work, kblk_queue_send_work);
+	kblk_mrs_init(&queue->mrs);
 }
 
 int kblk_queue_alloc(struct kblk_queue *queue)
 {
 	struct kblk_link *link = queue->link;
 	unsigned int tag, depth = link->disk->tags.queue_depth;
-	int ret = 0;
 
-	queue->bvecs = kcalloc(link->mr_pages, sizeof(*queue->bvecs), GFP_KERNEL);
+	queue->bvecs = kcalloc(max(link->mr_pages, link->gather_limit), sizeof(*queue->bvecs),
+			       GFP_KERNEL);
 	queue->slots = kcalloc(depth, sizeof(*queue->slots), GFP_KERNEL);
 	if (!queue->bvecs || !queue->slots)
 		return -ENOMEM;
-	for (tag = 0; !ret && tag < depth; tag++) {
-		queue->slots[tag].id = tag;
-		ret = kfi_mr_alloc(link->domain, link->mr_pages, &queue->slots[tag].mr, queue);
-	}
-	return ret;
+	for (tag = 0; tag < depth; tag++)
+		queue->slots[tag] = (struct kblk_slot){
+			.id = tag,
+			.op.done = kblk_slot_op_done,
+			.queue = queue,
+		};
+	return kblk_mrs_alloc(queue);
 }
 
 /* For a failed link. The peer can no longer reach the pages of the @unfinished requests. */
@@ -131,8 +128,13 @@ void kblk_queue_close(struct kblk_queue *queue, struct list_head *unfinished)
 	unsigned int tag, depth = queue->link->disk->tags.queue_depth;
 	struct kblk_slot *slot;
 
-	cancel_work_sync(&queue->send_work);
+	/* The work may be waiting to close an MR whose registration is still queued. */
+	if (queue->chan)
+		kfi_channel_shutdown(queue->chan);
+	/* A later run finds that the link has failed, and leaves the channel alone. */
+	cancel_delayed_work_sync(&queue->mrs.work);
 	kfi_channel_close(queue->chan);
+	kblk_mrs_free(&queue->mrs);
 	for (tag = 0; queue->slots && tag < depth; tag++) {
 		slot = &queue->slots[tag];
 		if (slot->mr)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Completes requests from the target's replies. A request completes only once its MR is
- * invalid, by the reply's Send with Invalidate or else by a local invalidation.
+ * Completes requests from the target's replies. A request completes only once no device can
+ * reach its pages: their send has completed, or their MR is invalid, by the reply's Send with
+ * Invalidate or else by a local invalidation.
  */
 #include <linux/nospec.h>
 #include <kfi_domain.h>
@@ -40,7 +41,7 @@ static const char *check_reply(const struct kblk_slot *slot,
 	if (!slot || !slot->req || slot->answered || slot->id != le32_to_cpu(reply->id))
 		return "a reply to no command";
 	rq = blk_mq_rq_from_pdu(slot->req);
-	if (req_op(rq) == REQ_OP_READ && !slot->keyed && !reply->status)
+	if (req_op(rq) == REQ_OP_READ && !slot->mr && !reply->status)
 		payload = blk_rq_bytes(rq);
 	return le32_to_cpu(reply->payload) == payload ? NULL : "a reply of the wrong length";
 }
@@ -50,18 +51,30 @@ static struct kblk_request *free_slot(struct kblk_queue *queue, struct kblk_slot
 	struct kblk_request *req = slot->req;
 
 	lockdep_assert_held(&queue->lock);
-	if (slot->keyed)
+	if (slot->mr) {
 		kfi_mr_unmap(slot->mr);
+		kblk_mr_put(queue, slot->mr);
+		slot->mr = NULL;
+	}
 	slot->req = NULL;
-	queue->in_flight--;
+	WRITE_ONCE(queue->in_flight, queue->in_flight - 1);
 	return req;
 }
 
-/* After a failure the request stays in its slot, and is sent again. */
-static void kblk_local_inv_done(struct kfi_channel_op *op, int err)
+static void use_freed_mrs(struct kblk_queue *queue)
 {
-	struct kblk_slot *slot = container_of(op, struct kblk_slot, inv_op);
-	struct kblk_queue *queue = slot->mr->fid.context;
+	if (unlikely(READ_ONCE(queue->mrs.waited_for)))
+		kblk_queue_send(queue, false);
+}
+
+/*
+ * The device is done with the request's pages. After a failure the request stays in its
+ * slot, and is sent again.
+ */
+void kblk_slot_op_done(struct kfi_channel_op *op, int err)
+{
+	struct kblk_slot *slot = container_of(op, struct kblk_slot, op);
+	struct kblk_queue *queue = slot->queue;
 	blk_status_t status = slot->status;
 	struct kblk_request *req;
 	unsigned long irq_flags;
@@ -69,9 +82,12 @@ static void kblk_local_inv_done(struct kfi_channel_op *op, int err)
 	if (err)
 		return;
 	spin_lock_irqsave(&queue->lock, irq_flags);
-	req = free_slot(queue, slot);
+	slot->sending = false;
+	req = slot->answered ? free_slot(queue, slot) : NULL;
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
-	kblk_complete(req, status);
+	if (req)
+		kblk_complete(req, status, NULL);
+	use_freed_mrs(queue);
 }
 
 /* Invalidates the MRs that a reply did not, or not in a way that the device confirms. */
@@ -82,8 +98,7 @@ void kblk_queue_invalidate(struct kblk_queue *queue)
 
 	while (!ret && (slot = list_first_entry_or_null(&queue->to_invalidate,
 							struct kblk_slot, link))) {
-		slot->inv_op.done = kblk_local_inv_done;
-		ret = kfi_channel_post_inv(queue->chan, slot->mr, KFI_MORE, &slot->inv_op);
+		ret = kfi_channel_post_inv(queue->chan, slot->mr, KFI_MORE, &slot->op);
 		if (!ret)
 			list_del(&slot->link);
 	}
@@ -101,7 +116,7 @@ static const char *handle_goodbye(struct kblk_link *link, const struct kblk_repl
 }
 
 static const char *kblk_handle_reply(struct kblk_queue *queue, struct kblk_reply *reply,
-				     const struct kfi_channel_msg *msg)
+				     const struct kfi_channel_msg *msg, struct io_comp_batch *batch)
 {
 	u32 tag = le32_to_cpu(reply->id) & KBLK_TAG_MASK;
 	u32 depth = queue->link->disk->tags.queue_depth;
@@ -128,7 +143,8 @@ static const char *kblk_handle_reply(struct kblk_queue *queue, struct kblk_reply
 	req = slot->req;
 	slot->answered = true;
 	queue->replied_at = jiffies;
-	finished = !slot->keyed || (msg->invalidated && kfi_mr_invalidated(slot->mr, msg->key));
+	finished = slot->mr ? msg->invalidated && kfi_mr_invalidated(slot->mr, msg->key) :
+			      !slot->sending;
 	if (finished)
 		free_slot(queue, slot);
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
@@ -136,18 +152,20 @@ static const char *kblk_handle_reply(struct kblk_queue *queue, struct kblk_reply
 	status = kblk_cache_handle_reply(queue->link, req, reply);
 	if (!finished) {
 		slot->status = status;
-		list_add_tail(&slot->link, &queue->to_invalidate);
+		if (slot->mr)
+			list_add_tail(&slot->link, &queue->to_invalidate);
 		return NULL;
 	}
 	if (reply->payload)
 		kblk_copy_data(blk_mq_rq_from_pdu(req), reply + 1);
-	kblk_complete(req, status);
+	kblk_complete(req, status, batch);
 	return NULL;
 }
 
 bool kblk_queue_receive(struct kfi_channel *chan, struct kfi_channel_msg *msg,
 			void *context)
 {
+	DEFINE_IO_COMP_BATCH(batch);
 	struct kblk_reply *reply;
 	const char *fault = NULL;
 	size_t at = 0, left;
@@ -160,11 +178,15 @@ bool kblk_queue_receive(struct kfi_channel *chan, struct kfi_channel_msg *msg,
 			break;
 		}
 		at += sizeof(*reply) + le32_to_cpu(reply->payload);
-		fault = kblk_handle_reply(context, reply, msg);
+		fault = kblk_handle_reply(context, reply, msg, &batch);
 	}
-	if (unlikely(fault))
+	if (batch.complete)
+		batch.complete(&batch);
+	if (unlikely(fault)) {
 		kfi_channel_cut_off(chan, fault);
-	else
-		kblk_queue_invalidate(context);
+		return false;
+	}
+	kblk_queue_invalidate(context);
+	use_freed_mrs(context);
 	return false;
 }

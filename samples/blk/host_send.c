@@ -1,14 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Turns requests into commands, and packs as many as are ready into each message. */
+/*
+ * Turns requests into commands. The submitter sends them itself, so a message holds only
+ * what was submitted together, or has backed up behind a lack of credits or MRs.
+ */
 #include <linux/highmem.h>
 #include <kfi_domain.h>
 #include "host.h"
 
+/* A shorter write is copied: that costs less than mapping its pages, and a completion. */
+#define MIN_GATHER SZ_8K
+
 /* A message that is being filled. */
 struct outgoing {
 	struct kfi_channel_buf *buf;
-	size_t len;
+	struct kfi_channel_send_attr send;
 	struct list_head failed;
+	/* A request's pages could not be mapped for DMA, so all are copied. */
+	bool must_copy;
 };
 
 static bool moves_data(struct request *rq)
@@ -19,9 +27,9 @@ static bool moves_data(struct request *rq)
 /* Returns NULL if the message is too full. */
 static struct kblk_command *next_command(struct outgoing *out, u32 payload)
 {
-	struct kblk_command *command = out->buf->data + out->len;
+	struct kblk_command *command = out->buf->data + out->send.len;
 
-	if (sizeof(*command) + payload > out->buf->size - out->len)
+	if (sizeof(*command) + payload > out->buf->size - out->send.len || out->send.bvec_count)
 		return NULL;
 	*command = (struct kblk_command){ .payload = cpu_to_le32(payload) };
 	return command;
@@ -77,6 +85,21 @@ static int setup_command(struct kblk_link *link, struct kblk_command *command, s
 	return 0;
 }
 
+/* Lists the segments of a request in @queue->bvecs. Returns 0 if they are more than @limit. */
+static size_t list_segments(struct kblk_queue *queue, struct request *rq, size_t limit)
+{
+	struct req_iterator iter;
+	struct bio_vec bvec;
+	size_t count = 0;
+
+	rq_for_each_bvec(bvec, rq, iter) {
+		if (count == limit)
+			return 0;
+		queue->bvecs[count++] = bvec;
+	}
+	return count;
+}
+
 /* Returns -EINVAL for pages that no MR can map. */
 static int register_data(struct kblk_queue *queue, struct kfid_mr *mr,
 			 struct request *rq, struct kblk_command *command)
@@ -84,18 +107,11 @@ static int register_data(struct kblk_queue *queue, struct kfid_mr *mr,
 	struct kfi_mr_attr attr = {
 		.type = KFI_BVEC,
 		.mr_biov = queue->bvecs,
+		.iov_count = list_segments(queue, rq, queue->link->mr_pages),
 		.access = rq_data_dir(rq) == READ ? KFI_REMOTE_WRITE : KFI_REMOTE_READ,
 	};
-	struct req_iterator iter;
-	struct bio_vec bvec;
-	ssize_t ret;
+	ssize_t ret = kfi_mr_map(mr, &attr);
 
-	rq_for_each_bvec(bvec, rq, iter) {
-		if (attr.iov_count == queue->link->mr_pages)
-			return -EINVAL;
-		queue->bvecs[attr.iov_count++] = bvec;
-	}
-	ret = kfi_mr_map(mr, &attr);
 	if (unlikely(ret == -ENOMEM))
 		return kfi_channel_back_off(queue->chan);
 	if (ret < 0)
@@ -107,6 +123,22 @@ static int register_data(struct kblk_queue *queue, struct kfid_mr *mr,
 	ret = ret == attr.iov_count ? kfi_channel_post_reg(queue->chan, &mr, 1) : -EINVAL;
 	if (ret == -EAGAIN || ret == -EINVAL)
 		kfi_mr_unmap(mr);
+	return ret;
+}
+
+static noinline int setup_keyed(struct kblk_queue *queue, struct kblk_slot *slot,
+				struct request *rq, struct kblk_command *command)
+{
+	struct kfid_mr *mr = kblk_mr_get(queue);
+	int ret;
+
+	if (unlikely(!mr))
+		return -EAGAIN;
+	ret = register_data(queue, mr, rq, command);
+	if (likely(!ret))
+		slot->mr = mr;
+	else
+		kblk_mr_put(queue, mr);
 	return ret;
 }
 
@@ -125,13 +157,30 @@ void kblk_copy_data(struct request *rq, void *data)
 	}
 }
 
+/* Makes a message of one command and the request's own pages, if it would hold no other. */
+static bool gather_data(struct kblk_queue *queue, struct outgoing *out, struct kblk_slot *slot,
+			struct request *rq)
+{
+	size_t room = out->buf->size - out->send.len - blk_rq_bytes(rq);
+
+	if (blk_rq_bytes(rq) < MIN_GATHER || out->send.len > sizeof(struct kblk_command) ||
+	    out->must_copy || (!list_is_singular(&queue->unsent) && room > blk_rq_bytes(rq)))
+		return false;
+	out->send.bvec_count = list_segments(queue, rq, queue->link->gather_limit);
+	if (!out->send.bvec_count)
+		return false;
+	out->send.bvec = queue->bvecs;
+	out->send.op = &slot->op;
+	return true;
+}
+
 /* Returns -ENOSPC if the request has to go in the next message. */
 static int pack_request(struct kblk_queue *queue, struct outgoing *out,
 			struct kblk_request *req)
 {
 	struct request *rq = blk_mq_rq_from_pdu(req);
 	struct kblk_slot *slot = &queue->slots[rq->tag];
-	bool keyed = moves_data(rq) && blk_rq_bytes(rq) > queue->link->inline_size;
+	bool keyed = moves_data(rq) && blk_rq_bytes(rq) > queue->link->inline_size[rq_data_dir(rq)];
 	u32 payload = req_op(rq) == REQ_OP_WRITE && !keyed ? blk_rq_bytes(rq) : 0;
 	struct kblk_command *command = next_command(out, payload);
 	int ret;
@@ -140,26 +189,39 @@ static int pack_request(struct kblk_queue *queue, struct outgoing *out,
 		return -ENOSPC;
 	ret = setup_command(queue->link, command, rq);
 	if (!ret && keyed)
-		ret = register_data(queue, slot->mr, rq, command);
+		ret = setup_keyed(queue, slot, rq, command);
 	if (unlikely(ret == -EINVAL)) {
 		list_move_tail(&req->link, &out->failed);
 		return 0;
 	}
 	if (ret)
 		return ret;
-	if (payload)
+	out->send.len += sizeof(*command);
+	slot->sending = payload && gather_data(queue, out, slot, rq);
+	if (payload && !slot->sending) {
 		kblk_copy_data(rq, command + 1);
+		out->send.len += payload;
+	}
 
 	list_del(&req->link);
 	slot->req = req;
-	slot->keyed = keyed;
 	slot->answered = false;
 	slot->id += KBLK_TAG_MASK + 1;
 	command->id = cpu_to_le32(slot->id);
-	out->len += sizeof(*command) + payload;
-	queue->in_flight++;
+	WRITE_ONCE(queue->in_flight, queue->in_flight + 1);
 	WRITE_ONCE(queue->commands, queue->commands + 1);
 	return 0;
+}
+
+static void unpack_gathered(struct kblk_queue *queue, struct outgoing *out)
+{
+	struct kblk_slot *slot = container_of(out->send.op, struct kblk_slot, op);
+
+	list_add(&slot->req->link, &queue->unsent);
+	slot->req = NULL;
+	WRITE_ONCE(queue->in_flight, queue->in_flight - 1);
+	WRITE_ONCE(queue->commands, queue->commands - 1);
+	out->must_copy = true;
 }
 
 static void pack_admin(struct outgoing *out, struct kblk_admin_cmd *admin)
@@ -169,7 +231,7 @@ static void pack_admin(struct outgoing *out, struct kblk_admin_cmd *admin)
 	command->op = admin->op;
 	command->id = cpu_to_le32(KBLK_ADMIN_ID);
 	memcpy(command + 1, admin->payload, admin->payload_len);
-	out->len += sizeof(*command) + admin->payload_len;
+	out->send.len += sizeof(*command) + admin->payload_len;
 	admin->sent = true;
 }
 
@@ -177,7 +239,6 @@ static void pack_admin(struct outgoing *out, struct kblk_admin_cmd *admin)
 static int kblk_send_message(struct kblk_queue *queue, struct outgoing *out)
 {
 	bool has_admin = queue->admin && !queue->admin->sent;
-	struct kfi_channel_send_attr send = {};
 	int ret = 0, err;
 
 	lockdep_assert_held(&queue->lock);
@@ -186,25 +247,31 @@ static int kblk_send_message(struct kblk_queue *queue, struct outgoing *out)
 	out->buf = kfi_channel_get_buffer(queue->chan);
 	if (IS_ERR(out->buf))
 		return PTR_ERR(out->buf);
-	out->len = 0;
+	out->send = (struct kfi_channel_send_attr){ .flags = out->send.flags };
 
 	if (has_admin)
 		pack_admin(out, queue->admin);
 	while (!ret && !list_empty(&queue->unsent))
 		ret = pack_request(queue, out, list_first_entry(&queue->unsent,
 								struct kblk_request, link));
-	if (!out->len) {
+	if (!out->send.len) {
 		kfi_channel_put_buffer(queue->chan, out->buf);
 		return ret;
 	}
-	send.len = out->len;
-	err = kfi_channel_post(queue->chan, out->buf, &send);
+	err = kfi_channel_post(queue->chan, out->buf, &out->send);
+	if (unlikely(err == -ENOMEM) && out->send.op) {
+		unpack_gathered(queue, out);
+		return -ENOSPC;
+	}
 	return err ?: ret;
 }
 
-void kblk_queue_send(struct kblk_queue *queue)
+void kblk_queue_send(struct kblk_queue *queue, bool may_sleep)
 {
-	struct outgoing out = { .failed = LIST_HEAD_INIT(out.failed) };
+	struct outgoing out = {
+		.send.flags = KFI_DELAYED_ACK | (may_sleep ? KFI_MORE : 0),
+		.failed = LIST_HEAD_INIT(out.failed),
+	};
 	unsigned long irq_flags;
 	int ret;
 
@@ -213,8 +280,10 @@ void kblk_queue_send(struct kblk_queue *queue)
 		ret = kblk_send_message(queue, &out);
 		spin_unlock_irqrestore(&queue->lock, irq_flags);
 	} while (ret == -ENOSPC);
+	if (may_sleep && out.buf)
+		kfi_channel_push(queue->chan);
 
-	/* After -EAGAIN or -ENOTCONN the channel calls back. */
+	/* After -EAGAIN or -ENOTCONN the channel calls back, or an MR comes free. */
 	if (unlikely(ret && ret != -EAGAIN && ret != -ENOTCONN))
 		kblk_link_fail(queue->link, ret);
 	if (unlikely(!list_empty(&out.failed)))
@@ -229,19 +298,4 @@ void kblk_queue_add(struct kblk_queue *queue, struct kblk_request *req)
 	spin_lock_irqsave(&queue->lock, irq_flags);
 	list_add_tail(&req->link, &queue->unsent);
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
-}
-
-/*
- * An idle queue sends at once. A busy one leaves it to a worker, so that what
- * the submitter adds before it yields the CPU shares a message.
- */
-void kblk_queue_kick(struct kblk_queue *queue)
-{
-	if (list_empty(&queue->unsent))
-		return;
-	/* Either way it is sent, so a stale count does no harm. */
-	if (data_race(queue->in_flight))
-		queue_work(kblk_io_wq, &queue->send_work);
-	else
-		kblk_queue_send(queue);
 }

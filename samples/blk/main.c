@@ -7,7 +7,7 @@
 #include <kfi_compat/workqueue.h>
 #include "config.h"
 
-struct workqueue_struct *kblk_io_wq, *kblk_host_wq, *kblk_target_wq;
+struct workqueue_struct *kblk_io_wq, *kblk_busy_wq, *kblk_host_wq, *kblk_target_wq;
 
 static struct config_group exports, attachments;
 
@@ -33,12 +33,16 @@ static int __init kblk_init(void)
 {
 	int ret = -ENOMEM;
 
-	kblk_io_wq = alloc_workqueue("kfi_blk_io", WQ_MEM_RECLAIM | WQ_PERCPU, 0);
+	kblk_budget_init();
+	kblk_io_wq = alloc_workqueue("kfi_blk_io", WQ_MEM_RECLAIM | WQ_PERCPU | WQ_HIGHPRI, 0);
 	if (!kblk_io_wq)
 		return ret;
+	kblk_busy_wq = alloc_workqueue("kfi_blk_busy", WQ_MEM_RECLAIM | WQ_PERCPU, 0);
+	if (!kblk_busy_wq)
+		goto destroy_io;
 	kblk_host_wq = alloc_workqueue("kfi_blk_host", WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
 	if (!kblk_host_wq)
-		goto destroy_io;
+		goto destroy_busy;
 	kblk_target_wq = alloc_workqueue("kfi_blk_target", WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
 	if (!kblk_target_wq)
 		goto destroy_host;
@@ -49,6 +53,8 @@ static int __init kblk_init(void)
 	destroy_workqueue(kblk_target_wq);
 destroy_host:
 	destroy_workqueue(kblk_host_wq);
+destroy_busy:
+	destroy_workqueue(kblk_busy_wq);
 destroy_io:
 	destroy_workqueue(kblk_io_wq);
 	return ret;
@@ -61,6 +67,7 @@ static void __exit kblk_exit(void)
 	configfs_unregister_subsystem(&subsystem);
 	destroy_workqueue(kblk_target_wq);
 	destroy_workqueue(kblk_host_wq);
+	destroy_workqueue(kblk_busy_wq);
 	destroy_workqueue(kblk_io_wq);
 }
 module_exit(kblk_exit);

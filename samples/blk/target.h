@@ -3,15 +3,14 @@
  * The target.
  *
  * A port listens at one address, for any number of exports. An export has a domain
- * for each NIC that hosts come through; with isolation, for each session. A domain has
- * a pool for each CPU, of message buffers and registered data buffers, which the
- * connections on that CPU share.
+ * for each NIC that hosts come through; with isolation, for each session. A connection
+ * has a few message buffers of its own. All its other memory follows demand.
  *
  * Callbacks only record events. Each connection's work does the rest, and alone
  * touches its commands, so they need no lock.
  *
  * Lock order: the list of ports, a port, an export's setup_lock, then one of an
- * export's lock, its write order's and a pool's, and last a connection's.
+ * export's lock, its write order's and the reserve's, and last a connection's.
  */
 #ifndef _KBLK_TARGET_H
 #define _KBLK_TARGET_H
@@ -22,15 +21,13 @@
 #include <kfi_cm_ext.h>
 #include "blk.h"
 
-/* Data buffers are as large as the page allocator readily gives. */
-#define KBLK_BUFFER_SIZE	PAGE_ALIGN((size_t)SZ_32K)
-#define KBLK_IO_BUFFERS		DIV_ROUND_UP(KBLK_MAX_IO, KBLK_BUFFER_SIZE)
-#define KBLK_POOL_BUFFERS	(8 * KBLK_IO_BUFFERS)
-/* One connection that stalls leaves half for the others. */
-#define KBLK_CONN_BUFFERS	(KBLK_POOL_BUFFERS / 2)
+/* A connection's commands hold no more pages than this. */
+#define KBLK_CONN_PAGES		(SZ_64M / PAGE_SIZE)
+/* Its spare commands are sorted by the logarithm of their pages. */
+#define KBLK_SIZE_CLASSES	(ilog2(KBLK_MAX_IO / PAGE_SIZE) + 1)
+/* The largest blocks that the page allocator readily gives. */
+#define KBLK_SEGMENT_SIZE	PAGE_ALIGN((size_t)SZ_32K)
 #define KBLK_MAX_SEGMENTS	8
-/* With less than 3, each lone command would be answered by a credit update first. */
-#define KBLK_MIN_WINDOW		4U
 #define KBLK_MAX_ALLOWED	32
 
 struct kblk_target_settings {
@@ -91,13 +88,13 @@ struct kblk_export {
 	struct kfi_prefix allowed[KBLK_MAX_ALLOWED];
 	struct kblk_binding bindings[KBLK_MAX_PATHS];
 
-	/* Guards the next three, and the domains' pools and user counts. */
+	/* Guards the next two, and the domains' counts. */
 	struct mutex setup_lock;
 	struct list_head domains;
-	u64 memory;
-	/* The data buffers of closed pools, kept for hosts that reconnect. */
-	struct list_head idle_sets;
-	struct delayed_work trim_work;
+	/* What max_memory leaves, after the connections' own buffers. */
+	struct kfi_budget budget;
+	/* Its commands that hold a part of the reserve, under the reserve's lock. */
+	unsigned int reserved;
 
 	struct kblk_order order;
 
@@ -108,21 +105,6 @@ struct kblk_export {
 	wait_queue_head_t conn_gone;
 };
 
-/* A per-CPU pool. */
-struct kblk_pool {
-	struct kblk_domain *dom;
-	struct kfi_pool *msg_pool;
-	struct kblk_buffer_set *buffer_set;
-	unsigned int users;
-	int cpu;
-	/* Guards the rest, and the connections' wait_link. */
-	spinlock_t lock;
-	struct list_head free;
-	unsigned int free_count;
-	/* Connections that wait for buffers, which they get in this order. */
-	struct list_head waiters;
-};
-
 /* A per-NIC domain. */
 struct kblk_domain {
 	struct list_head link;
@@ -131,20 +113,13 @@ struct kblk_domain {
 	char nic[KFI_NAME_MAX];
 	__le64 session;
 	unsigned int users;
-	unsigned int pool_count;
-	struct kblk_pool pools[];
+	/* The connections on each CPU, in the order of kfi_domain_cpu(). */
+	unsigned int cpu_count;
+	unsigned int cpu_users[];
 };
 
-struct kblk_buffer {
-	struct list_head link;
-	void *data;
-	struct kfid_mr *mr;
-	struct kfi_channel_op op;
-};
-
-/* A command in progress. There is one for each buffer, used if that is its first. */
+/* A command in progress, and the pages for its data. */
 struct kblk_io {
-	struct kblk_buffer buffer;
 	struct list_head link;
 	struct kblk_conn *conn;
 	struct kblk_command command;
@@ -156,10 +131,10 @@ struct kblk_io {
 	u8 status;
 	u32 reply_payload;
 	__le32 flush_errors;
-	/* Its buffers, and how many of them have an RDMA operation posted. */
-	unsigned int count;
-	unsigned int moved;
-	struct kblk_buffer *buffers[KBLK_IO_BUFFERS];
+	struct kfi_channel_op op;
+	/* The segments, and their bytes, that have an RDMA operation posted. */
+	unsigned int posted;
+	u32 posted_bytes;
 	/* For a write; the order's lock guards what a tracked one has. */
 	struct {
 		enum {
@@ -177,14 +152,27 @@ struct kblk_io {
 		unsigned int blockers;
 	} order;
 	struct bio bio;
-	struct bio_vec bvecs[KBLK_IO_BUFFERS];
+	bool from_reserve;
+	unsigned int pages;
+	/* The blocks of pages that it has, and how many of them the command uses. */
+	unsigned int blocks;
+	unsigned int segments;
+	struct bio_vec bvecs[];
 };
 
-/* A pool's data buffers, on one NUMA node. */
-struct kblk_buffer_set {
-	struct list_head link;
-	int node;
-	struct kblk_io *ios;
+/* A connection's memory for commands; see target_buffers.c. Only its work touches it. */
+struct kblk_buffers {
+	/* Of its commands, whether in progress or spare. */
+	unsigned long pages;
+	struct list_head spare[KBLK_SIZE_CLASSES];
+	/* Sets @trim_due, and wakes the connection. */
+	struct delayed_work trim_work;
+	bool trim_armed;
+	bool trim_due;
+	/* It has asked for a part of the reserve, whose lock guards the next two. */
+	bool waiting;
+	struct list_head wait_link;
+	struct kblk_io *granted;
 };
 
 /* A connection's write ordering state. Only its work touches it, unless noted. */
@@ -206,13 +194,14 @@ struct kblk_writer {
 
 struct kblk_conn {
 	struct kblk_export *export;
-	struct kblk_pool *pool;
+	struct kblk_domain *dom;
+	unsigned int cpu_index;
+	int cpu;
 	struct kfi_channel *chan;
 	struct kblk_connect peer;
 	struct sockaddr_storage source;
-	unsigned int segments;
+	unsigned int max_segments;
 	struct list_head link;
-	struct list_head wait_link;
 	struct work_struct work;
 	struct work_struct free_work;
 	struct delayed_work watchdog;
@@ -236,9 +225,10 @@ struct kblk_conn {
 	struct list_head to_answer;
 	struct kblk_io *fence;
 	struct kblk_writer writer;
-	unsigned int buffers;
+	struct kblk_buffers buffers;
+	unsigned int commands;
 	/* Of those, the ones that the backing device has, or that wait for it. */
-	unsigned int buffers_on_disk;
+	unsigned int commands_on_disk;
 	unsigned long finished;
 	/* A device whose queue is full makes the work sleep. */
 	bool submitting;
@@ -273,19 +263,25 @@ int kblk_bind(struct kblk_binding *binding, const struct sockaddr_storage *addr,
 void kblk_unbind(struct kblk_binding *binding);
 void kblk_port_put(struct kblk_port *port);
 
-/* target_buffers.c */
-void kblk_buffer_sets_init(struct kblk_export *export);
-void kblk_buffer_sets_free(struct kblk_export *export);
-struct kblk_buffer_set *kblk_buffer_set_get(struct kblk_export *export, int node);
-void kblk_buffer_set_put(struct kblk_export *export, struct kblk_buffer_set *set);
+/* target_reserve.c */
+int kblk_reserve_open(void);
+void kblk_reserve_close(void);
+struct kblk_io *kblk_reserve_take(struct kblk_conn *conn);
+void kblk_reserve_return(struct kblk_export *export, struct kblk_io *io);
+void kblk_reserve_stop_waiting(struct kblk_conn *conn);
 
-/* target_pool.c */
-struct kblk_pool *kblk_pool_get(struct kblk_export *export, struct kfid_fabric *fabric,
-				struct kfi_info *info, __le64 session);
-void kblk_pool_put(struct kblk_export *export, struct kblk_pool *pool);
-struct kblk_io *kblk_io_get(struct kblk_conn *conn, unsigned int count);
+/* target_buffers.c */
+extern struct kfi_budget kblk_budget;
+struct kblk_io *kblk_io_alloc(unsigned int pages, gfp_t gfp);
+void kblk_io_free(struct kblk_io *io);
+void kblk_buffers_init(struct kblk_conn *conn);
+void kblk_buffers_trim(struct kblk_conn *conn);
+struct kblk_io *kblk_io_get(struct kblk_conn *conn, u32 bytes);
 void kblk_io_put(struct kblk_io *io);
-void kblk_pool_stop_waiting(struct kblk_conn *conn);
+
+/* target_domain.c */
+int kblk_domain_join(struct kblk_conn *conn, struct kfid_fabric *fabric, struct kfi_info *info);
+void kblk_domain_leave(struct kblk_conn *conn);
 
 /* target_conn.c */
 int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
@@ -315,10 +311,25 @@ void kblk_drop_unsubmitted(struct kblk_conn *conn);
 void kblk_transmit(struct kblk_conn *conn);
 void kblk_say_goodbye(struct kblk_conn *conn);
 
-static inline u32 kblk_bytes_in_buffer(const struct kblk_io *io, unsigned int i)
+/* The start of a command's data, of which at least a page is contiguous. */
+static inline void *kblk_io_data(const struct kblk_io *io)
 {
-	return min_t(u32, le32_to_cpu(io->command.length) - i * KBLK_BUFFER_SIZE,
-		     KBLK_BUFFER_SIZE);
+	return page_address(io->bvecs->bv_page);
+}
+
+/* Copies the data of a command: from a message if @direction is WRITE, or else to one. */
+static inline void kblk_io_copy(struct kblk_io *io, void *data, u32 len, int direction)
+{
+	struct bvec_iter iter = { .bi_size = len };
+	struct bio_vec bvec;
+
+	for_each_bvec(bvec, io->bvecs, iter, iter) {
+		if (direction == WRITE)
+			memcpy_to_bvec(&bvec, data);
+		else
+			memcpy_from_bvec(data, &bvec);
+		data += bvec.bv_len;
+	}
 }
 
 #endif /* _KBLK_TARGET_H */

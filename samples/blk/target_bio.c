@@ -14,9 +14,10 @@ static void poison_buffers(struct kblk_io *io)
 	u64 poison = io->conn->export->poison, *sector, *end;
 	unsigned int i;
 
-	for (i = 0; i < io->count; i++) {
-		end = io->buffers[i]->data + kblk_bytes_in_buffer(io, i);
-		for (sector = io->buffers[i]->data; sector < end; sector += SECTOR_WORDS)
+	for (i = 0; i < io->segments; i++) {
+		sector = page_address(io->bvecs[i].bv_page);
+		end = (void *)sector + io->bvecs[i].bv_len;
+		for (; sector < end; sector += SECTOR_WORDS)
 			sector[SECTOR_WORDS - 1] = poison;
 	}
 }
@@ -26,9 +27,10 @@ static void clear_unfilled(struct kblk_io *io)
 	u64 poison = io->conn->export->poison, *sector, *end, *run;
 	unsigned int i;
 
-	for (i = 0; i < io->count; i++) {
-		end = io->buffers[i]->data + kblk_bytes_in_buffer(io, i);
-		for (sector = io->buffers[i]->data; sector < end; sector += SECTOR_WORDS) {
+	for (i = 0; i < io->segments; i++) {
+		sector = page_address(io->bvecs[i].bv_page);
+		end = (void *)sector + io->bvecs[i].bv_len;
+		for (; sector < end; sector += SECTOR_WORDS) {
 			if (likely(sector[SECTOR_WORDS - 1] != poison))
 				continue;
 			for (run = sector; sector < end; sector += SECTOR_WORDS)
@@ -70,20 +72,16 @@ static void kblk_bio_end_io(struct bio *bio)
 static void kblk_submit_io(struct kblk_io *io)
 {
 	const struct kblk_command *command = &io->command;
-	bool has_data = command->op == KBLK_OP_READ || command->op == KBLK_OP_WRITE;
 	struct bio *bio = &io->bio;
-	unsigned int i;
 
 	if (command->op == KBLK_OP_READ)
 		poison_buffers(io);
 	else
 		io->flush_errors = kblk_flush_errors(io->conn->export);
-	bio_init(bio, io->conn->export->backing.bdev, has_data ? io->bvecs : NULL,
-		 has_data ? io->count : 0, bio_opf(command));
+	bio_init(bio, io->conn->export->backing.bdev, io->segments ? io->bvecs : NULL,
+		 io->segments, bio_opf(command));
+	bio->bi_vcnt = io->segments;
 	bio->bi_end_io = kblk_bio_end_io;
-	for (i = 0; has_data && i < io->count; i++)
-		__bio_add_page(bio, virt_to_page(io->buffers[i]->data),
-			       kblk_bytes_in_buffer(io, i), 0);
 	if (command->op != KBLK_OP_FLUSH) {
 		bio->bi_iter.bi_sector = le64_to_cpu(command->sector);
 		bio->bi_iter.bi_size = le32_to_cpu(command->length);
@@ -98,7 +96,7 @@ void kblk_io_queue(struct kblk_io *io)
 	u8 op = io->command.op;
 
 	io->stage = KBLK_IO_ON_DISK;
-	WRITE_ONCE(conn->buffers_on_disk, conn->buffers_on_disk + io->count);
+	WRITE_ONCE(conn->commands_on_disk, conn->commands_on_disk + 1);
 	if (op == KBLK_OP_READ || op == KBLK_OP_FLUSH || kblk_order_begin(io))
 		list_add_tail(&io->link, &conn->to_submit);
 }
@@ -127,7 +125,7 @@ static void leave_disk(struct kblk_io *io)
 {
 	struct kblk_conn *conn = io->conn;
 
-	WRITE_ONCE(conn->buffers_on_disk, conn->buffers_on_disk - io->count);
+	WRITE_ONCE(conn->commands_on_disk, conn->commands_on_disk - 1);
 	kblk_order_complete(io);
 }
 

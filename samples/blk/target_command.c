@@ -76,7 +76,7 @@ static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
 {
 	struct kblk_conn *conn = io->conn;
 	struct kblk_export *export = conn->export;
-	struct kblk_export_info *info = io->buffer.data;
+	struct kblk_export_info *info = kblk_io_data(io);
 	struct kfi_channel_status status;
 
 	kfi_channel_query(conn->chan, &status);
@@ -118,8 +118,8 @@ static void kblk_io_start(struct kblk_io *io, const struct kblk_command *command
 	}
 	if (unlikely(must_write_through(conn, command->op)))
 		io->command.flags |= KBLK_FUA;
-	/* Copied, so that the message goes back to the pool at once. */
-	memcpy(io->buffer.data, command + 1, le32_to_cpu(command->payload));
+	/* Copied: the device needs it aligned, and the host gets its credit back at once. */
+	kblk_io_copy(io, (void *)(command + 1), le32_to_cpu(command->payload), WRITE);
 	if (unlikely(command->op == KBLK_OP_FENCE))
 		WRITE_ONCE(conn->fence, io);
 	else if (command->op == KBLK_OP_WRITE && (command->flags & KBLK_KEYED))
@@ -128,11 +128,19 @@ static void kblk_io_start(struct kblk_io *io, const struct kblk_command *command
 		kblk_io_queue(io);
 }
 
+/* The bytes that a command brings, or that its reply takes. */
+static u32 data_size(const struct kblk_command *command)
+{
+	if (command->op == KBLK_OP_READ || command->op == KBLK_OP_WRITE)
+		return le32_to_cpu(command->length);
+	return command->op == KBLK_OP_HELLO ? sizeof(struct kblk_export_info) :
+					      le32_to_cpu(command->payload);
+}
+
 /* Returns false if the rest of the message has to wait. */
 static bool parse_message(struct kblk_conn *conn, const struct kfi_channel_msg *msg)
 {
 	const struct kblk_command *command;
-	unsigned int buffers;
 	const char *fault;
 	struct kblk_io *io;
 
@@ -143,9 +151,7 @@ static bool parse_message(struct kblk_conn *conn, const struct kfi_channel_msg *
 			kblk_conn_cut_off(conn, fault);
 			break;
 		}
-		buffers = command->flags & KBLK_KEYED ?
-			  DIV_ROUND_UP(le32_to_cpu(command->length), KBLK_BUFFER_SIZE) : 1;
-		io = kblk_io_get(conn, buffers);
+		io = kblk_io_get(conn, data_size(command));
 		if (!io)
 			break;
 		conn->parsed += sizeof(*command) + le32_to_cpu(command->payload);

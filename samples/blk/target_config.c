@@ -25,7 +25,7 @@ KBLK_NUMBER_SETTING(read_only, settings(item)->read_only, 0, 1);
 KBLK_NUMBER_SETTING(isolate, settings(item)->isolate, 0, 1);
 KBLK_NUMBER_SETTING(insecure, settings(item)->insecure, 0, 1);
 KBLK_NUMBER_SETTING(max_connections, settings(item)->max_connections, 1, 65536);
-KBLK_NUMBER_SETTING(max_memory, settings(item)->max_memory, 16, SZ_1M);
+KBLK_NUMBER_SETTING(max_memory, settings(item)->max_memory, 1, SZ_1M);
 KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
 KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms,
 		    KBLK_MIN_KEEPALIVE_MS, KBLK_MAX_KEEPALIVE_MS);
@@ -55,6 +55,15 @@ static int print_connections(void *running, char *page)
 
 KBLK_STATUS(connections);
 
+static int print_buffers(void *running, char *page)
+{
+	struct kblk_export *export = running;
+
+	return sprintf(page, "%ld\n", atomic_long_read(&export->budget.used));
+}
+
+KBLK_STATUS(buffers);
+
 static int print_domains(void *running, char *page)
 {
 	struct kblk_export *export = running;
@@ -75,7 +84,7 @@ static struct configfs_attribute *attributes[] = {
 	&attr_boot_id, &attr_read_only, &attr_isolate, &attr_insecure,
 	&attr_max_connections, &attr_max_memory, &attr_window, &attr_keepalive_ms,
 	&kblk_attr_enable, &kblk_attr_error, &attr_size, &attr_state,
-	&attr_connections, &attr_domains, NULL
+	&attr_connections, &attr_buffers, &attr_domains, NULL
 };
 
 static const struct config_item_type export_type = {
@@ -110,7 +119,7 @@ static struct config_item *make_export(struct config_group *group, const char *n
 	new->item.start = kblk_export_start;
 	new->item.stop = kblk_export_stop;
 	strscpy(new->settings.provider, KBLK_DEFAULT_PROVIDER, KFI_NAME_MAX);
-	new->settings.max_connections = 512;
+	new->settings.max_connections = 8192;
 	new->settings.max_memory = 2048;
 	new->settings.window = KBLK_DEFAULT_WINDOW;
 	new->settings.keepalive_ms = KBLK_KEEPALIVE_MS;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A connection on the target. Its work runs on its pool's CPU: it parses commands,
+ * A connection on the target. Its work runs on one CPU: it parses commands,
  * submits bios and sends replies. After a disconnect it drops the commands that are not
  * on the backing device, waits for the rest, and only then lets a fence complete.
  */
@@ -8,16 +8,21 @@
 #include <linux/slab.h>
 #include "target.h"
 
-#define TX_DEPTH	128
 #define READ_DEPTH	16
 /* Consecutive keep-alive periods without progress after which a peer is disconnected. */
 #define MAX_STALLS	2
+
+/* A worker of normal priority, as a busy tcp connection has, can run ours without a switch. */
+static struct workqueue_struct *choose_workqueue(void)
+{
+	return in_task() && current_work() && task_nice(current) >= 0 ? kblk_busy_wq : kblk_io_wq;
+}
 
 static void schedule_conn(struct kblk_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 	if (!conn->scheduled)
-		queue_work_on(conn->pool->cpu, kblk_io_wq, &conn->work);
+		queue_work_on(conn->cpu, choose_workqueue(), &conn->work);
 	conn->scheduled = true;
 }
 
@@ -100,7 +105,7 @@ static void continue_ios(struct kblk_conn *conn)
 /* Disconnects the connections that the fence names, and answers once they are gone. */
 static void process_fence(struct kblk_conn *conn)
 {
-	const struct kblk_fence *fence = conn->fence->buffer.data;
+	const struct kblk_fence *fence = kblk_io_data(conn->fence);
 	struct kblk_export *export = conn->export;
 	struct kblk_conn *old;
 	bool clear = true;
@@ -128,7 +133,7 @@ static void kblk_conn_abort(struct kblk_conn *conn)
 	struct kblk_io *io, *next;
 
 	conn->broken = true;
-	kblk_pool_stop_waiting(conn);
+	kblk_reserve_stop_waiting(conn);
 	list_for_each_entry_safe(msg, next_msg, &conn->messages, link)
 		kfi_channel_release(msg);
 	INIT_LIST_HEAD(&conn->messages);
@@ -155,6 +160,7 @@ static void kblk_conn_quiesce(struct kblk_conn *conn)
 	struct kblk_export *export = conn->export;
 	bool flushed;
 
+	kblk_reserve_stop_waiting(conn);
 	kblk_drop_unsubmitted(conn);
 	/* Pairs with flush_and_say_goodbye(). */
 	flushed = smp_load_acquire(&export->flushed);
@@ -199,6 +205,8 @@ static void kblk_conn_work(struct work_struct *work)
 	disconnected = conn->disconnected;
 	spin_unlock_irq(&conn->lock);
 
+	if (unlikely(READ_ONCE(conn->buffers.trim_due)))
+		kblk_buffers_trim(conn);
 	if (unlikely(disconnected))
 		kblk_conn_abort(conn);
 	else
@@ -206,7 +214,8 @@ static void kblk_conn_work(struct work_struct *work)
 	memalloc_noio_restore(noio);
 
 	/* It stays marked as scheduled, so this was its last run. */
-	if (unlikely(disconnected) && !conn->buffers) {
+	if (unlikely(disconnected) && !conn->commands) {
+		kblk_buffers_trim(conn);
 		kblk_order_leave(conn);
 		queue_work(kblk_target_wq, &conn->free_work);
 		return;
@@ -229,9 +238,9 @@ static void kblk_conn_watchdog(struct work_struct *work)
 {
 	struct kblk_conn *conn = container_of(to_delayed_work(work),
 					      struct kblk_conn, watchdog);
-	unsigned int local = READ_ONCE(conn->buffers_on_disk) + !!READ_ONCE(conn->fence);
+	unsigned int local = READ_ONCE(conn->commands_on_disk) + !!READ_ONCE(conn->fence);
 	unsigned long finished = READ_ONCE(conn->finished);
-	bool waits_for_peer = !READ_ONCE(conn->hello_done) || READ_ONCE(conn->buffers) > local;
+	bool waits_for_peer = !READ_ONCE(conn->hello_done) || READ_ONCE(conn->commands) > local;
 	u64 ping = READ_ONCE(conn->writer.ping_count);
 	bool stalled = (waits_for_peer && finished == conn->finished_before) ||
 		      (ping && ping == conn->ping_before);
@@ -265,9 +274,10 @@ static void kblk_conn_free_work(struct work_struct *work)
 	spin_unlock(&export->lock);
 
 	cancel_delayed_work_sync(&conn->watchdog);
+	cancel_delayed_work_sync(&conn->buffers.trim_work);
 	kfi_channel_close(conn->chan);
 	mutex_lock(&export->setup_lock);
-	kblk_pool_put(export, conn->pool);
+	kblk_domain_leave(conn);
 	mutex_unlock(&export->setup_lock);
 	kfree(conn);
 
@@ -287,9 +297,9 @@ static struct kblk_conn *new_conn(struct kblk_export *export,
 	conn->export = export;
 	conn->peer = *(const struct kblk_connect *)req->data;
 	conn->source = *req->peer;
+	kblk_buffers_init(conn);
 	kblk_order_join(conn);
 	spin_lock_init(&conn->lock);
-	INIT_LIST_HEAD(&conn->wait_link);
 	INIT_LIST_HEAD(&conn->arrived);
 	INIT_LIST_HEAD(&conn->done);
 	INIT_LIST_HEAD(&conn->messages);
@@ -307,25 +317,28 @@ static struct kblk_conn *new_conn(struct kblk_export *export,
 static int open_channel(struct kblk_conn *conn, struct kfi_channel_request *req)
 {
 	const struct kblk_target_settings *settings = conn->export->settings;
-	struct kfid_domain *domain = conn->pool->dom->domain;
+	struct kfid_domain *domain = conn->dom->domain;
 	const struct kfi_limits *limits = kfi_domain_limits(domain);
 	const struct kfi_channel_attr attr = {
 		.ops = &channel_ops,
 		.context = conn,
-		.pool = conn->pool->msg_pool,
+		.msg_size = KBLK_MSG_SIZE,
+		.budget = &conn->export->budget,
 		.window = settings->window,
 		.min_window = min(settings->window, KBLK_MIN_WINDOW),
 		.send_buffers = KBLK_SEND_BUFFERS,
-		.tx_depth = TX_DEPTH,
+		.tx_depth = KBLK_TX_DEPTH,
 		.iov_limit = min_t(size_t, limits->tx_iov_limit, KBLK_MAX_SEGMENTS),
 		.read_depth = READ_DEPTH,
-		.local_region_pages = KBLK_MAX_SEGMENTS * KBLK_BUFFER_SIZE / PAGE_SIZE,
+		.local_region_pages = KBLK_MAX_SEGMENTS * KBLK_SEGMENT_SIZE / PAGE_SIZE,
 		.keepalive_ms = settings->keepalive_ms,
+		.flags = KFI_AFFINITY,
+		.cpu = conn->cpu,
 		.data = &kblk_versions,
 		.data_len = sizeof(kblk_versions),
 	};
 
-	conn->segments = attr.iov_limit;
+	conn->max_segments = attr.iov_limit;
 	return kfi_channel_accept(req, domain, &attr, &conn->chan);
 }
 
@@ -340,13 +353,12 @@ int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
 	mutex_lock(&export->setup_lock);
 	if (READ_ONCE(export->conn_count) >= export->settings->max_connections)
 		goto unlock;
-	conn->pool = kblk_pool_get(export, fabric, req->info, conn->peer.session);
-	ret = PTR_ERR_OR_ZERO(conn->pool);
+	ret = kblk_domain_join(conn, fabric, req->info);
 	if (ret)
 		goto unlock;
 	ret = open_channel(conn, req);
 	if (ret)
-		goto put_pool;
+		goto leave_domain;
 
 	spin_lock(&export->lock);
 	list_add_tail(&conn->link, &export->conns);
@@ -354,11 +366,11 @@ int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
 	spin_unlock(&export->lock);
 	mutex_unlock(&export->setup_lock);
 	arm_watchdog(conn);
-	queue_work_on(conn->pool->cpu, kblk_io_wq, &conn->work);
+	queue_work_on(conn->cpu, kblk_io_wq, &conn->work);
 	return 0;
 
-put_pool:
-	kblk_pool_put(export, conn->pool);
+leave_domain:
+	kblk_domain_leave(conn);
 unlock:
 	mutex_unlock(&export->setup_lock);
 	kfree(conn);

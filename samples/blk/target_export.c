@@ -73,7 +73,7 @@ static void free_export(struct kblk_export *export)
 
 	for (i = 0; i < KBLK_MAX_PATHS && export->bindings[i].port; i++)
 		kblk_port_put(export->bindings[i].port);
-	kblk_buffer_sets_free(export);
+	kblk_reserve_close();
 	kfi_bdev_close(&export->backing);
 	kfree(export);
 }
@@ -91,7 +91,8 @@ struct kblk_export *kblk_export(const char *name,
 	export->name_hash = kblk_name_hash(export->name);
 	mutex_init(&export->setup_lock);
 	INIT_LIST_HEAD(&export->domains);
-	kblk_buffer_sets_init(export);
+	export->budget.limit = min_t(u64, (u64)settings->max_memory * SZ_1M, LONG_MAX);
+	export->budget.parent = &kblk_budget;
 	kblk_order_init(&export->order);
 	spin_lock_init(&export->lock);
 	INIT_LIST_HEAD(&export->conns);
@@ -101,17 +102,24 @@ struct kblk_export *kblk_export(const char *name,
 	if (!ret)
 		ret = parse_boot_id(export, why);
 	if (!ret)
-		ret = kblk_backing_open(export, why);
-	if (ret) {
-		kfree(export);
-		return ERR_PTR(ret);
-	}
+		ret = kblk_reserve_open();
+	if (ret)
+		goto free;
+	ret = kblk_backing_open(export, why);
+	if (ret)
+		goto close_reserve;
 	ret = bind_all(export, why);
 	if (!ret)
 		return export;
 	unbind_all(export);
 	disconnect_all(export);
 	free_export(export);
+	return ERR_PTR(ret);
+
+close_reserve:
+	kblk_reserve_close();
+free:
+	kfree(export);
 	return ERR_PTR(ret);
 }
 

@@ -15,16 +15,11 @@ struct outgoing {
 /* A failed operation fails the connection, so no reply is owed for it. */
 static void kblk_last_op_done(struct kfi_channel_op *op, int err)
 {
-	struct kblk_io *io = container_of(op, struct kblk_io, buffer.op);
+	struct kblk_io *io = container_of(op, struct kblk_io, op);
 
 	if (err)
 		io->status = KBLK_IO_ERROR;
 	kblk_conn_io_done(io);
-}
-
-/* Operations complete in order, and all after a failed one fail. */
-static void kblk_earlier_op_done(struct kfi_channel_op *op, int err)
-{
 }
 
 /*
@@ -34,42 +29,26 @@ static void kblk_earlier_op_done(struct kfi_channel_op *op, int err)
 static int kblk_post_rdma(struct kblk_io *io)
 {
 	struct kblk_conn *conn = io->conn;
-	struct kvec iov[KBLK_MAX_SEGMENTS];
-	void *desc[KBLK_MAX_SEGMENTS];
 	struct kfi_rma_iov remote = { .key = le64_to_cpu(io->command.key) };
-	struct kfi_msg_rma msg = {
-		.type = KFI_KVEC,
-		.msg_iov = iov,
-		.desc = desc,
-		.rma_iov = &remote,
-		.rma_iov_count = 1,
-	};
-	struct kfi_channel_op *op;
-	unsigned int i, end;
+	struct kfi_msg_rma msg = { .type = KFI_BVEC, .rma_iov = &remote, .rma_iov_count = 1 };
+	bool last;
 	int ret;
 
-	for (; io->moved < io->count; io->moved = end) {
-		end = min(io->moved + conn->segments, io->count);
-		msg.iov_count = end - io->moved;
-		remote.addr = le64_to_cpu(io->command.addr) + io->moved * KBLK_BUFFER_SIZE;
+	for (; io->posted < io->segments; io->posted += msg.iov_count) {
+		msg.msg_biov = io->bvecs + io->posted;
+		msg.iov_count = min(io->segments - io->posted, conn->max_segments);
+		last = io->posted + msg.iov_count == io->segments;
+		remote.addr = le64_to_cpu(io->command.addr) + io->posted_bytes;
 		remote.len = 0;
-		for (i = 0; i < msg.iov_count; i++) {
-			struct kblk_buffer *buffer = io->buffers[io->moved + i];
-
-			iov[i].iov_base = buffer->data;
-			iov[i].iov_len = kblk_bytes_in_buffer(io, io->moved + i);
-			desc[i] = buffer->mr ? kfi_mr_desc(buffer->mr) : NULL;
-			remote.len += iov[i].iov_len;
-		}
-		if (io->command.op == KBLK_OP_READ) {
+		for (size_t i = 0; i < msg.iov_count; i++)
+			remote.len += msg.msg_biov[i].bv_len;
+		if (io->command.op == KBLK_OP_READ)
 			ret = kfi_channel_write(conn->chan, &msg, KFI_MORE, NULL);
-		} else {
-			op = end == io->count ? &io->buffer.op : &io->buffers[end]->op;
-			op->done = end == io->count ? kblk_last_op_done : kblk_earlier_op_done;
-			ret = kfi_channel_read(conn->chan, &msg, KFI_MORE, op);
-		}
+		else
+			ret = kfi_channel_read(conn->chan, &msg, KFI_MORE, last ? &io->op : NULL);
 		if (ret)
 			return ret;
+		io->posted_bytes += remote.len;
 	}
 	return 0;
 }
@@ -94,7 +73,7 @@ static void report_cache(const struct kblk_io *io, struct kblk_reply *reply)
 								 io->flush_errors;
 }
 
-static int append_reply(struct outgoing *out, const struct kblk_io *io)
+static int append_reply(struct outgoing *out, struct kblk_io *io)
 {
 	size_t size = sizeof(struct kblk_reply) + io->reply_payload;
 	struct kfi_channel_buf *buf;
@@ -120,7 +99,7 @@ static int append_reply(struct outgoing *out, const struct kblk_io *io)
 	};
 	if (io->command.op >= KBLK_OP_WRITE && io->conn->tracks_cache)
 		report_cache(io, reply);
-	memcpy(reply + 1, io->buffer.data, io->reply_payload);
+	kblk_io_copy(io, reply + 1, io->reply_payload, READ);
 	out->send.len += size;
 	return 0;
 }
@@ -139,10 +118,13 @@ static int kblk_send_reply(struct outgoing *out, struct kblk_io *io)
 	/* A message invalidates one key, so this reply is its last. */
 	if (keyed) {
 		out->send.flags = KFI_REMOTE_INVALIDATE;
+		/* Unless a command may be waiting for this one's memory. */
+		if (!io->from_reserve && list_empty(&io->conn->messages))
+			out->send.flags |= KFI_DELAYED_ACK;
 		out->send.key = le64_to_cpu(io->command.key);
 		io->stage = KBLK_IO_REPLYING;
-		io->buffer.op.done = kblk_last_op_done;
-		out->send.op = rdma_write ? &io->buffer.op : NULL;
+		io->op.done = kblk_last_op_done;
+		out->send.op = rdma_write ? &io->op : NULL;
 		ret = kblk_post_replies(io->conn, out);
 	}
 	if (!ret && !rdma_write)
@@ -153,6 +135,7 @@ static int kblk_send_reply(struct outgoing *out, struct kblk_io *io)
 static int kblk_fetch_data(struct outgoing *out, struct kblk_io *io)
 {
 	io->stage = KBLK_IO_FETCHING;
+	io->op.done = kblk_last_op_done;
 	return kblk_post_rdma(io);
 }
 
@@ -191,7 +174,7 @@ void kblk_transmit(struct kblk_conn *conn)
 	}
 	if (!ret)
 		ret = kblk_drain_list(&conn->to_fetch, &out, kblk_fetch_data);
-	kfi_channel_flush(conn->chan);
+	kfi_channel_push(conn->chan);
 
 	if (ret == -ENOTCONN)
 		conn->broken = true;

@@ -86,11 +86,6 @@ fail_in_caller() {
 # enable_under KNOBS DIR
 enable_under() {
 	echo 0 >"$2/enable"
-	# An export keeps the data buffers of its last host.
-	if [[ ${FRESH_EXPORT-} ]]; then
-		echo 0 >$BLK/exports/disk/enable
-		echo 1 >$BLK/exports/disk/enable
-	fi
 	set_knobs "$1" probability=100
 	echo 1 >"$2/enable" || true
 	set_knobs "$1" probability=0
@@ -144,12 +139,8 @@ fail_in_modules() {
 }
 
 fail_in_buffers() {
-	local module
-
-	for module in kfi_blk kfi; do
-		aim_at $PAGES "$module" 8
-		fail_anywhere $PAGES "$(stride 23)" "$1"
-	done
+	aim_at $PAGES kfi 8
+	fail_anywhere $PAGES "$(stride 3)" "$1"
 	aim_at $SLAB kfi_blk 4
 	fail_anywhere $SLAB "$(stride 23)" "$1"
 }
@@ -182,8 +173,6 @@ export_and_attach_under() {
 	export_disk disk
 	"$1" $BLK/exports/disk
 	echo 1 >$BLK/exports/disk/enable
-	# This one keeps the target's buffers, which are slow to allocate.
-	attach_disk disk "$ADDR" --depth 1 --window 1
 	attach_under "$1"
 }
 
@@ -195,10 +184,23 @@ device_test_failed_allocation_at_either_end() {
 	export_and_attach_under fail_in_modules
 }
 
-device_test_failed_allocation_of_the_first_hosts_buffers() {
+device_test_failed_allocation_of_buffers() {
 	start_injection
 	export_disk disk --window 1
-	FRESH_EXPORT=1 attach_under fail_in_buffers
+	attach_under fail_in_buffers
+}
+
+# Only blocks of several pages fail, as when memory is fragmented.
+device_test_single_pages_serve_a_large_command() {
+	start_injection
+	export_disk disk
+	attach_disk disk "$ADDR" --queues 1
+	aim_at $PAGES kfi_blk 8
+	defer set_knobs $PAGES probability=0
+	set_knobs $PAGES interval=1 times=1000000 probability=100
+	round_trip $((512 * 1024))
+	! has $PAGES/times 1000000 || fail "no allocation failed"
+	expect_eq 1 "$(path_field 0 3)"
 }
 
 test_failed_verbs_call_on_rxe() {

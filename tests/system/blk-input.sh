@@ -98,13 +98,13 @@ device_test_refusals() {
 	ALLOW=${ADDR%.*}.128/25,$NET6 export_disk private --read-only
 	ALLOW=$NET6 LISTEN=$ADDR:7421 export_disk apart --read-only
 	export_disk narrow --read-only --max-connections 1
-	export_disk small --read-only --max-memory 16
+	LISTEN=$ADDR,$ADDR:7423 export_disk small --read-only --max-memory 1
 	refused_attach "has no export 'other'" other "$ADDR"
 	refused_attach 'does not allow this machine' private "$ADDR"
 	# A stranger does not learn which names exist.
 	refused_attach 'does not allow this machine' other "$ADDR:7421"
 	refused_attach 'reached its --max-connections' narrow "$ADDR"
-	refused_attach 'reached its --max-memory' small "$ADDR"
+	refused_attach 'reached its --max-memory' small "$ADDR" "$ADDR:7423" --poll-queues 2
 	refused_attach "$ADDR:7422 refused" disk "$ADDR" "$ADDR:7422"
 	LISTEN=0.0.0.0 refused_export 'cannot listen at 0.0.0.0:7420: .*in use' any "$BACKING" \
 		--read-only

@@ -46,22 +46,6 @@ device_test_writeback_goes_on_and_reconnects_with_little_memory() {
 	stop_load
 }
 
-TRACE=/sys/kernel/tracing/instances/pages
-
-# The target's data buffers are the only blocks of 32 KiB that are asked for in this way.
-trace_buffers() {
-	mkdir $TRACE
-	defer rmdir $TRACE
-	echo 'order == 3' >$TRACE/events/kmem/mm_page_alloc/filter
-	echo 1 >$TRACE/events/kmem/mm_page_alloc/enable
-}
-
-# Prints those that were allocated since the last call. The slab allocator adds NORETRY.
-new_buffers() {
-	sed -n '/NORETRY/d; /RETRY_MAYFAIL/p' $TRACE/trace
-	: >$TRACE/trace
-}
-
 device_test_broken_connection_is_made_again_with_little_memory() {
 	local writer dirty_kib
 
@@ -69,9 +53,7 @@ device_test_broken_connection_is_made_again_with_little_memory() {
 	add_second_link
 	make_null_disk size=1024
 	LISTEN=$SECOND ALLOW=$SECOND export_disk disk
-	trace_buffers
 	attach_disk disk "$SECOND"
-	expect_match . "$(new_buffers)"
 
 	remove_second_link
 	dirty_kib=$(($(memory_kib MemAvailable) - PROGRAMS_KIB))
@@ -81,7 +63,6 @@ device_test_broken_connection_is_made_again_with_little_memory() {
 	wait_for "$PATIENCE" is_unwritten $((dirty_kib * 9 / 10))
 	add_second_link
 	wait_for "$PATIENCE" has_connected 2
-	expect_eq '' "$(new_buffers)"
 	wait "$writer"
 	expect_match $'\noom_kill 0\n' "$(</proc/vmstat)"
 }

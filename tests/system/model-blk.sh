@@ -70,6 +70,49 @@ test_io_survives_an_adapter_that_vanishes() {
 	stop_load
 }
 
+interrupts() {
+	echo $(($(model_counter cpu0_interrupts) + $(model_counter cpu1_interrupts)))
+}
+
+# interrupts_of_reads [FIO_OPTION...]: prints those of 1,000, at both ends.
+interrupts_of_reads() {
+	local before
+
+	before=$(interrupts)
+	fio --name=reads --filename="$DISK" --ioengine=io_uring --direct=1 --number_ios=1000 \
+		"$@" >/dev/null
+	echo $(($(interrupts) - before))
+}
+
+# The target still takes one for each.
+test_polled_io_spares_the_hosts_interrupts() {
+	local plain polled
+
+	use_device model0
+	make_loop 64
+	export_disk disk
+	attach_disk disk "$ADDR" --poll-queues 1
+	plain=$(interrupts_of_reads)
+	polled=$(interrupts_of_reads --hipri)
+	note "$plain interrupts without polling, $polled with"
+	((polled < plain * 3 / 4))
+	expect_no_reconnect
+}
+
+is_moderated() {
+	read_disk bs=4k count=1000 of=/dev/null
+	(($(model_counter moderation_changes)))
+}
+
+test_moderation_adapts_where_the_operator_wants_it() {
+	open_disk
+	! is_moderated || fail "moderation is off, and was changed"
+	rdma dev set model0 adaptive-moderation on
+	defer rdma dev set model0 adaptive-moderation off
+	attach_disk disk "$ADDR"
+	wait_for "$PATIENCE" is_moderated
+}
+
 [[ $KFI_DMA == bounce ]] || return 0
 
 test_idle_disk_holds_few_bounce_buffers() {

@@ -37,6 +37,7 @@ static const struct option attach_options[] = {
 	{ .name = "give-up", .has_arg = required_argument },
 	{ .name = "near", .has_arg = required_argument },
 	{ .name = "queues", .has_arg = required_argument },
+	{ .name = "poll-queues", .has_arg = required_argument },
 	{ .name = "depth", .has_arg = required_argument },
 	{ .name = "window", .has_arg = required_argument },
 	{ .name = "inline-size", .has_arg = required_argument },

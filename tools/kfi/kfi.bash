@@ -76,8 +76,8 @@ _kfi_offer_option() {
 			--serial --max-connections --max-memory --window --keepalive-ms
 		;;
 	'blk attach')
-		_kfi_offer --provider --give-up --near --queues --depth --window --inline-size \
-			--keepalive-ms
+		_kfi_offer --provider --give-up --near --queues --poll-queues --depth --window \
+			--inline-size --keepalive-ms
 		;;
 	'blk detach') _kfi_offer --force ;;
 	esac

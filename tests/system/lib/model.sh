@@ -11,6 +11,13 @@ set_model() {
 	echo "$2" >"/sys/kernel/debug/rdma_model/model0/$1"
 }
 
+model_counter() {
+	local counters=/sys/class/infiniband/model0/ports/1/hw_counters
+
+	echo 0 >$counters/lifespan
+	echo "$(<"$counters/$1")"
+}
+
 # add_spare_model PROFILE: model1, at $SPARE_ADDR, until the case ends.
 add_spare_model() {
 	echo "$1" >/sys/module/rdma_model/parameters/profile
