@@ -21,7 +21,7 @@ beyond_local() {
 for kind in "${!DEVICE_KINDS[@]}"; do
 	need_disk local "$kind"
 done
-offloaded=(/sys/kernel/debug/rdma_model/model0/{engine,dma_check}_ns)
+sample+=" $(echo /sys/kernel/debug/rdma_model/model0/{engine,dma_check}_ns)"
 calibrate
 heading 'A disk on the model adapter' 'host instructions'
 compare_loads beyond_local nvme-rdma "nvme rdma $MODEL" "kfi kverbs $MODEL" "${ALL_LOADS[@]}"

@@ -10,11 +10,14 @@
 # shellcheck source=tests/bench/lib/loads.sh
 . tests/bench/lib/loads.sh
 
+# After every side has given back what it does not need. Per-CPU lists of pages are free too.
 free_kib() {
+	sleep 10
 	echo 3 >/proc/sys/vm/drop_caches
 	echo 1 >/proc/sys/vm/compact_memory
 	echo 1 >/proc/sys/vm/stat_refresh
-	awk '$1 == "MemFree:" { print $2 }' /proc/meminfo
+	awk '$1 == "MemFree:" { n += $2 } $1 == "count:" { n += 4 * $2 } END { print n }' \
+		/proc/meminfo /proc/zoneinfo
 }
 
 # disk_kib ATTACH_FUNCTION ARGUMENT...: what one more disk of one queue takes, at both ends.
@@ -31,6 +34,11 @@ disk_kib() {
 	echo $(((before - $(free_kib)) / ${#names[@]}))
 }
 
+# queue_kib ATTACH_FUNCTION ARGUMENT...: a guest of one CPU can add only a poll queue.
+queue_kib() {
+	echo $(($(POLL_QUEUES=1 disk_kib "$@") - $(disk_kib "$@")))
+}
+
 # tables TITLE TRANSPORT PROVIDER
 tables() {
 	local sides=("nvme-$2" "nvme $2 $RXE" "kfi $3 $RXE")
@@ -40,6 +48,8 @@ tables() {
 	heading "Memory, on $1" KiB
 	compare 'an idle disk' "nvme-$2" "disk_kib attach_nvme $2 $RXE" \
 		kfi "disk_kib attach_kfi $3 $RXE"
+	compare 'one more idle queue' "nvme-$2" "queue_kib attach_nvme $2 $RXE" \
+		kfi "queue_kib attach_kfi $3 $RXE"
 }
 
 calibrate

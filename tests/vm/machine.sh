@@ -35,18 +35,20 @@ cable() {
 	echo "dgram,id=$1,local.type=unix,local.path=$here,remote.type=unix,remote.path=$there"
 }
 
-# add_x86 GUEST COUNTING THREADS
+# add_x86 GUEST COUNTING THREADS GUESTS
 # shellcheck disable=SC2054 # the commas are QEMU's
 add_x86() {
 	# Emulated, "rep movsb" goes a byte at a time, and five-level paging only costs.
-	local emulated_cpu=max,-erms,-fsrm,-la57
+	local emulated_cpu=max,-erms,-fsrm,-la57 idle=off
 
 	# So does "rep stosb", which memset() uses if it can. QEMU 7.2 lacks the flag.
 	[[ $(qemu-system-x86_64 -cpu help) != *fsrs* ]] || emulated_cpu+=,-fsrs
 	machine+=(qemu-system-x86_64 -machine q35,sata=off,smbus=off,i8042=off)
 	cmdline+=(console=ttyS0 no_timer_check tsc=reliable)
 	if (($2)); then
-		machine+=(-accel tcg -cpu "$emulated_cpu" -smp 1 -icount shift=0,sleep=off)
+		# A guest that skipped its idle time would find the other one silent for ages.
+		(($4 == 1)) || idle=on
+		machine+=(-accel tcg -cpu "$emulated_cpu" -smp 1 -icount "shift=0,sleep=$idle")
 		(($1 > 1)) || machine+=(-plugin ./profile.so)
 	# /dev/kvm can open on a CPU that cannot run guests, which then hang.
 	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
@@ -96,7 +98,7 @@ machine() {
 	if kernel_option "$kernel/build" ARM64; then
 		add_arm64 "$threads"
 	else
-		add_x86 "$guest" "$counting" "$threads"
+		add_x86 "$guest" "$counting" "$threads" "$guests"
 	fi
 	if [[ $dma ]]; then
 		add_adapter "$dma"

@@ -10,10 +10,13 @@ NVMET=/sys/kernel/config/nvmet
 # shellcheck disable=SC2034 # for the benchmarks
 RXE=192.0.2.1 SIW=198.51.100.1 MODEL=203.0.113.1
 
+POLL_QUEUES=0
+
 # null_blk's settings for each kind of device, with spaces between them.
 declare -A DEVICE_KINDS=(
 	[instant]=irqmode=0
 	[100us]='irqmode=2 completion_nsec=100000'
+	[2ms]='irqmode=2 completion_nsec=2000000'
 	[200ms]='irqmode=2 completion_nsec=200000000'
 	[storing]='irqmode=0 size=64 memory_backed=1'
 	[caching]='irqmode=0 size=64 memory_backed=1 cache_size=16'
@@ -35,10 +38,18 @@ make_device() {
 	echo "${dir##*/}"
 }
 
-# attach_kfi NAME PROVIDER ADDR
+# These three take NAME PROVIDER ADDR.
+export_kfi() {
+	kfi blk export "$1" "/dev/$1" --listen "$3" --allow "${3%.*}.0/24" --provider "$2"
+}
+
+connect_kfi() {
+	kfi blk attach "$1" "$3" --provider "$2" --poll-queues "$POLL_QUEUES"
+}
+
 attach_kfi() {
-	kfi blk export "$1" "/dev/$1" --listen "$3" --allow "$3" --provider "$2"
-	kfi blk attach "$1" "$3" --provider "$2"
+	export_kfi "$@"
+	connect_kfi "$@"
 }
 
 # nvme_port TRANSPORT ADDR: prints the directory of the port there, which it makes once.
@@ -46,7 +57,7 @@ nvme_port() {
 	local port=$NVMET/ports/${2%%.*}${#1}
 
 	if [[ ! -d $port ]]; then
-		modprobe -a "nvmet-$1" "nvme-$1"
+		modprobe "nvmet-$1"
 		mkdir "$port"
 		echo ipv4 >"$port/addr_adrfam"
 		echo "$1" >"$port/addr_trtype"
@@ -57,9 +68,9 @@ nvme_port() {
 	echo "$port"
 }
 
-# attach_nvme NAME TRANSPORT ADDR
-attach_nvme() {
-	local subsystem=$NVMET/subsystems/$1 port answer
+# These three take NAME TRANSPORT ADDR.
+export_nvme() {
+	local subsystem=$NVMET/subsystems/$1 port
 
 	port=$(nvme_port "$2" "$3")
 	mkdir -p "$subsystem/namespaces/1"
@@ -67,14 +78,26 @@ attach_nvme() {
 	echo "/dev/$1" >"$subsystem/namespaces/1/device_path"
 	echo 1 >"$subsystem/namespaces/1/enable"
 	ln -s "$subsystem" "$port/subsystems/"
+}
+
+connect_nvme() {
+	local answer polling=
+
+	((!POLL_QUEUES)) || polling=,nr_poll_queues=$POLL_QUEUES
+	[[ -e /sys/module/nvme_$2 ]] || modprobe "nvme-$2"
 	{
-		echo "transport=$2,traddr=$3,trsvcid=4420,nqn=$1" >&3
+		echo "transport=$2,traddr=$3,trsvcid=4420,nqn=$1$polling" >&3
 		IFS='=,' read -r _ answer _ <&3
 	} 3<>/dev/nvme-fabrics
 	until [[ -e /dev/nvme${answer}n1 ]]; do
 		sleep 0.1
 	done
 	echo "/dev/nvme${answer}n1"
+}
+
+attach_nvme() {
+	export_nvme "$@"
+	connect_nvme "$@"
 }
 
 # attach_rnbd NAME ADDR

@@ -31,6 +31,8 @@ BATCHED='--iodepth_batch_submit=32 --iodepth_batch_complete_max=32'
 		"read 4k, in batches: instant randread 4k 32 $BATCHED"
 		"write 4k, in batches: instant randwrite 4k 32 $BATCHED"
 		'mixed 4k, depth 32, 100 us: 100us randrw 4k 32'
+		'read 4k, singly: 2ms randread 4k 32 singly'
+		'write 4k, singly: 2ms randwrite 4k 32 singly'
 		'write 4k and fdatasync: caching randwrite 4k 1 --fdatasync=1'
 		'read 16k, depth 1: instant randread 16k 1'
 		'write 16k, depth 1: instant randwrite 16k 1'
@@ -45,22 +47,34 @@ BATCHED='--iodepth_batch_submit=32 --iodepth_batch_complete_max=32'
 	)
 }
 
-# The files whose numbers are no work of a host's CPU.
-offloaded=()
+# A command that prints each guest's timer_list, and then numbers of nanoseconds that were no
+# work of a host's CPU.
+sample='cat /proc/timer_list'
 
-# run_ios COUNT FIO_OPTION...: prints the nanoseconds that passed, and those that were busy.
-run_ios() (
-	local sample="cat /proc/timer_list ${offloaded[*]}"
-
-	cd /tmp || exit
-	"${FIO[@]}" --number_ios="$1" --exec_prerun="$sample" --exec_postrun="$sample" "${@:2}" \
-		>/dev/null
+# busy_between BEFORE AFTER: prints the nanoseconds that passed, and those that were busy.
+busy_between() {
 	awk '
 		FNR == 1 { sign = sign ? 1 : -1 }
 		/^now at/ { passed += sign * $3 }
-		/idle_sleeptime|iowait_sleeptime/ { idle += sign * $3 }
+		/idle_sleeptime|iowait_sleeptime/ { idle += sign * $(NF - 1) }
 		/^[0-9]+$/ { idle += sign * $1 }
-		END { printf "%.0f %.0f\n", passed, passed - idle }' bench.{pre,post}run.txt
+		END { printf "%.0f %.0f\n", passed, passed - idle }' "$@"
+}
+
+# busy_during COMMAND...: prints its instructions, and those of the two samples.
+busy_during() {
+	sh -c "$sample" >/tmp/before
+	"$@" >/dev/null
+	sh -c "$sample" >/tmp/after
+	busy_between /tmp/before /tmp/after | cut -d ' ' -f 2
+}
+
+# run_ios COUNT FIO_OPTION...: as busy_between, without fio's own start and end.
+run_ios() (
+	cd /tmp || exit
+	"${FIO[@]}" --number_ios="$1" --exec_prerun="$sample" --exec_postrun="$sample" "${@:2}" \
+		>/dev/null
+	busy_between bench.{pre,post}run.txt
 )
 
 # What the two samples themselves cost.
@@ -86,8 +100,37 @@ elapsed() {
 	per_io 1 "$@"
 }
 
+# at_random_times DISK RW SIZE PROCESSES COUNT: each process makes so many requests, and pauses
+# for 1 ms on average before each. fio would spin through a part of each pause.
+at_random_times() {
+	# shellcheck disable=SC2016 # Perl's variables
+	perl -MFcntl=O_DIRECT,O_RDWR -e '
+		my ($path, $rw, $size, $processes, $count) = @ARGV;
+		my ($mmap, $call) = (9, $rw =~ /write/ ? 18 : 17);
+		sysopen my $disk, $path, O_RDWR | O_DIRECT or die $!;
+		for my $seed (1 .. $processes) {
+			next if fork;
+			srand $seed;
+			my $buffer = syscall $mmap, 0, $size + 0, 3, 0x22, -1, 0;
+			for (1 .. $count) {
+				select undef, undef, undef, -log(1 - rand) / 1000;
+				syscall($call, fileno $disk, $buffer, $size + 0,
+					$size * int rand 65536) == $size or die $!;
+			}
+			exit;
+		}
+		$? and die while wait > 0' "$1" "$2" "$(numfmt --from=iec "${3^^}")" "${@:4}"
+}
+
+# With the option "singly", the start of the processes cancels out, as the difference between
+# a long run and a short one.
 instructions() {
-	per_io 2 "$@"
+	local short long
+
+	[[ ${5-} == singly ]] || { per_io 2 "$@" && return; }
+	short=$(busy_during at_random_times "${@:1:4}" 8)
+	long=$(busy_during at_random_times "${@:1:4}" 72)
+	echo $(((long - short) / (64 * $4)))
 }
 
 # compare_loads MEASURE PEER_NAME PEER_SIDE KFI_SIDE LOAD...
