@@ -3,9 +3,11 @@
  * Waking sleepers, and running a queue's handler.
  *
  * A read that empties a queue arms its handler, and the next entry makes that due. It then
- * runs with bottom halves disabled: at once if the provider's context allows and the CPU
- * is the right one, and otherwise on a worker. It never overlaps itself.
+ * runs with bottom halves disabled: in the provider's softirq or that of the CPU which the
+ * queue names, and if the provider's context allows neither, on a worker. It never overlaps
+ * itself.
  */
+#include <kfi_compat/workqueue.h>
 #include "lib/workqueue.h"
 #include "queue/cntr.h"
 #include "queue/cq.h"
@@ -63,6 +65,22 @@ static void handler_work(struct work_struct *work)
 	local_bh_enable();
 }
 
+static void handler_bh_work(struct work_struct *work)
+{
+	handler_work(&container_of(work, struct kfi_wakeup, bh_work)->work);
+}
+
+static noinline void run_handler_on_its_cpu(struct kfi_wakeup *wakeup)
+{
+	/* Keeps that CPU online. Nothing would run its BH work afterwards. */
+	preempt_disable();
+	if (cpu_online(wakeup->cpu))
+		queue_work_on(wakeup->cpu, kfi_bh_workqueue(kfi_handler_wq), &wakeup->bh_work);
+	else
+		defer_handler(wakeup);
+	preempt_enable();
+}
+
 /* For callers with bottom halves off and no lock that a handler may want. */
 void kfi_wakeup_now(struct kfi_wakeup *wakeup)
 {
@@ -72,7 +90,7 @@ void kfi_wakeup_now(struct kfi_wakeup *wakeup)
 	if (wakeup->cpu < 0 || wakeup->cpu == smp_processor_id())
 		run_handler(wakeup);
 	else
-		defer_handler(wakeup);
+		run_handler_on_its_cpu(wakeup);
 }
 
 /* For any context. */
@@ -111,6 +129,7 @@ int kfi_wakeup_init(struct kfi_wakeup *wakeup, const struct kfi_wakeup_ops *ops,
 	init_waitqueue_head(&wakeup->sleepers);
 	spin_lock_init(&wakeup->running);
 	INIT_WORK(&wakeup->work, handler_work);
+	INIT_WORK(&wakeup->bh_work, handler_bh_work);
 	refcount_set(&wakeup->users, 1);
 	if (in_set)
 		kfi_wait_join(container_of(attr->wait_set, struct kfi_wait, pub),
@@ -118,11 +137,12 @@ int kfi_wakeup_init(struct kfi_wakeup *wakeup, const struct kfi_wakeup_ops *ops,
 	return 0;
 }
 
-/* With nothing bound, only the worker can still run the handler. */
+/* With nothing bound, only its work can still run the handler. */
 int kfi_wakeup_close(struct kfi_wakeup *wakeup)
 {
 	if (!refcount_dec_if_one(&wakeup->users))
 		return -EBUSY;
+	cancel_work_sync(&wakeup->bh_work);
 	cancel_work_sync(&wakeup->work);
 	if (wakeup->set)
 		kfi_wait_leave(wakeup);

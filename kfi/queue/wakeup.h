@@ -34,7 +34,9 @@ struct kfi_wakeup {
 	/* Where it must run, or -1. */
 	int cpu;
 	spinlock_t running;		/* held while the handler runs */
+	/* Each runs the handler: on a worker, or in softirq on @cpu. */
 	struct work_struct work;
+	struct work_struct bh_work;
 	/* Of the queue or counter: 1, and one for each object bound to it. */
 	refcount_t users;
 };

@@ -40,26 +40,33 @@ static bool kverbs_arm_cq(struct kverbs_poller *poller)
 	return ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) <= 0;
 }
 
-static void kverbs_poll_work(struct kfi_bh_work *work)
+/* Returning the whole budget asks for another turn. */
+static int kverbs_irq_poll(struct irq_poll *iop, int budget)
 {
-	struct kverbs_poller *poller = container_of(work, struct kverbs_poller, work);
-	int count;
+	struct kverbs_poller *poller = container_of(iop, struct kverbs_poller, iop);
+	int count = 0;
+	bool live;
 
 	spin_lock(&poller->lock);
-	if (poller->started && !poller->stopped) {
+	live = poller->started && !poller->stopped;
+	if (likely(live)) {
 		count = kverbs_poll_cq(poller);
 		if (poller->moderated)
 			rdma_dim(&poller->dim, count);
-		if (count >= POLL_BUDGET || !kverbs_arm_cq(poller))
-			kfi_queue_bh_work(work);
+	}
+	if (likely(count < budget)) {
+		irq_poll_complete(iop);
+		if (live && !kverbs_arm_cq(poller))
+			irq_poll_sched(iop);
 	}
 	spin_unlock(&poller->lock);
+	return min(count, budget);
 }
 
 static void kverbs_rearm_work(struct work_struct *work)
 {
 	local_bh_disable();
-	kverbs_poll_work(&container_of(work, struct kverbs_poller, rearm.work)->work);
+	irq_poll_sched(&container_of(work, struct kverbs_poller, rearm.work)->iop);
 	local_bh_enable();
 }
 
@@ -97,7 +104,7 @@ static void kverbs_cq_comp_handler(struct ib_cq *cq, void *context)
 
 	if (unlikely(READ_ONCE(*poller->vector_cpu) != cpu))
 		WRITE_ONCE(*poller->vector_cpu, cpu);
-	kfi_queue_bh_work(&poller->work);
+	irq_poll_sched(&poller->iop);
 }
 
 void kverbs_poller_init(struct kverbs_poller *poller,
@@ -105,7 +112,7 @@ void kverbs_poller_init(struct kverbs_poller *poller,
 {
 	poller->ops = ops;
 	spin_lock_init(&poller->lock);
-	kfi_init_bh_work(&poller->work, kverbs_poll_work);
+	irq_poll_init(&poller->iop, POLL_BUDGET, kverbs_irq_poll);
 	INIT_DELAYED_WORK(&poller->rearm, kverbs_rearm_work);
 	INIT_WORK(&poller->dim.work, kverbs_moderation_work);
 	poller->dim.tune_state = DIM_GOING_RIGHT;
@@ -166,7 +173,7 @@ void kverbs_poller_start(struct kverbs_poller *poller)
 	spin_lock_bh(&poller->lock);
 	poller->started = true;
 	if (!poller->stopped)
-		kfi_queue_bh_work(&poller->work);
+		irq_poll_sched(&poller->iop);
 	spin_unlock_bh(&poller->lock);
 }
 
@@ -199,8 +206,12 @@ void kverbs_poller_close(struct kverbs_poller *poller)
 {
 	cancel_delayed_work_sync(&poller->rearm);
 	cancel_work_sync(&poller->dim.work);
-	if (poller->cq)
-		ib_destroy_cq(poller->cq);
+	if (!poller->cq)
+		return;
+	ib_destroy_cq(poller->cq);
 	poller->cq = NULL;
-	kfi_cancel_bh_work(&poller->work);
+	irq_poll_disable(&poller->iop);
+	/* The last turn still holds the lock after irq_poll_complete(). */
+	spin_lock_bh(&poller->lock);
+	spin_unlock_bh(&poller->lock);
 }

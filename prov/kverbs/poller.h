@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A device CQ, and the softirq that polls it.
+ * A device CQ, and its polling in softirq by irq_poll.
  *
  * ib_alloc_cq() is not used, for two things that it cannot do. It does not say
  * where a batch ends, and consumers' handlers run once for each batch. And it
@@ -14,7 +14,7 @@
 #define _KVERBS_POLLER_H
 
 #include <linux/dim.h>
-#include <kfi_compat/workqueue.h>
+#include <linux/irq_poll.h>
 #include "kverbs.h"
 
 /* Completions for each ib_poll_cq(). */
@@ -33,7 +33,7 @@ struct kverbs_poller {
 	struct ib_cq *cq;
 	/* Its vector's entry in kverbs_device.vector_cpu. */
 	int *vector_cpu;
-	struct kfi_bh_work work;
+	struct irq_poll iop;
 	struct delayed_work rearm;
 	spinlock_t lock;		/* held while polling; guards the rest */
 	bool started;

@@ -123,6 +123,7 @@ struct kblk_link {
 	u32 max_discard;
 	u32 max_write_zeroes;
 	bool write_cache;
+	bool pads;
 	/* Why it failed; set once, under the disk's lock. */
 	int error;
 	/* Either the first queue keeps a reserved port, or auth_queue briefly has one. */

@@ -9,6 +9,9 @@
 
 /* A shorter write is copied: that costs less than mapping its pages, and a completion. */
 #define MIN_GATHER SZ_8K
+/* For a shorter write, the target's copy costs less than padding. */
+#define MIN_PADDED SZ_4K
+#define PADDING (SECTOR_SIZE - KFI_CHANNEL_HEADER_SIZE - sizeof(struct kblk_command))
 
 /* A message that is being filled. */
 struct outgoing {
@@ -157,21 +160,40 @@ void kblk_copy_data(struct request *rq, void *data)
 	}
 }
 
-/* Makes a message of one command and the request's own pages, if it would hold no other. */
 static bool gather_data(struct kblk_queue *queue, struct outgoing *out, struct kblk_slot *slot,
 			struct request *rq)
 {
-	size_t room = out->buf->size - out->send.len - blk_rq_bytes(rq);
-
-	if (blk_rq_bytes(rq) < MIN_GATHER || out->send.len > sizeof(struct kblk_command) ||
-	    out->must_copy || (!list_is_singular(&queue->unsent) && room > blk_rq_bytes(rq)))
-		return false;
 	out->send.bvec_count = list_segments(queue, rq, queue->link->gather_limit);
 	if (!out->send.bvec_count)
 		return false;
 	out->send.bvec = queue->bvecs;
 	out->send.op = &slot->op;
 	return true;
+}
+
+/*
+ * A write that has its message to itself is sent from the request's own pages, and is padded
+ * to a sector, so that the target too need not copy it.
+ */
+static void pack_data(struct kblk_queue *queue, struct outgoing *out, struct kblk_slot *slot,
+		      struct request *rq)
+{
+	struct kblk_command *command = out->buf->data;
+	u32 len = blk_rq_bytes(rq);
+	bool alone = out->send.len == sizeof(*command) &&
+		     (list_is_singular(&queue->unsent) || out->send.len + 2 * len >= out->buf->size);
+
+	if (alone && len >= MIN_PADDED && queue->link->pads) {
+		command->padding = cpu_to_le16(PADDING);
+		memset(command + 1, 0, PADDING);
+		out->send.len += PADDING;
+	}
+	slot->sending = alone && len >= MIN_GATHER && !out->must_copy &&
+			gather_data(queue, out, slot, rq);
+	if (slot->sending)
+		return;
+	kblk_copy_data(rq, out->buf->data + out->send.len);
+	out->send.len += len;
 }
 
 /* Returns -ENOSPC if the request has to go in the next message. */
@@ -197,11 +219,9 @@ static int pack_request(struct kblk_queue *queue, struct outgoing *out,
 	if (ret)
 		return ret;
 	out->send.len += sizeof(*command);
-	slot->sending = payload && gather_data(queue, out, slot, rq);
-	if (payload && !slot->sending) {
-		kblk_copy_data(rq, command + 1);
-		out->send.len += payload;
-	}
+	slot->sending = false;
+	if (payload)
+		pack_data(queue, out, slot, rq);
 
 	list_del(&req->link);
 	slot->req = req;

@@ -168,6 +168,7 @@ static void apply_export_info(struct kblk_link *link, const struct kblk_export_i
 	link->max_discard = le32_to_cpu(now->max_discard);
 	link->max_write_zeroes = le32_to_cpu(now->max_write_zeroes);
 	link->write_cache = le32_to_cpu(now->flags) & KBLK_WRITE_CACHE;
+	link->pads = le64_to_cpu(now->features) & KBLK_FEATURE_PADDING;
 	if (!was->block_size)
 		*was = *now;
 	kblk_cache_handle_info(link->disk, now);

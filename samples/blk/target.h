@@ -192,6 +192,14 @@ struct kblk_writer {
 	struct kfi_channel_op ping;
 };
 
+/* A write that goes to the device from the message that brought it. */
+struct kblk_in_place {
+	/* NULL while there is none. */
+	struct kblk_io *io;
+	struct kfi_channel_msg *msg;
+	struct bio_vec bvec;
+};
+
 struct kblk_conn {
 	struct kblk_export *export;
 	struct kblk_domain *dom;
@@ -216,6 +224,8 @@ struct kblk_conn {
 	bool wake_pending;
 	bool disconnected;
 	bool scheduled;
+	/* A command has arrived, and waits for the memory of another. */
+	bool starved;
 
 	/* Only the work writes these. The watchdog reads some. */
 	struct list_head messages;
@@ -224,6 +234,7 @@ struct kblk_conn {
 	struct list_head to_submit;
 	struct list_head to_answer;
 	struct kblk_io *fence;
+	struct kblk_in_place in_place;
 	struct kblk_writer writer;
 	struct kblk_buffers buffers;
 	unsigned int commands;
@@ -233,8 +244,9 @@ struct kblk_conn {
 	/* A device whose queue is full makes the work sleep. */
 	bool submitting;
 	bool hello_done;
-	/* The host has agreed to KBLK_FEATURE_CACHE_STATE. */
+	/* The host has agreed to KBLK_FEATURE_CACHE_STATE, and to KBLK_FEATURE_PADDING. */
 	bool tracks_cache;
+	bool pads;
 	bool said_goodbye;
 	bool broken;
 };
@@ -276,6 +288,7 @@ struct kblk_io *kblk_io_alloc(unsigned int pages, gfp_t gfp);
 void kblk_io_free(struct kblk_io *io);
 void kblk_buffers_init(struct kblk_conn *conn);
 void kblk_buffers_trim(struct kblk_conn *conn);
+void kblk_buffers_trim_later(struct kblk_buffers *buffers);
 struct kblk_io *kblk_io_get(struct kblk_conn *conn, u32 bytes);
 void kblk_io_put(struct kblk_io *io);
 
@@ -288,6 +301,7 @@ int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
 		     struct kfi_channel_request *req);
 void kblk_conn_wake(struct kblk_conn *conn);
 void kblk_conn_io_done(struct kblk_io *io);
+void kblk_conn_io_spent(struct kblk_io *io);
 void kblk_conn_cut_off(struct kblk_conn *conn, const char *why);
 
 /* target_command.c */

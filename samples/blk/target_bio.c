@@ -72,15 +72,18 @@ static void kblk_bio_end_io(struct bio *bio)
 static void kblk_submit_io(struct kblk_io *io)
 {
 	const struct kblk_command *command = &io->command;
+	struct kblk_in_place *in_place = &io->conn->in_place;
+	struct bio_vec *bvecs = io == in_place->io ? &in_place->bvec : io->bvecs;
+	unsigned int segments = io == in_place->io ? 1 : io->segments;
 	struct bio *bio = &io->bio;
 
 	if (command->op == KBLK_OP_READ)
 		poison_buffers(io);
 	else
 		io->flush_errors = kblk_flush_errors(io->conn->export);
-	bio_init(bio, io->conn->export->backing.bdev, io->segments ? io->bvecs : NULL,
-		 io->segments, bio_opf(command));
-	bio->bi_vcnt = io->segments;
+	bio_init(bio, io->conn->export->backing.bdev, segments ? bvecs : NULL, segments,
+		 bio_opf(command));
+	bio->bi_vcnt = segments;
 	bio->bi_end_io = kblk_bio_end_io;
 	if (command->op != KBLK_OP_FLUSH) {
 		bio->bi_iter.bi_sector = le64_to_cpu(command->sector);
@@ -127,6 +130,10 @@ static void leave_disk(struct kblk_io *io)
 
 	WRITE_ONCE(conn->commands_on_disk, conn->commands_on_disk - 1);
 	kblk_order_complete(io);
+	if (io == conn->in_place.io) {
+		kfi_channel_release(conn->in_place.msg);
+		conn->in_place = (struct kblk_in_place){};
+	}
 }
 
 static void finish_bio(struct kblk_io *io)

@@ -104,7 +104,7 @@ static void kblk_trim_work(struct work_struct *work)
 	kblk_conn_wake(conn);
 }
 
-static void arm_trim(struct kblk_buffers *buffers)
+void kblk_buffers_trim_later(struct kblk_buffers *buffers)
 {
 	if (likely(buffers->trim_armed))
 		return;
@@ -159,7 +159,7 @@ static noinline struct kblk_io *borrow_or_reserve(struct kblk_conn *conn, unsign
 		return io;
 	}
 	/* The trim's wake-up is also the next attempt to borrow. */
-	arm_trim(&conn->buffers);
+	kblk_buffers_trim_later(&conn->buffers);
 	if (conn->commands)
 		return NULL;
 	io = kblk_reserve_take(conn);
@@ -221,5 +221,5 @@ void kblk_io_put(struct kblk_io *io)
 		return;
 	}
 	list_add(&io->link, &conn->buffers.spare[order_base_2(io->pages)]);
-	arm_trim(&conn->buffers);
+	kblk_buffers_trim_later(&conn->buffers);
 }

@@ -32,6 +32,11 @@ static const char *check_form(const struct kblk_command *command, u8 flags,
 	return NULL;
 }
 
+static u32 payload_offset(const struct kblk_conn *conn, const struct kblk_command *command)
+{
+	return sizeof(*command) + (conn->pads ? le16_to_cpu(command->padding) : 0);
+}
+
 static const char *check_command(const struct kblk_conn *conn,
 				 const struct kblk_command *command, size_t left)
 {
@@ -39,7 +44,7 @@ static const char *check_command(const struct kblk_conn *conn,
 	u32 inline_len;
 
 	if (left < sizeof(*command) ||
-	    le32_to_cpu(command->payload) > left - sizeof(*command))
+	    (u64)payload_offset(conn, command) + le32_to_cpu(command->payload) > left)
 		return "a command that is cut short";
 	if (command->op == KBLK_OP_HELLO ? conn->hello_done : !conn->hello_done)
 		return "a hello that is missing or repeated";
@@ -89,6 +94,7 @@ static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
 		*info = export->info;
 		info->features = hello->features & cpu_to_le64(KBLK_FEATURES);
 		conn->tracks_cache = le64_to_cpu(info->features) & KBLK_FEATURE_CACHE_STATE;
+		conn->pads = le64_to_cpu(info->features) & KBLK_FEATURE_PADDING;
 		if (conn->tracks_cache)
 			info->flush_errors = kblk_flush_errors(export);
 		io->reply_payload = sizeof(export->info);
@@ -107,19 +113,19 @@ static bool must_write_through(const struct kblk_conn *conn, u8 op)
 	       !(le32_to_cpu(conn->export->info.flags) & KBLK_WRITE_CACHE);
 }
 
-static void kblk_io_start(struct kblk_io *io, const struct kblk_command *command)
+static void kblk_io_start(struct kblk_io *io, const struct kblk_command *command, void *payload)
 {
 	struct kblk_conn *conn = io->conn;
 
 	io->command = *command;
 	if (unlikely(command->op == KBLK_OP_HELLO)) {
-		answer_hello(io, (const void *)(command + 1));
+		answer_hello(io, payload);
 		return;
 	}
 	if (unlikely(must_write_through(conn, command->op)))
 		io->command.flags |= KBLK_FUA;
-	/* Copied: the device needs it aligned, and the host gets its credit back at once. */
-	kblk_io_copy(io, (void *)(command + 1), le32_to_cpu(command->payload), WRITE);
+	if (io != conn->in_place.io)
+		kblk_io_copy(io, payload, le32_to_cpu(command->payload), WRITE);
 	if (unlikely(command->op == KBLK_OP_FENCE))
 		WRITE_ONCE(conn->fence, io);
 	else if (command->op == KBLK_OP_WRITE && (command->flags & KBLK_KEYED))
@@ -137,12 +143,41 @@ static u32 data_size(const struct kblk_command *command)
 					      le32_to_cpu(command->payload);
 }
 
-/* Returns false if the rest of the message has to wait. */
-static bool parse_message(struct kblk_conn *conn, const struct kfi_channel_msg *msg)
+/*
+ * A write's data is copied unless the device can take it as it lies. The message then costs
+ * the host a credit until the write is done, so only one is kept, and never the last credit.
+ */
+static bool may_write_in_place(const struct kblk_conn *conn, const struct kblk_command *command,
+			       const void *payload)
 {
-	const struct kblk_command *command;
+	struct block_device *bdev = conn->export->backing.bdev;
+
+	if (command->op != KBLK_OP_WRITE || !command->payload || conn->in_place.io ||
+	    conn->export->settings->window < KBLK_MIN_WINDOW)
+		return false;
+	/* Some drivers cannot take a block that crosses a page, whatever their alignment. */
+	return !((uintptr_t)payload &
+		 (bdev_dma_alignment(bdev) | (bdev_logical_block_size(bdev) - 1)));
+}
+
+static void keep_in_place(struct kblk_io *io, struct kfi_channel_msg *msg, void *payload, u32 len)
+{
+	io->conn->in_place = (struct kblk_in_place){
+		.io = io,
+		.msg = msg,
+		.bvec = { virt_to_page(payload), len, offset_in_page(payload) },
+	};
+}
+
+/* Returns false if the rest of the message has to wait. */
+static bool parse_message(struct kblk_conn *conn, struct kfi_channel_msg *msg)
+{
+	struct kblk_command *command;
 	const char *fault;
 	struct kblk_io *io;
+	bool in_place;
+	void *payload;
+	u32 len;
 
 	while (conn->parsed < msg->len && !conn->broken) {
 		command = msg->data + conn->parsed;
@@ -151,11 +186,17 @@ static bool parse_message(struct kblk_conn *conn, const struct kfi_channel_msg *
 			kblk_conn_cut_off(conn, fault);
 			break;
 		}
-		io = kblk_io_get(conn, data_size(command));
+		payload = (void *)command + payload_offset(conn, command);
+		len = le32_to_cpu(command->payload);
+		in_place = payload + len == msg->data + msg->len &&
+			   may_write_in_place(conn, command, payload);
+		io = kblk_io_get(conn, in_place ? 0 : data_size(command));
 		if (!io)
 			break;
-		conn->parsed += sizeof(*command) + le32_to_cpu(command->payload);
-		kblk_io_start(io, command);
+		if (in_place)
+			keep_in_place(io, msg, payload, len);
+		conn->parsed = payload + len - msg->data;
+		kblk_io_start(io, command, payload);
 	}
 	return conn->parsed == msg->len;
 }
@@ -169,6 +210,7 @@ void kblk_parse_commands(struct kblk_conn *conn)
 			return;
 		conn->parsed = 0;
 		list_del(&msg->link);
-		kfi_channel_release(msg);
+		if (msg != conn->in_place.msg)
+			kfi_channel_release(msg);
 	}
 }

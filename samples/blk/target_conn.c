@@ -48,6 +48,22 @@ void kblk_conn_io_done(struct kblk_io *io)
 	spin_unlock_irqrestore(&conn->lock, irq_flags);
 }
 
+/*
+ * Only the memory of @io is left to free. Unless that is wanted, this can wait until the
+ * next command or the trim wakes the connection. Any context.
+ */
+void kblk_conn_io_spent(struct kblk_io *io)
+{
+	struct kblk_conn *conn = io->conn;
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&conn->lock, irq_flags);
+	list_add_tail(&io->link, &conn->done);
+	if (conn->starved || io->from_reserve)
+		schedule_conn(conn);
+	spin_unlock_irqrestore(&conn->lock, irq_flags);
+}
+
 void kblk_conn_cut_off(struct kblk_conn *conn, const char *why)
 {
 	conn->broken = true;
@@ -222,6 +238,7 @@ static void kblk_conn_work(struct work_struct *work)
 	}
 	spin_lock_irq(&conn->lock);
 	conn->scheduled = false;
+	conn->starved = !list_empty(&conn->messages);
 	if (conn->wake_pending || !list_empty(&conn->done) || !list_empty(&conn->to_submit))
 		schedule_conn(conn);
 	spin_unlock_irq(&conn->lock);
@@ -246,7 +263,7 @@ static void kblk_conn_watchdog(struct work_struct *work)
 		      (ping && ping == conn->ping_before);
 
 	/* Then it is the target that keeps the peer waiting. */
-	if (READ_ONCE(conn->submitting) || !may_serve(conn->export)) {
+	if (READ_ONCE(conn->submitting) || !list_empty(&conn->done) || !may_serve(conn->export)) {
 		stalled = false;
 		kblk_conn_wake(conn);
 	}

@@ -13,13 +13,18 @@ struct outgoing {
 };
 
 /* A failed operation fails the connection, so no reply is owed for it. */
-static void kblk_last_op_done(struct kfi_channel_op *op, int err)
+static void kblk_fetch_done(struct kfi_channel_op *op, int err)
 {
 	struct kblk_io *io = container_of(op, struct kblk_io, op);
 
 	if (err)
 		io->status = KBLK_IO_ERROR;
 	kblk_conn_io_done(io);
+}
+
+static void kblk_reply_done(struct kfi_channel_op *op, int err)
+{
+	kblk_conn_io_spent(container_of(op, struct kblk_io, op));
 }
 
 /*
@@ -123,7 +128,8 @@ static int kblk_send_reply(struct outgoing *out, struct kblk_io *io)
 			out->send.flags |= KFI_DELAYED_ACK;
 		out->send.key = le64_to_cpu(io->command.key);
 		io->stage = KBLK_IO_REPLYING;
-		io->op.done = kblk_last_op_done;
+		io->op.done = kblk_reply_done;
+		kblk_buffers_trim_later(&io->conn->buffers);
 		out->send.op = rdma_write ? &io->op : NULL;
 		ret = kblk_post_replies(io->conn, out);
 	}
@@ -135,7 +141,7 @@ static int kblk_send_reply(struct outgoing *out, struct kblk_io *io)
 static int kblk_fetch_data(struct outgoing *out, struct kblk_io *io)
 {
 	io->stage = KBLK_IO_FETCHING;
-	io->op.done = kblk_last_op_done;
+	io->op.done = kblk_fetch_done;
 	return kblk_post_rdma(io);
 }
 

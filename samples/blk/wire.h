@@ -62,11 +62,11 @@ enum kblk_op {
 #define KBLK_FUA		BIT(1)
 #define KBLK_NO_UNMAP		BIT(2)
 
-/* A message from the host is a sequence of these, each followed by its payload. */
+/* A message from the host is a sequence of these, each followed by padding and payload. */
 struct kblk_command {
 	u8 op;
 	u8 flags;
-	u8 reserved[2];
+	__le16 padding;
 	__le32 id;
 	__le32 payload;
 	__le32 length;
@@ -109,7 +109,9 @@ struct kblk_reply {
 
 /* The target sends goodbyes, and fills in flags and flush_errors of its replies. */
 #define KBLK_FEATURE_CACHE_STATE BIT_ULL(0)
-#define KBLK_FEATURES		KBLK_FEATURE_CACHE_STATE
+/* A command's padding counts. Without this, that field is reserved. */
+#define KBLK_FEATURE_PADDING	BIT_ULL(1)
+#define KBLK_FEATURES		(KBLK_FEATURE_CACHE_STATE | KBLK_FEATURE_PADDING)
 
 /* The payload of KBLK_OP_HELLO. */
 struct kblk_hello {

@@ -73,6 +73,27 @@ device_test_slow_device_gets_all_that_the_host_has_sent() {
 	wait_for "$PATIENCE" has_borrowed disk '== 0'
 }
 
+device_test_lone_write_is_not_copied_and_leaves_the_host_a_credit() {
+	local writer
+
+	export_stalled disk --window 2
+	head -c 16k /dev/urandom >"$TMP/data"
+	wait_for "$PATIENCE" has_borrowed disk '== 0'
+	write_disk "$TMP/data" bs=16k &
+	writer=$!
+	wait_for "$PATIENCE" has_in_flight "$BACKING" 1
+	has_borrowed disk "< $((16 << 10))"
+
+	write_disk "$TMP/data" bs=16k seek=1 &
+	wait_for "$PATIENCE" has_in_flight "$BACKING" 2
+	read_disk bs=4k count=1 skip=64 of=/dev/null &
+	wait_for "$PATIENCE" has_in_flight "$BACKING" 3
+	set_delay disk 0
+	wait "$writer"
+	wait
+	cat "$TMP/data" "$TMP/data" | cmp -n 32k - "$IMAGE"
+}
+
 device_test_stalled_export_leaves_memory_for_another() {
 	local reader
 

@@ -3,8 +3,8 @@
  * The bad host. The module loads only if the target stood up to all of it.
  *
  * It needs the exports "disk", of which it may overwrite the second half, and
- * "read-only", with a short keep-alive time. It offers no feature, like a host of
- * the first release.
+ * "read-only", with a short keep-alive time. Unless an offence needs padding, it offers no
+ * feature, like a host of the first release.
  */
 #include "rogue.h"
 
@@ -32,6 +32,7 @@ struct client {
 	bool leaked;
 	bool hoards;
 	bool unprivileged;
+	bool pads;
 	u8 status;
 	struct kfi_channel_msg *hoarded;
 };
@@ -161,9 +162,11 @@ static int send_hello(struct client *client, const char *name)
 		.op = KBLK_OP_HELLO,
 		.payload = LE32(sizeof(struct kblk_hello)),
 	};
+	struct kblk_hello *payload = (void *)message.payload;
 	size_t len = build_command(&hello);
 
-	strscpy(((struct kblk_hello *)message.payload)->name, name, KBLK_NAME_SIZE);
+	payload->features = LE64(client->pads ? KBLK_FEATURE_PADDING : 0);
+	strscpy(payload->name, name, KBLK_NAME_SIZE);
 	return exchange(client, len);
 }
 
@@ -249,6 +252,7 @@ static const struct offence {
 	/* Bytes that are left out at the end. */
 	size_t missing;
 	bool before_hello;
+	bool pads;
 	bool read_only;
 	/* The sector counts back from the end of the disk. */
 	bool from_end;
@@ -260,6 +264,9 @@ static const struct offence {
 	{ "missing data", COMMAND(WRITE, .length = LE32(512), .payload = LE32(512)), .missing = 1 },
 	{ "too little data", COMMAND(WRITE, .length = LE32(1024), .payload = LE32(512)) },
 	{ "huge payload", COMMAND(WRITE, .length = LE32(-512), .payload = LE32(-512)) },
+	{ "missing padding", COMMAND(FLUSH, .padding = cpu_to_le16(1)), .pads = true },
+	{ "padding in place of data", COMMAND(WRITE, .length = LE32(512), .payload = LE32(512),
+					      .padding = cpu_to_le16(1)), .pads = true },
 	{ "unknown flag", COMMAND(READ, .length = LE32(512), .flags = 0x80) },
 	{ "no length", COMMAND(READ) },
 	{ "part of a block", COMMAND(READ, .length = LE32(513)) },
@@ -281,7 +288,7 @@ static const struct offence {
 static int try_offence(const struct offence *offence)
 {
 	const char *name = offence->read_only ? "read-only" : "disk";
-	struct client client = {};
+	struct client client = { .pads = offence->pads };
 	size_t len;
 	int ret, err;
 
@@ -365,6 +372,8 @@ static int send_only(void)
 {
 	static const struct kblk_command write = {
 		.op = KBLK_OP_WRITE, .length = LE32(SZ_1K), .payload = LE32(SZ_1K),
+		/* Reserved, without the feature. */
+		.padding = cpu_to_le16(U16_MAX),
 	}, zeroes = {
 		.op = KBLK_OP_WRITE_ZEROES, .length = LE32(SZ_4K), .flags = KBLK_FUA,
 	};
