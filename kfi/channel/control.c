@@ -114,8 +114,7 @@ void kfi_control_send(struct kfi_channel *chan)
 {
 	struct kfi_channel_control *control = &chan->control;
 	struct kfi_credit *credit = &chan->credit;
-	bool update = kfi_credit_update_due(credit);
-	bool noop = update || (control->probe && !credit->noop_sent);
+	bool noop = kfi_credit_update_due(credit) || (control->probe && !credit->noop_sent);
 
 	lockdep_assert_held(&chan->pool->lock);
 	if (unlikely(control->yields) && kfi_channel_usable(chan))
@@ -124,9 +123,6 @@ void kfi_control_send(struct kfi_channel *chan)
 	    !kfi_channel_usable(chan))
 		return;
 
-	/* With a wider window, the next update can wait for a reply to carry it. */
-	if (update && 2 * credit->released >= chan->rx.window && kfi_pool_is_elastic(chan->pool))
-		kfi_window_asked(chan, 2 * chan->rx.window);
 	control->seq = chan->tx.head;
 	if (kfi_header_make(chan, &control->header,
 			    noop ? KFI_WIRE_NOOP : KFI_WIRE_ECHO) ||

@@ -87,6 +87,15 @@ static void kfi_rx_discard(struct kfi_channel *chan, struct kfi_buffer *buffer)
 		kfi_rx_post(chan);
 }
 
+/* A reply may be about to carry the update. With a wider window, the next can wait for one. */
+static noinline void kfi_rx_schedule_update(struct kfi_channel *chan)
+{
+	if (2 * chan->credit.released >= chan->rx.window && kfi_pool_is_elastic(chan->pool) &&
+	    kfi_channel_usable(chan))
+		kfi_window_asked(chan, 2 * chan->rx.window);
+	kfi_channel_kick(chan);
+}
+
 void kfi_channel_release(struct kfi_channel_msg *msg)
 {
 	struct kfi_buffer *buffer = container_of(msg, struct kfi_buffer, msg);
@@ -101,9 +110,9 @@ void kfi_channel_release(struct kfi_channel_msg *msg)
 		wake_up_all(&pool->waiters);
 	} else {
 		kfi_rx_restore_credit(chan, buffer, false);
-		/* Not at once: a reply may be about to carry the update. */
-		if (kfi_credit_update_due(&chan->credit) ||
-		    kfi_tx_resumable(chan))
+		if (kfi_credit_update_due(&chan->credit))
+			kfi_rx_schedule_update(chan);
+		else if (kfi_tx_resumable(chan))
 			kfi_channel_kick(chan);
 	}
 	spin_unlock_irqrestore(&pool->lock, irq_flags);

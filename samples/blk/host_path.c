@@ -182,16 +182,18 @@ static int send_hello(struct kblk_queue *queue, struct kblk_export_info *info)
 }
 
 /*
- * Inline data costs a copy at each end. For a write it saves a round trip. For a read it saves
- * a registration and a packet, which are dear only on a software RDMA device.
+ * On RDMA, copying up to KBLK_MAX_INLINE costs less than a registration, or than the completion
+ * of a send from the request's pages. On TCP those two are cheap, and every copy adds to TCP's.
  */
-static void choose_inline_sizes(struct kblk_link *link, const struct kfi_limits *limits)
+static void choose_data_paths(struct kblk_link *link, const struct kfi_limits *limits)
 {
-	bool dear = limits->software && !kblk_route_is_tcp(&link->path->route);
+	bool tcp = kblk_route_is_tcp(&link->path->route);
 	int given = link->disk->inline_size;
 
-	link->inline_size[READ] = given >= 0 ? given : dear ? KBLK_MAX_INLINE : SZ_4K;
+	link->inline_size[READ] = given >= 0 ? given : tcp ? SZ_4K : KBLK_MAX_INLINE;
 	link->inline_size[WRITE] = given >= 0 ? given : KBLK_MAX_INLINE;
+	if (tcp)
+		link->gather_limit = min_t(size_t, limits->tx_iov_limit - 1, KBLK_MAX_GATHER);
 }
 
 static int open_link(struct kblk_link *link, struct kblk_export_info *info)
@@ -211,10 +213,7 @@ static int open_link(struct kblk_link *link, struct kblk_export_info *info)
 	link->mr_pages = min_t(size_t, limits->mr_pages, KBLK_MAX_IO / PAGE_SIZE + 1);
 	if (link->mr_pages < 2)
 		return -E2BIG;
-	choose_inline_sizes(link, limits);
-	/* Bouncing would copy the pages anyway. */
-	if (!limits->bounces)
-		link->gather_limit = min_t(size_t, limits->tx_iov_limit - 1, KBLK_MAX_GATHER);
+	choose_data_paths(link, limits);
 
 	for (i = 0; i < disk->tags.nr_hw_queues; i++) {
 		queue = &link->queues[i];

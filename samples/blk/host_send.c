@@ -7,7 +7,7 @@
 #include <kfi_domain.h>
 #include "host.h"
 
-/* A shorter write is copied: that costs less than mapping its pages, and a completion. */
+/* A shorter write is copied: that costs less than a vector, and a completion. */
 #define MIN_GATHER SZ_8K
 /* For a shorter write, the target's copy costs less than padding. */
 #define MIN_PADDED SZ_4K
@@ -18,8 +18,6 @@ struct outgoing {
 	struct kfi_channel_buf *buf;
 	struct kfi_channel_send_attr send;
 	struct list_head failed;
-	/* A request's pages could not be mapped for DMA, so all are copied. */
-	bool must_copy;
 };
 
 static bool moves_data(struct request *rq)
@@ -172,8 +170,8 @@ static bool gather_data(struct kblk_queue *queue, struct outgoing *out, struct k
 }
 
 /*
- * A write that has its message to itself is sent from the request's own pages, and is padded
- * to a sector, so that the target too need not copy it.
+ * A write that has its message to itself is padded to a sector, so that the target need not
+ * copy it. Where the link gathers, it is sent from the request's own pages.
  */
 static void pack_data(struct kblk_queue *queue, struct outgoing *out, struct kblk_slot *slot,
 		      struct request *rq)
@@ -188,8 +186,7 @@ static void pack_data(struct kblk_queue *queue, struct outgoing *out, struct kbl
 		memset(command + 1, 0, PADDING);
 		out->send.len += PADDING;
 	}
-	slot->sending = alone && len >= MIN_GATHER && !out->must_copy &&
-			gather_data(queue, out, slot, rq);
+	slot->sending = alone && len >= MIN_GATHER && gather_data(queue, out, slot, rq);
 	if (slot->sending)
 		return;
 	kblk_copy_data(rq, out->buf->data + out->send.len);
@@ -233,17 +230,6 @@ static int pack_request(struct kblk_queue *queue, struct outgoing *out,
 	return 0;
 }
 
-static void unpack_gathered(struct kblk_queue *queue, struct outgoing *out)
-{
-	struct kblk_slot *slot = container_of(out->send.op, struct kblk_slot, op);
-
-	list_add(&slot->req->link, &queue->unsent);
-	slot->req = NULL;
-	WRITE_ONCE(queue->in_flight, queue->in_flight - 1);
-	WRITE_ONCE(queue->commands, queue->commands - 1);
-	out->must_copy = true;
-}
-
 static void pack_admin(struct outgoing *out, struct kblk_admin_cmd *admin)
 {
 	struct kblk_command *command = next_command(out, admin->payload_len);
@@ -259,7 +245,7 @@ static void pack_admin(struct outgoing *out, struct kblk_admin_cmd *admin)
 static int kblk_send_message(struct kblk_queue *queue, struct outgoing *out)
 {
 	bool has_admin = queue->admin && !queue->admin->sent;
-	int ret = 0, err;
+	int ret = 0;
 
 	lockdep_assert_held(&queue->lock);
 	if ((!has_admin && list_empty(&queue->unsent)) || READ_ONCE(queue->link->error))
@@ -278,12 +264,7 @@ static int kblk_send_message(struct kblk_queue *queue, struct outgoing *out)
 		kfi_channel_put_buffer(queue->chan, out->buf);
 		return ret;
 	}
-	err = kfi_channel_post(queue->chan, out->buf, &out->send);
-	if (unlikely(err == -ENOMEM) && out->send.op) {
-		unpack_gathered(queue, out);
-		return -ENOSPC;
-	}
-	return err ?: ret;
+	return kfi_channel_post(queue->chan, out->buf, &out->send) ?: ret;
 }
 
 void kblk_queue_send(struct kblk_queue *queue, bool may_sleep)
