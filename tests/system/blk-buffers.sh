@@ -43,14 +43,9 @@ set_delay() {
 	MAPPED=$1 remap "$(dmsetup table "$1" | sed "s/[0-9]*\$/$2/")"
 }
 
-# delays_reads NAME COUNT
-delays_reads() {
-	[[ $(dmsetup status "$1") == *" delay $2 "* ]]
-}
-
 # start_reads SIZE COUNT: sets $reader.
 start_reads() {
-	fio --name=reads --filename="$DISK" --ioengine=libaio --direct=1 --rw=randread --bs="$1" \
+	"${FIO[@]}" --name=reads --filename="$DISK" --verify=0 --rw=randread --bs="$1" \
 		--iodepth="$2" --number_ios="$2" >/dev/null &
 	reader=$!
 }
@@ -61,13 +56,13 @@ device_test_slow_device_gets_all_that_the_host_has_sent() {
 	count=$(scaled 8 48)
 	export_stalled disk
 	start_reads 512k "$count"
-	wait_for "$PATIENCE" delays_reads disk "$count"
+	wait_for "$PATIENCE" has_in_flight "$BACKING" "$count"
 	set_delay disk 0
 	wait "$reader"
 
 	set_delay disk $NEVER
 	start_reads 4k 200
-	wait_for "$PATIENCE" delays_reads disk 200
+	wait_for "$PATIENCE" has_in_flight "$BACKING" 200
 	set_delay disk 0
 	wait "$reader"
 	wait_for "$PATIENCE" has_borrowed disk '== 0'
