@@ -190,14 +190,19 @@ static bool kfi_window_grow(struct kfi_channel *chan, u32 goal)
 void kfi_window_asked(struct kfi_channel *chan, u32 ask)
 {
 	struct kfi_pool *pool = chan->pool;
+	u32 wanted = chan->rx.wanted;
 
 	lockdep_assert_held(&pool->lock);
 	chan->rx.asked = true;
-	kfi_window_set_wanted(chan, max(ask, chan->rx.wanted));
-	if (kfi_window_grow(chan, kfi_window_target(chan)) || !list_empty(&chan->rx.grow_link))
+	kfi_window_set_wanted(chan, max(ask, wanted));
+	if (kfi_window_grow(chan, kfi_window_target(chan)))
 		return;
 
-	if (chan->rx.window < kfi_window_fair(chan)) {
+	if (!list_empty(&chan->rx.grow_link)) {
+		/* A refill that is under way has counted only what was wanted before. */
+		if (chan->rx.wanted > wanted)
+			queue_work(kfi_flow_wq, &pool->refill_work);
+	} else if (chan->rx.window < kfi_window_fair(chan)) {
 		list_add_tail(&chan->rx.grow_link, &pool->grow_queue);
 		kfi_stall_begin(&chan->ep->flow.pool_stall);
 		trace_kfi_credit_stall(chan, true);

@@ -200,6 +200,7 @@ static void crowd_gets_one_outcome_each(struct kunit *test)
 	struct fx *fx = test->priv;
 	struct kfid_ep **crowd = fx_zeroed(fx, CROWD * sizeof(*crowd));
 	struct fx_event *event;
+	size_t timeout_ms;
 	int i, j;
 
 	hints->tx_attr->size = 1;
@@ -207,8 +208,11 @@ static void crowd_gets_one_outcome_each(struct kunit *test)
 	fx_listen(fx_open(test));
 	FX_OK(test, set_backlog(fx, CROWD_BACKLOG));
 	fx->client.eq = fx->pep_eq;
+	/* siw ends a slow attempt by itself. To give up first would provoke siw-freed-listener. */
+	timeout_ms = fx_has(fx, FX_IWARP) && !fx_has(fx, FX_ADAPTER) ? PATIENT_MS :
+								       FX_TIMEOUT_MS / 2;
 	for (i = 0; i < CROWD; i++)
-		crowd[i] = lean_endpoint(fx, &fx->client, fx->info, FX_TIMEOUT_MS / 2);
+		crowd[i] = lean_endpoint(fx, &fx->client, fx->info, timeout_ms);
 	for (i = 0; i < CROWD; i++)
 		FX_OK(test, kfi_connect(crowd[i], &fx->pep_addr, NULL, 0));
 
