@@ -153,6 +153,8 @@ void kfi_cq_forget(struct kfi_cq *cq, const struct kfi_ep *ep)
 	spin_unlock_irq(&cq->lock);
 	kfi_wakeup_sync(&cq->wakeup);
 	flush_work(&cq->wakeup.work);
+	/* BH work may have taken the run that was due. Reclaim's workers may not flush that. */
+	kfi_wakeup_sync(&cq->wakeup);
 }
 
 static bool cq_ready(struct kfi_wakeup *wakeup, bool take)

@@ -94,6 +94,9 @@ void kblk_buffers_trim(struct kblk_conn *conn)
 	WRITE_ONCE(conn->buffers.trim_due, false);
 	conn->buffers.trim_armed = false;
 	drop_spares(conn);
+	/* A command that is spent does not wake the connection. */
+	if (conn->commands)
+		kblk_buffers_trim_later(&conn->buffers);
 }
 
 static void kblk_trim_work(struct work_struct *work)

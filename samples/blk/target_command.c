@@ -46,6 +46,8 @@ static const char *check_command(const struct kblk_conn *conn,
 	if (left < sizeof(*command) ||
 	    (u64)payload_offset(conn, command) + le32_to_cpu(command->payload) > left)
 		return "a command that is cut short";
+	if (!IS_ALIGNED(payload_offset(conn, command), sizeof(u64)))
+		return "padding that is not of whole words";
 	if (command->op == KBLK_OP_HELLO ? conn->hello_done : !conn->hello_done)
 		return "a hello that is missing or repeated";
 	inline_len = command->flags & KBLK_KEYED ? 0 : le32_to_cpu(command->length);

@@ -257,16 +257,21 @@ static void kblk_conn_watchdog(struct work_struct *work)
 					      struct kblk_conn, watchdog);
 	unsigned int local = READ_ONCE(conn->commands_on_disk) + !!READ_ONCE(conn->fence);
 	unsigned long finished = READ_ONCE(conn->finished);
-	bool waits_for_peer = !READ_ONCE(conn->hello_done) || READ_ONCE(conn->commands) > local;
+	/* Commands that are done are the work's to finish, not the peer's. */
+	bool work_is_due = !list_empty(&conn->done);
+	bool waits_for_peer = !READ_ONCE(conn->hello_done) ||
+			      (READ_ONCE(conn->commands) > local && !work_is_due);
 	u64 ping = READ_ONCE(conn->writer.ping_count);
 	bool stalled = (waits_for_peer && finished == conn->finished_before) ||
 		      (ping && ping == conn->ping_before);
 
 	/* Then it is the target that keeps the peer waiting. */
-	if (READ_ONCE(conn->submitting) || !list_empty(&conn->done) || !may_serve(conn->export)) {
+	if (READ_ONCE(conn->submitting) || !may_serve(conn->export)) {
 		stalled = false;
-		kblk_conn_wake(conn);
+		work_is_due = true;
 	}
+	if (work_is_due)
+		kblk_conn_wake(conn);
 	conn->stalls = stalled ? conn->stalls + 1 : 0;
 	conn->finished_before = finished;
 	conn->ping_before = ping;

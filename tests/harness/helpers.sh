@@ -54,11 +54,15 @@ expect_failure() {
 }
 
 wait_for() {
-	local deadline=$((SECONDS + $1))
+	local deadline=$((SECONDS + $1)) ms=0 since=${EPOCHREALTIME/./} now
 
 	until "${@:2}"; do
 		((SECONDS <= deadline)) || fail_caller "'${*:2}' did not succeed within $1 s"
-		sleep 0.2
+		# Pause for twice what a round costs, or a slow guest would do little but poll.
+		now=${EPOCHREALTIME/./}
+		ms=$((2 * ((now - since) / 1000 - ms))) since=$now
+		ms=$((ms < 200 ? 200 : ms > 3000 ? 3000 : ms))
+		sleep "${ms}e-3"
 	done
 }
 

@@ -43,6 +43,11 @@ set_delay() {
 	MAPPED=$1 remap "$(dmsetup table "$1" | sed "s/[0-9]*\$/$2/")"
 }
 
+# is_delaying READS WRITES
+is_delaying() {
+	[[ $(dmsetup status "$MAPPED") == *" delay $1 $2 "* ]]
+}
+
 # start_reads SIZE COUNT: sets $reader.
 start_reads() {
 	"${FIO[@]}" --name=reads --filename="$DISK" --verify=0 --rw=randread --bs="$1" \
@@ -56,13 +61,13 @@ device_test_slow_device_gets_all_that_the_host_has_sent() {
 	count=$(scaled 8 48)
 	export_stalled disk
 	start_reads 512k "$count"
-	wait_for "$PATIENCE" has_in_flight "$BACKING" "$count"
+	wait_for "$PATIENCE" is_delaying "$count" 0
 	set_delay disk 0
 	wait "$reader"
 
 	set_delay disk $NEVER
 	start_reads 4k 200
-	wait_for "$PATIENCE" has_in_flight "$BACKING" 200
+	wait_for "$PATIENCE" is_delaying 200 0
 	set_delay disk 0
 	wait "$reader"
 	wait_for "$PATIENCE" has_borrowed disk '== 0'
@@ -76,13 +81,13 @@ device_test_lone_write_is_not_copied_and_leaves_the_host_a_credit() {
 	wait_for "$PATIENCE" has_borrowed disk '== 0'
 	write_disk "$TMP/data" bs=16k &
 	writer=$!
-	wait_for "$PATIENCE" has_in_flight "$BACKING" 1
+	wait_for "$PATIENCE" is_delaying 0 1
 	has_borrowed disk "< $((16 << 10))"
 
 	write_disk "$TMP/data" bs=16k seek=1 &
-	wait_for "$PATIENCE" has_in_flight "$BACKING" 2
+	wait_for "$PATIENCE" is_delaying 0 2
 	read_disk bs=4k count=1 skip=64 of=/dev/null &
-	wait_for "$PATIENCE" has_in_flight "$BACKING" 3
+	wait_for "$PATIENCE" is_delaying 1 2
 	set_delay disk 0
 	wait "$writer"
 	wait

@@ -249,8 +249,9 @@ static int try_ordinary_ports(void)
 static const struct offence {
 	const char *name;
 	struct kblk_command command;
-	/* Bytes that are left out at the end. */
+	/* Bytes that are left out at the end, or added. */
 	size_t missing;
+	size_t extra;
 	bool before_hello;
 	bool pads;
 	bool read_only;
@@ -264,9 +265,10 @@ static const struct offence {
 	{ "missing data", COMMAND(WRITE, .length = LE32(512), .payload = LE32(512)), .missing = 1 },
 	{ "too little data", COMMAND(WRITE, .length = LE32(1024), .payload = LE32(512)) },
 	{ "huge payload", COMMAND(WRITE, .length = LE32(-512), .payload = LE32(-512)) },
-	{ "missing padding", COMMAND(FLUSH, .padding = cpu_to_le16(1)), .pads = true },
+	{ "missing padding", COMMAND(FLUSH, .padding = cpu_to_le16(8)), .pads = true },
+	{ "odd padding", COMMAND(FLUSH, .padding = cpu_to_le16(1)), .pads = true, .extra = 1 },
 	{ "padding in place of data", COMMAND(WRITE, .length = LE32(512), .payload = LE32(512),
-					      .padding = cpu_to_le16(1)), .pads = true },
+					      .padding = cpu_to_le16(8)), .pads = true },
 	{ "unknown flag", COMMAND(READ, .length = LE32(512), .flags = 0x80) },
 	{ "no length", COMMAND(READ) },
 	{ "part of a block", COMMAND(READ, .length = LE32(513)) },
@@ -296,7 +298,7 @@ static int try_offence(const struct offence *offence)
 	if (!ret && !offence->before_hello)
 		ret = send_hello(&client, name);
 	if (!ret) {
-		len = build_command(&offence->command) - offence->missing;
+		len = build_command(&offence->command) - offence->missing + offence->extra;
 		if (offence->from_end)
 			message.command.sector = LE64(le64_to_cpu(client.info.sectors) -
 						      le64_to_cpu(offence->command.sector));
