@@ -19,7 +19,7 @@ serve_samples() {
 		while (my $host = $listener->accept) {
 			last if -e "$ENV{KFI_SHARED}/done";
 			open my $file, "<", "/proc/timer_list" or die $!;
-			print $host <$file>;
+			print {$host} <$file>;
 		}' $TARGET:$SAMPLE_PORT
 }
 
