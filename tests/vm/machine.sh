@@ -57,6 +57,10 @@ add_x86() {
 		# With a thread for each CPU, QEMU 7.2 sometimes runs a stale translation of
 		# code that the other CPU has patched, and the guest dies of an int3.
 		machine+=(-accel "tcg,thread=$3" -cpu "$emulated_cpu" -smp 2)
+		# A guest that is preempted while it calibrates its TSC gets a clock that runs
+		# several times too fast. The TSC is the host's, whose BogoMIPS are twice its MHz.
+		cmdline+=("$(awk '/^bogomips/ { printf "tsc_early_khz=%d", $3 * 500; exit }' \
+			/proc/cpuinfo)")
 	fi
 }
 
