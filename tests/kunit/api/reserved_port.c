@@ -210,6 +210,19 @@ static void time_wait_keeps_no_port(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, fx_eventually(connect_and_close(fx) == SOME_PORT));
 }
 
+/* Each port costs a whole attempt to connect, so each has the time that an event has. */
+static void wait_while_search_advances(struct fx_end *client)
+{
+	struct kfi_ep *ep = container_of(client->ep, struct kfi_ep, pub);
+	u16 port;
+
+	do {
+		port = data_race(port_of(&ep->local));
+	} while (fx_eventually(!fx_eq_is_empty(client->eq) ||
+			       data_race(port_of(&ep->local)) != port) &&
+		 fx_eq_is_empty(client->eq));
+}
+
 static void no_free_port_is_eaddrinuse(struct kunit *test)
 {
 	struct fx *fx = fx_open(test);
@@ -222,6 +235,7 @@ static void no_free_port_is_eaddrinuse(struct kunit *test)
 	ret = kfi_connect(client->ep, &fx->pep_addr, NULL, 0);
 	if (fx_has(fx, FX_IWARP) && runs_on_tcp(fx)) {
 		FX_OK(test, ret);
+		wait_while_search_advances(client);
 		fx_expect_error_event(fx, client->eq, &client->ep->fid, EADDRINUSE);
 	} else {
 		KUNIT_EXPECT_EQ(test, ret, -EADDRINUSE);
