@@ -12,10 +12,13 @@
 #endif
 
 /* The workqueue whose work runs in softirq, or where there is none, @fallback. */
+static inline struct workqueue_struct *kfi_bh_workqueue(struct workqueue_struct *fallback)
+{
 #ifdef KFI_HAVE_BH_WORKQUEUE
-#define kfi_bh_workqueue(fallback) system_bh_wq
+	return system_bh_wq;
 #else
-#define kfi_bh_workqueue(fallback) (fallback)
+	return fallback;
 #endif
+}
 
 #endif /* _KFI_COMPAT_WORKQUEUE_H */

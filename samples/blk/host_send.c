@@ -178,8 +178,8 @@ static void pack_data(struct kblk_queue *queue, struct outgoing *out, struct kbl
 {
 	struct kblk_command *command = out->buf->data;
 	u32 len = blk_rq_bytes(rq);
-	bool alone = out->send.len == sizeof(*command) &&
-		     (list_is_singular(&queue->unsent) || out->send.len + 2 * len >= out->buf->size);
+	bool last = list_is_singular(&queue->unsent) || out->send.len + 2 * len >= out->buf->size;
+	bool alone = last && out->send.len == sizeof(*command);
 
 	if (alone && len >= MIN_PADDED && queue->link->pads) {
 		command->padding = cpu_to_le16(PADDING);
