@@ -210,16 +210,20 @@ static void time_wait_keeps_no_port(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, fx_eventually(connect_and_close(fx) == SOME_PORT));
 }
 
+static u16 port_being_tried(struct fx_end *client)
+{
+	/* The search goes on meanwhile, and only a change matters. */
+	return data_race(port_of(&container_of(client->ep, struct kfi_ep, pub)->local));
+}
+
 /* Each port costs a whole attempt to connect, so each has the time that an event has. */
 static void wait_while_search_advances(struct fx_end *client)
 {
-	struct kfi_ep *ep = container_of(client->ep, struct kfi_ep, pub);
 	u16 port;
 
 	do {
-		port = data_race(port_of(&ep->local));
-	} while (fx_eventually(!fx_eq_is_empty(client->eq) ||
-			       data_race(port_of(&ep->local)) != port) &&
+		port = port_being_tried(client);
+	} while (fx_eventually(!fx_eq_is_empty(client->eq) || port_being_tried(client) != port) &&
 		 fx_eq_is_empty(client->eq));
 }
 
