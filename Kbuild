@@ -9,6 +9,7 @@ CONFIG_KFI_KVERBS := $(if $(CONFIG_INFINIBAND_ADDR_TRANS)$(RDMA_DIR),m)
 CONFIG_KFI_TCP := m
 CONFIG_KFI_RDM := m
 CONFIG_KFI_BLK := $(if $(CONFIG_CONFIGFS_FS),m)
+CONFIG_KFI_ISER := $(and $(CONFIG_KFI_KVERBS),$(CONFIG_INFINIBAND_ISER)$(CONFIG_ISCSI_TCP),m)
 CONFIG_KFI_SAMPLES := m
 endif
 
@@ -33,6 +34,7 @@ obj-$(CONFIG_KFI_KVERBS) += prov/kverbs/
 obj-$(CONFIG_KFI_TCP) += prov/tcp/
 obj-$(CONFIG_KFI_RDM) += prov/rdm/
 obj-$(CONFIG_KFI_BLK) += samples/blk/
+obj-$(CONFIG_KFI_ISER) += $(call kfi-dirs,samples/iser)
 obj-$(CONFIG_KFI_SAMPLES) += samples/hello/ samples/perf/ samples/ping/
 
 subdir-ccflags-y += $(if $(KFI_TEST_MODULES)$(KFI_STANDALONE_SUITES),-I$(src)/tests/kunit/include)
