@@ -184,6 +184,7 @@ enum kfi_iov_type {
 	KFI_KVEC = 1,
 	KFI_BVEC,
 	KFI_SGL,
+	KFI_BIO,	/* an extension, for a &struct kfi_slice alone */
 };
 
 /* Values of &kfid.fclass. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Extension: connection settings, further events, and addresses and prefixes as text. */
+/* Extension: resolving, connection settings, further events, and addresses as text. */
 #ifndef _KFI_CM_EXT_H
 #define _KFI_CM_EXT_H
 
@@ -7,6 +7,59 @@
 #include <linux/inet.h>
 #include <linux/socket.h>
 #include <kfi_cm.h>
+
+struct net;
+
+/* The longest reason from kfi_getinfo_net(), with its terminator. */
+#define KFI_WHY_MAX 160
+
+/**
+ * kfi_getinfo_net() - as kfi_getinfo(), in any network namespace, and saying why not
+ * @net: the namespace, on which the caller holds a reference
+ * @version: as for kfi_getinfo(), like the next five
+ * @node: the peer's address, or NULL
+ * @service: the peer's port, or NULL
+ * @flags: any of %KFI_SOURCE, %KFI_PROV_ATTR_ONLY and %KFI_NUMERICHOST
+ * @hints: what the results must offer, or NULL
+ * @info: set to the results
+ * @why: NULL, or %KFI_WHY_MAX bytes. On failure it is set to a line for the operator.
+ *
+ * Context: Process context. May sleep.
+ * Return: as kfi_getinfo(), but in place of -ENODATA the cause, from the provider that came
+ * furthest: -EPROTONOSUPPORT (no such provider), -EAFNOSUPPORT, -ENETUNREACH (no route),
+ * -EADDRNOTAVAIL (no such source, or not allowed), -ENETDOWN, -ENODEV (the provider has no
+ * device there) or -EOPNOTSUPP (the device cannot meet a hint).
+ */
+int kfi_getinfo_net(struct net *net, u32 version, const char *node, const char *service, u64 flags,
+		    const struct kfi_info *hints, struct kfi_info **info, char *why);
+
+/**
+ * kfi_fabric_net() - as kfi_fabric(), in any network namespace
+ * @net: the namespace, which the fabric holds until it is closed
+ * @attr: from an info
+ * @fabric: set to the fabric
+ * @context: stored in its fid
+ *
+ * Context: Process context. May sleep.
+ * Return: as kfi_fabric().
+ */
+int kfi_fabric_net(struct net *net, const struct kfi_fabric_attr *attr,
+		   struct kfid_fabric **fabric, void *context);
+
+/* A traffic class that is a whole type of service; see kfi_tc_tos_set(). */
+#define KFI_TC_TOS 0x400
+
+/**
+ * kfi_tc_tos_set() - make a traffic class of an IP type of service
+ * @tos: a DSCP code point, and below it the two ECN bits. TCP sets those itself.
+ *
+ * Context: Any context.
+ * Return: a value for a tclass member.
+ */
+static inline u32 kfi_tc_tos_set(u8 tos)
+{
+	return KFI_TC_TOS | tos;
+}
 
 /**
  * enum kfi_ext_option - further ``size_t`` options of level %KFI_OPT_ENDPOINT
@@ -35,6 +88,13 @@
  * @KFI_OPT_LOCAL_REGION_PAGES: the most pages in an internal MR, of which
  *	each costs about 40 bytes. Set before kfi_enable(). Default and limit: the
  *	device's mr_pages.
+ * @KFI_OPT_RETRY_COUNT: how often a packet that is not acknowledged is sent again before
+ *	the connection fails with %ETIMEDOUT: 0 to 7, by default 6. On InfiniBand and
+ *	RoCE the side that connects sets it for both. To rxe, 7 means for ever.
+ * @KFI_OPT_ACK_TIMEOUT: how long each try waits, as InfiniBand gives it: 4.096 us times
+ *	2 to this power, from 1 to 31. The default, 0, leaves it to the provider. tcp
+ *	keeps its own pace, and gives up after the time of all tries. iWARP has neither
+ *	option.
  *
  * All are set before kfi_connect() or kfi_accept().
  */
@@ -47,6 +107,8 @@ enum kfi_ext_option {
 	KFI_OPT_LOCAL_REGIONS,
 	KFI_OPT_RESERVED_PORT,
 	KFI_OPT_LOCAL_REGION_PAGES,
+	KFI_OPT_RETRY_COUNT,
+	KFI_OPT_ACK_TIMEOUT,
 };
 
 /**
@@ -70,6 +132,18 @@ enum kfi_ext_event {
 	KFI_ADDR_RESOLVED = 0x100,
 	KFI_ROUTE_RESOLVED,
 };
+
+/**
+ * kfi_drain() - stop an endpoint, and wait until all its operations have completed
+ * @ep: an endpoint of any type, in any state
+ *
+ * As ``rdma_disconnect()`` with ``ib_drain_qp()``. On return the device has let go of
+ * every buffer, and each handler that the last entries made due has run and returned.
+ * Later posts give -ENOTCONN. It does not wait for the peer.
+ *
+ * Context: Process context. May sleep.
+ */
+void kfi_drain(struct kfid_ep *ep);
 
 /**
  * kfi_shutdown_cause() - ask why a connection stopped

@@ -6,7 +6,7 @@
 #include <linux/bvec.h>
 #include <linux/scatterlist.h>
 #include <linux/uio.h>
-#include <kfabric.h>
+#include <kfi_slice.h>
 
 /**
  * struct kfi_buf - a consumer's buffer; a flat one is a single kvec
@@ -15,10 +15,13 @@
  * @kvec: for %KFI_KVEC
  * @bvec: for %KFI_BVEC
  * @sgl: for %KFI_SGL
+ * @slice: for a sliced buffer
  * @desc: NULL, or for each segment NULL or a &struct kfi_mr
  * @count: segments
  * @len: bytes
  * @dma_mapped: a scatterlist whose DMA addresses are the ones to use
+ * @sliced: it is only good for kfi_buf_take_run(), which may then end inside a segment.
+ *	No operation but a region's map gets one.
  */
 struct kfi_buf {
 	enum kfi_iov_type type;
@@ -27,11 +30,13 @@ struct kfi_buf {
 		const struct kvec *kvec;
 		const struct bio_vec *bvec;
 		struct scatterlist *sgl;
+		const struct kfi_slice *slice;
 	};
 	void **desc;
 	size_t count;
 	size_t len;
 	bool dma_mapped;
+	bool sliced;
 };
 
 /**
@@ -207,6 +212,8 @@ enum kfi_run_end {
  * @max_pages: the most pages that they may touch
  * @put: stores an entry in @table; called again for an entry that has changed
  * @table: holds @max_pages entries, or as many as the buffer has pieces
+ * @page_size: that of the region, if it is less than %PAGE_SIZE; else 0
+ * @gaps: the region may have gaps
  * @entries: set to how many entries hold
  * @len: set to their bytes
  */
@@ -214,6 +221,8 @@ struct kfi_run {
 	u32 max_pages;
 	void (*put)(void *table, u32 index, const struct kfi_piece *entry);
 	void *table;
+	u32 page_size;
+	bool gaps;
 	u32 entries;
 	size_t len;
 };

@@ -18,9 +18,10 @@ struct net;
  * @KFI_DEVICE_RX_CQ_DATA: A write with remote CQ data uses up a receive.
  * @KFI_DEVICE_UNSURE_REMOTE_INV: A key that the peer has invalidated may yet become
  *	valid, so only a local invalidation counts.
- * @KFI_DEVICE_MR_GAPS: A region may have gaps, and any number of pages.
+ * @KFI_DEVICE_MR_GAPS: A long-lived region may have gaps, and any number of pages.
  * @KFI_DEVICE_MAPS_PAGES: The provider takes a scatterlist by its pages even though
  *	it has a dma_device, so consumers get a dummy DMA device to map for.
+ * @KFI_DEVICE_RETRANSMITS: It heeds %KFI_OPT_RETRY_COUNT and %KFI_OPT_ACK_TIMEOUT.
  */
 enum kfi_device_flags {
 	KFI_DEVICE_ERRORS_ARE_FATAL = BIT(0),
@@ -28,6 +29,7 @@ enum kfi_device_flags {
 	KFI_DEVICE_UNSURE_REMOTE_INV = BIT(2),
 	KFI_DEVICE_MR_GAPS = BIT(3),
 	KFI_DEVICE_MAPS_PAGES = BIT(4),
+	KFI_DEVICE_RETRANSMITS = BIT(5),
 };
 
 /**

@@ -18,6 +18,7 @@ struct kfi_mr;
  * Further bits of &kfi_pending.flags, which no consumer sees. Bit 59 is the core's
  * own, and kfi_storage.h has 54 and 60 to 62.
  */
+#define KFI_OP_INTERNAL		BIT_ULL(46)	/* the core's own, or part of a larger one */
 #define KFI_OP_LAZY		BIT_ULL(53)	/* signalled, but may wait some milliseconds */
 #define KFI_OP_UNSOLICITED	BIT_ULL(55)	/* see kfi_ep_reserve_entry() */
 #define KFI_OP_COMPLETION	BIT_ULL(56)	/* success gives a CQ entry */
@@ -48,11 +49,14 @@ struct kfi_pending {
  * @compare: the value that a compare-and-swap expects
  * @ignore: for a tagged receive, the bits that take no part in matching
  * @ranges: for a read or write of several remote ranges, its arguments
+ * @mrs: for a send, regions to register before it
  * @addr: the remote address
  * @key: the remote key, or the one to invalidate
  * @tag: the tag
  * @peer: on a datagram endpoint, the peer's handle as the consumer gave it
  * @atomic_op: %KFI_SUM or %KFI_CSWAP
+ * @mr_count: the number of @mrs, at most half the queue's size. Take the send and a
+ *	kfi_xfer_registration() for each, or none of them.
  */
 struct kfi_xfer {
 	struct kfi_pending op;
@@ -62,6 +66,7 @@ struct kfi_xfer {
 		u64 compare;
 		u64 ignore;
 		const struct kfi_msg_rma *ranges;
+		struct kfid_mr *const *mrs;
 	};
 	u64 addr;
 	union {
@@ -70,6 +75,7 @@ struct kfi_xfer {
 	};
 	kfi_addr_t peer;
 	enum kfi_op atomic_op;
+	u32 mr_count;
 };
 
 /**
@@ -81,6 +87,7 @@ struct kfi_xfer {
  * @addr: for a write, the remote address
  * @key: for a write the remote key, and for a send the one to invalidate
  * @len: the buffer's length, within the endpoint's limit and not 0
+ * @reg: for a send, NULL or a region to register before it, which needs no completion
  */
 struct kfi_flat_xfer {
 	void *context;
@@ -90,6 +97,7 @@ struct kfi_flat_xfer {
 	u64 addr;
 	u32 key;
 	u32 len;
+	struct kfi_mr *reg;
 };
 
 /**
@@ -172,6 +180,8 @@ enum kfi_ep_state {
  * @internal_mrs: %KFI_OPT_LOCAL_REGIONS
  * @internal_mr_pages: %KFI_OPT_LOCAL_REGION_PAGES
  * @reserved_port: %KFI_OPT_RESERVED_PORT
+ * @retry_count: %KFI_OPT_RETRY_COUNT
+ * @ack_timeout: %KFI_OPT_ACK_TIMEOUT
  */
 struct kfi_ep_options {
 	size_t connect_timeout;
@@ -182,6 +192,8 @@ struct kfi_ep_options {
 	size_t internal_mrs;
 	size_t internal_mr_pages;
 	size_t reserved_port;
+	size_t retry_count;
+	size_t ack_timeout;
 };
 
 /**

@@ -20,6 +20,8 @@
  * @KFI_MR_VALID: its registration was posted, so peers may be able to reach the buffer
  * @KFI_MR_INVALIDATING: still valid, with an invalidation on its way
  * @KFI_MR_INVALID: its key was invalidated, or its registration failed
+ * @KFI_MR_ABANDONED: perhaps still valid, and the buffer is no longer the region's: when
+ *	it is unmapped, nothing may be copied there
  */
 enum kfi_mr_state {
 	KFI_MR_FREE,
@@ -27,6 +29,7 @@ enum kfi_mr_state {
 	KFI_MR_VALID,
 	KFI_MR_INVALIDATING,
 	KFI_MR_INVALID,
+	KFI_MR_ABANDONED,
 };
 
 /**
@@ -54,7 +57,31 @@ struct kfi_mr {
 	/* private: */
 	u32 trace_id;
 	struct kfi_ep *bound_ep;
+	/* The endpoint on which a chain has registered it; an id of 0 for none. */
+	u32 ep_id;
+	u64 ep_serial;
+	/* In its endpoint's backlog, while it is abandoned. */
+	struct list_head link;
+	struct kfi_mr_pool *pool;
+	struct list_head pool_link;
 };
+
+/**
+ * kfi_xfer_registration() - one of the registrations that go before a send
+ * @xfer: the send
+ * @index: below its mr_count
+ *
+ * Context: Any context.
+ * Return: an operation to queue and complete like any other. Once it is carried out, the
+ * region may be freed at any time.
+ */
+static inline struct kfi_xfer kfi_xfer_registration(const struct kfi_xfer *xfer, u32 index)
+{
+	return (struct kfi_xfer){
+		.op.flags = KFI_REGISTER | KFI_MORE | KFI_OP_INTERNAL,
+		.op.mr = container_of(xfer->mrs[index], struct kfi_mr, pub),
+	};
+}
 
 /**
  * struct kfi_mr_plan - a long-lived region, checked and measured
@@ -83,9 +110,10 @@ struct kfi_mr_plan {
  * @enable: Let peers reach a long-lived region. May sleep. Return 0 or an errno.
  *	Without this, the core posts %KFI_REGISTER on the region's endpoint.
  * @free: Required. Invalidate and free a region. May sleep.
- * @alloc: Make a fast-registration MR. May sleep. Return it or an ERR_PTR(). Without
+ * @alloc: Make a fast-registration MR, of a shape within the device's limits, whose
+ *	page_size is 0 for %PAGE_SIZE. May sleep. Return it or an ERR_PTR(). Without
  *	this, kfi_mr_alloc() gives -KFI_ENOSYS; with it, the next three are required.
- * @map: As kfi_mr_map(), with @mr->access set. Any context.
+ * @map: As kfi_mr_map(), with @mr->access set; 0 is success for a sliced buffer. Any context.
  * @unmap: Undo @map, if there is anything to undo. Any context.
  * @reset: Invalidate and unmap a fast-registration MR, and make it usable again. May
  *	sleep. Return 0 or an errno.
@@ -97,7 +125,7 @@ struct kfi_mr_ops {
 	struct kfi_mr *(*reg)(struct kfi_domain *domain, const struct kfi_mr_plan *plan);
 	int (*enable)(struct kfi_mr *mr);
 	void (*free)(struct kfi_mr *mr);
-	struct kfi_mr *(*alloc)(struct kfi_domain *domain, size_t max_pages);
+	struct kfi_mr *(*alloc)(struct kfi_domain *domain, const struct kfi_fast_mr_attr *attr);
 	ssize_t (*map)(struct kfi_mr *mr, const struct kfi_buf *buf);
 	void (*unmap)(struct kfi_mr *mr);
 	int (*reset)(struct kfi_mr *mr);

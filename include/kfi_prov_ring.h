@@ -79,6 +79,20 @@ static inline void *kfi_ring_next(const struct kfi_ring *ring)
 }
 
 /**
+ * kfi_ring_has_room() - ask whether several posts would fit
+ * @ring: the ring
+ * @count: how many
+ *
+ * Context: Any context, under the lock of posts.
+ * Return: whether kfi_ring_next() will give that many slots.
+ */
+static inline bool kfi_ring_has_room(const struct kfi_ring *ring, u32 count)
+{
+	/* Pairs with kfi_ring_pop_until(). */
+	return ring->head - smp_load_acquire(&ring->tail) + count <= ring->size;
+}
+
+/**
  * kfi_ring_push() - take the slot from kfi_ring_next(), once it is filled
  * @ring: the ring
  * @queue: the queue whose high-water mark it raises

@@ -4,6 +4,7 @@
 #define _KFI_STORAGE_H
 
 #include <kfi_endpoint.h>
+#include <kfi_slice.h>
 
 struct device;
 
@@ -20,7 +21,8 @@ struct device;
  *                              +--kfi_mr_invalidated()---------+
  *
  * When a connection fails nobody knows whether its regions are still registered.
- * kfi_mr_reset() takes a region from any state back to free.
+ * kfi_mr_reset() takes a region from any state back to free, and kfi_mr_abandon()
+ * has that done without waiting for it.
  */
 
 /* A receive also invalidated the key in &kfi_cq_ep_entry.key. */
@@ -83,6 +85,7 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq, struct kfi_cq_err_entry *entry,
  * @max_msg_size: bytes of one operation
  * @mr_pages: pages that a region with remote access may touch
  * @mr_count: such regions at one time
+ * @mr_page_size: the smallest page size of a fast-registration MR
  * @read_depth_out: RDMA reads that one endpoint may have on the wire
  * @read_depth_in: RDMA reads that one endpoint may serve at once
  * @cq_data_size: bytes of remote CQ data; 0 if there is none
@@ -92,6 +95,7 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq, struct kfi_cq_err_entry *entry,
  * @software: the CPU moves the data, so a copy costs little beside a transfer
  * @bounces: its DMA may go through bounce buffers, which a long-lived mapping keeps from
  *	every other device; so give only small pools a descriptor
+ * @mr_gaps: a fast-registration MR may have gaps
  *
  * kfi_getinfo() returns moderate sizes unless the hints ask for more. These
  * are the sizes up to which they may ask.
@@ -107,6 +111,7 @@ struct kfi_limits {
 	size_t max_msg_size;
 	size_t mr_pages;
 	size_t mr_count;
+	size_t mr_page_size;
 	size_t read_depth_out;
 	size_t read_depth_in;
 	size_t cq_data_size;
@@ -115,6 +120,7 @@ struct kfi_limits {
 	size_t reject_data_size;
 	bool software;
 	bool bounces;
+	bool mr_gaps;
 };
 
 /**
@@ -176,6 +182,33 @@ int kfi_mr_alloc(struct kfid_domain *domain, size_t max_pages,
 		 struct kfid_mr **mr, void *context);
 
 /**
+ * struct kfi_fast_mr_attr - the shape of a fast-registration MR
+ * @max_pages: the most pages, of @page_size, that one mapping will touch
+ * @page_size: segments that are not contiguous meet on multiples of this. A power of two
+ *	from &kfi_limits.mr_page_size to %PAGE_SIZE; 0 means the latter.
+ * @gaps: they may meet anywhere instead, and a page counts once for each segment in
+ *	it. Needs &kfi_limits.mr_gaps; an adapter may be slower with such a region.
+ */
+struct kfi_fast_mr_attr {
+	size_t max_pages;
+	size_t page_size;
+	bool gaps;
+};
+
+/**
+ * kfi_mr_alloc_attr() - allocate a fast-registration MR of a chosen shape
+ * @domain: the domain whose endpoints will register it
+ * @attr: the shape
+ * @mr: set to the region, which kfi_close() releases
+ * @context: stored in the region's fid
+ *
+ * Context: Process context. May sleep.
+ * Return: as kfi_mr_alloc(), or -EOPNOTSUPP for a shape that the device lacks.
+ */
+int kfi_mr_alloc_attr(struct kfid_domain *domain, const struct kfi_fast_mr_attr *attr,
+		      struct kfid_mr **mr, void *context);
+
+/**
  * kfi_mr_map() - point a free fast-registration MR at a buffer
  * @mr: from kfi_mr_alloc()
  * @attr: the buffer, and in @attr->access %KFI_REMOTE_READ, %KFI_REMOTE_WRITE
@@ -194,6 +227,20 @@ int kfi_mr_alloc(struct kfid_domain *domain, size_t max_pages,
 ssize_t kfi_mr_map(struct kfid_mr *mr, const struct kfi_mr_attr *attr);
 
 /**
+ * kfi_mr_map_slice() - point a free fast-registration MR at a range of bytes
+ * @mr: a fast-registration MR
+ * @slice: the bytes; its vector may be freed at once
+ * @access: %KFI_REMOTE_READ, %KFI_REMOTE_WRITE or both
+ *
+ * As kfi_mr_map(), but a region that is full ends inside a segment.
+ *
+ * Context: Any context. Calls on one region must not overlap.
+ * Return: the number of bytes taken; -KFI_EOPBADSTATE unless the region is free,
+ * -EINVAL, -EFAULT, -ENOMEM or -ENODEV.
+ */
+ssize_t kfi_mr_map_slice(struct kfid_mr *mr, const struct kfi_slice *slice, u64 access);
+
+/**
  * kfi_mr_post_reg() - register a mapped region for the peer
  * @ep: a connected endpoint
  * @mr: a mapped region of the same domain
@@ -203,7 +250,7 @@ ssize_t kfi_mr_map(struct kfid_mr *mr, const struct kfi_mr_attr *attr);
  * Takes a send queue slot, and takes effect before any later
  * operation on @ep, so the send that carries the key can follow at once.
  * Success gives no completion. Failure gives an error entry with
- * %KFI_REGISTER.
+ * %KFI_REGISTER. That send may still be refused; kfi_send_chain() posts both or neither.
  *
  * Context: Any context.
  * Return: 0, -KFI_EOPBADSTATE unless the region is mapped and was not registered
@@ -267,6 +314,32 @@ bool kfi_mr_invalidated(struct kfid_mr *mr, u64 key);
 int kfi_mr_unmap(struct kfid_mr *mr);
 
 /**
+ * kfi_mr_abandon() - give up a fast-registration MR and its buffer, without sleeping
+ * @ep: the endpoint that registered it, in any state
+ * @mr: a region that is mapped or registered
+ *
+ * For a request that was aborted. kfi invalidates and unmaps the region, which is then
+ * free, and back in its pool if it has one. No entry tells of that. What the peer wrote
+ * may be lost, and nothing is copied to the buffer from now on. But a peer that still
+ * uses the key reaches the buffer until kfi_mr_wait_abandoned() has returned.
+ *
+ * Context: Any context.
+ * Return: 0, -EINVAL, -KFI_EDOMAIN, or -KFI_EOPBADSTATE if it is free or being invalidated.
+ */
+int kfi_mr_abandon(struct kfid_ep *ep, struct kfid_mr *mr);
+
+/**
+ * kfi_mr_wait_abandoned() - wait until the peer can reach no abandoned region
+ * @ep: the endpoint given to kfi_mr_abandon()
+ * @timeout: in milliseconds, after which the connection is failed instead
+ *
+ * kfi_drain() and closing the endpoint have the same effect.
+ *
+ * Context: Process context. May sleep.
+ */
+void kfi_mr_wait_abandoned(struct kfid_ep *ep, int timeout);
+
+/**
  * kfi_mr_reset() - invalidate and unmap a fast-registration MR without a connection
  * @mr: a fast-registration MR in any state
  *
@@ -274,7 +347,8 @@ int kfi_mr_unmap(struct kfid_mr *mr);
  * no I/O to get memory.
  *
  * Context: Process context. May sleep.
- * Return: 0; -EBUSY if an operation on @mr stays queued for five seconds;
+ * Return: 0; -EBUSY if an operation on @mr stays queued for five seconds, if it is
+ * abandoned, or while kfi_send_chain() has it registered on a live connection;
  * -ENODEV or -ENOMEM if the region is invalidated but not ready for use again.
  */
 int kfi_mr_reset(struct kfid_mr *mr);

@@ -10,6 +10,8 @@
 #include <linux/netdevice.h>
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
+#include <kfi_cm_ext.h>
+#include "device/allowed.h"
 #include "device/rank.h"
 #include "device/source.h"
 #include "domain/domain.h"
@@ -31,6 +33,27 @@ struct addresses {
 	u16 local_peer_port;
 };
 
+/* Why nothing matches, in the order of the steps that a search takes. */
+enum miss {
+	MISS_PROVIDER,
+	MISS_FAMILY,
+	MISS_ROUTE,
+	MISS_SOURCE,
+	MISS_LINK,
+	MISS_DEVICE,
+	MISS_HINT,
+};
+
+static const int miss_errors[] = {
+	[MISS_PROVIDER] = -EPROTONOSUPPORT,
+	[MISS_FAMILY] = -EAFNOSUPPORT,
+	[MISS_ROUTE] = -ENETUNREACH,
+	[MISS_SOURCE] = -EADDRNOTAVAIL,
+	[MISS_LINK] = -ENETDOWN,
+	[MISS_DEVICE] = -ENODEV,
+	[MISS_HINT] = -EOPNOTSUPP,
+};
+
 struct search {
 	u32 version;
 	const char *node;
@@ -49,21 +72,42 @@ struct search {
 	struct kfi_attrs attrs;
 	struct kfi_info *results;
 	struct kfi_info **tail;
+	/* The first miss of those that came furthest. */
+	enum miss miss;
+	char why[KFI_WHY_MAX];
 };
 
-static int take_family(struct addresses *wanted, sa_family_t family)
+/* Returns -ENODATA. */
+static __printf(3, 4) int note_miss(struct search *search, enum miss miss, const char *format, ...)
 {
-	if (family && wanted->family && family != wanted->family) {
-		pr_debug("getinfo: the address families differ\n");
-		return -ENODATA;
+	struct va_format text = { format };
+	va_list args;
+
+	va_start(args, format);
+	text.va = &args;
+	pr_debug("getinfo: %pV\n", &text);
+	if (miss > search->miss || !search->why[0]) {
+		search->miss = miss;
+		snprintf(search->why, sizeof(search->why), "%pV", &text);
 	}
+	va_end(args);
+	return -ENODATA;
+}
+
+static int take_family(struct search *search, sa_family_t family)
+{
+	struct addresses *wanted = &search->wanted;
+
+	if (family && wanted->family && family != wanted->family)
+		return note_miss(search, MISS_FAMILY, "the address families differ");
 	wanted->family = wanted->family ?: family;
 	return 0;
 }
 
-static int take_hinted_addresses(struct addresses *wanted, const struct kfi_info *hints,
-				 const struct kfi_provider *provider)
+static int take_hinted_addresses(struct search *search, const struct kfi_provider *provider)
 {
+	const struct kfi_info *hints = search->hints;
+	struct addresses *wanted = &search->wanted;
 	const struct kfi_addr_format *format = provider->addr_format;
 
 	if (format && hints->addr_format == format->format) {
@@ -83,8 +127,8 @@ static int take_hinted_addresses(struct addresses *wanted, const struct kfi_info
 		wanted->family = AF_INET6;
 		break;
 	default:
-		pr_debug("getinfo: %s cannot meet the hint addr_format\n", provider->name);
-		return -ENODATA;
+		return note_miss(search, MISS_FAMILY, "%s cannot meet the hint addr_format",
+				 provider->name);
 	}
 	if (hints->src_addr && kfi_addr_import(&wanted->src, hints->src_addr, hints->src_addrlen))
 		return -EINVAL;
@@ -104,10 +148,9 @@ static int take_interface(struct search *search, const struct kfi_provider *prov
 	if (!kfi_trimmed(search->node, name, sizeof(name)))
 		return -EINVAL;
 	netdev = dev_get_by_name(search->net, name);
-	if (!netdev) {
-		pr_debug("getinfo: the node is neither an address nor an interface\n");
-		return -ENODATA;
-	}
+	if (!netdev)
+		return note_miss(search, MISS_SOURCE,
+				 "the node is neither an address nor an interface");
 	wanted->ifindex = netdev->ifindex;
 	dev_put(netdev);
 	memset(&wanted->src, 0, sizeof(wanted->src));
@@ -131,7 +174,7 @@ static int take_services(struct search *search)
 {
 	bool src_named = (search->flags & KFI_SOURCE) && (search->node || search->service);
 	struct addresses *wanted = &search->wanted;
-	int ret = take_family(wanted, wanted->format->family);
+	int ret = take_family(search, wanted->format->family);
 
 	if (!ret && (src_named || !search->hints->src_addr))
 		ret = service_to_port(wanted->format, &wanted->src);
@@ -151,8 +194,8 @@ static int take_addresses(struct search *search, const struct kfi_provider *prov
 	int ret;
 
 	memset(wanted, 0, sizeof(*wanted));
-	ret = take_hinted_addresses(wanted, search->hints, provider);
-	if (!ret && search->node && kfi_parse_addr(search->node, 0, named))
+	ret = take_hinted_addresses(search, provider);
+	if (!ret && search->node && kfi_parse_addr_net(search->net, search->node, 0, named))
 		ret = source && datagrams ? take_interface(search, provider) : -EINVAL;
 	if (ret)
 		return ret;
@@ -170,10 +213,10 @@ static int take_addresses(struct search *search, const struct kfi_provider *prov
 	/* Peers know a datagram endpoint by its one address. */
 	wanted->wildcard = !datagrams && (source || wanted->src.ss_family) &&
 			   kfi_addr_is_any(&wanted->src) && !wanted->dest.ss_family;
-	ret = take_family(wanted, wanted->src.ss_family);
+	ret = take_family(search, wanted->src.ss_family);
 	if (ret)
 		return ret;
-	return take_family(wanted, wanted->dest.ss_family);
+	return take_family(search, wanted->dest.ss_family);
 }
 
 static bool address_suits(const struct search *search,
@@ -186,27 +229,65 @@ static bool address_suits(const struct search *search,
 	return search->wanted.dest.ss_family || !kfi_addr_is_link_local(addr);
 }
 
+/* Leaves in @sources those that lead to the peer, or notes that none does. */
+static int keep_reaching(struct search *search, struct list_head *sources)
+{
+	const struct addresses *wanted = &search->wanted;
+	int ret;
+
+	if (!wanted->dest.ss_family || !kfi_addr_is_any(&wanted->src))
+		return 0;
+	ret = kfi_keep_reaching(search->net, &wanted->dest, sources);
+	if (!ret && list_empty(sources))
+		return note_miss(search, MISS_ROUTE, "there is no route to %pISc", &wanted->dest);
+	return ret;
+}
+
+/* Drops the sources that are not asked for or cannot be used, and notes if that is all. */
+static int keep_usable(struct search *search, struct kfi_provider *provider,
+		       struct list_head *sources)
+{
+	const struct addresses *wanted = &search->wanted;
+	struct sockaddr_storage first;
+	struct kfi_source *source, *next;
+
+	list_for_each_entry_safe(source, next, sources, link)
+		if (!address_suits(search, &source->addr) ||
+		    (wanted->ifindex && source->netdev->ifindex != wanted->ifindex))
+			kfi_drop_source(source);
+	if (list_empty(sources) && kfi_addr_is_any(&wanted->src))
+		return note_miss(search, MISS_SOURCE, "no interface has a suitable address");
+	if (list_empty(sources))
+		return note_miss(search, MISS_SOURCE, "no interface has the address %pISc",
+				 &wanted->src);
+
+	first = list_first_entry(sources, struct kfi_source, link)->addr;
+	kfi_keep_usable(sources);
+	if (list_empty(sources) && !kfi_address_allowed(&first))
+		return note_miss(search, MISS_SOURCE, "kfi.addresses does not allow %pISc", &first);
+	if (list_empty(sources))
+		return note_miss(search, MISS_LINK, "the link of %pISc is down", &first);
+
+	first = list_first_entry(sources, struct kfi_source, link)->addr;
+	kfi_find_devices(search->net, provider, sources);
+	if (list_empty(sources))
+		return note_miss(search, MISS_DEVICE, "%s has no usable device for %pISc",
+				 provider->name, &first);
+	return 0;
+}
+
 static int list_sources(struct search *search, struct kfi_provider *provider,
 			struct list_head *sources)
 {
-	struct kfi_source *source, *next;
 	int ret = kfi_list_addresses(search->net, sources);
 
-	if (!ret && search->wanted.dest.ss_family && kfi_addr_is_any(&search->wanted.src))
-		ret = kfi_keep_reaching(search->net, &search->wanted.dest, sources);
-	if (ret)
-		return ret;
-	list_for_each_entry_safe(source, next, sources, link)
-		if (!address_suits(search, &source->addr) ||
-		    (search->wanted.ifindex && source->netdev->ifindex != search->wanted.ifindex))
-			kfi_drop_source(source);
-	kfi_keep_usable(sources);
-	kfi_find_devices(search->net, provider, sources);
-	if (list_empty(sources))
-		pr_debug("getinfo: %s has no usable device for that address\n",
-			 provider->name);
-	kfi_rank_sources(sources, &search->domain->affinity);
-	return 0;
+	if (!ret)
+		ret = keep_reaching(search, sources);
+	if (!ret)
+		ret = keep_usable(search, provider, sources);
+	if (!ret)
+		kfi_rank_sources(sources, &search->domain->affinity);
+	return ret == -ENODATA ? 0 : ret;
 }
 
 static const char *fit_names(const struct search *search,
@@ -290,8 +371,7 @@ static int add_result(struct search *search, struct kfi_source *source)
 	if (!unmet)
 		unmet = fit_open_objects(search, device, &fabric, &domain);
 	if (unmet) {
-		pr_debug("getinfo: %s cannot meet the hint %s\n", device->name,
-			 unmet);
+		note_miss(search, MISS_HINT, "%s cannot meet the hint %s", device->name, unmet);
 		return 0;
 	}
 
@@ -374,11 +454,13 @@ static int search_providers(struct search *search)
 	while ((provider = kfi_next_provider(provider, name)))
 		if (!ret)
 			ret = ask_provider(search, provider);
-	if (!search->providers_asked)
-		pr_debug("getinfo: no provider meets the hint fabric_attr->prov_name\n");
-	if (ret)
+	if (ret || search->results)
 		return ret;
-	return search->results ? 0 : -ENODATA;
+	if (!search->providers_asked)
+		note_miss(search, MISS_PROVIDER, "no provider meets the hint fabric_attr->prov_name");
+	else if (!search->why[0])
+		note_miss(search, MISS_DEVICE, "no device has that type of endpoint");
+	return -ENODATA;
 }
 
 /* Whether the hints, and the operator, left the choice of a provider open. */
@@ -410,8 +492,9 @@ static bool needs_datagrams(const struct kfi_info *hints)
 	return (hints->caps & KFI_RDM_CAPS) || hints->addr_format == KFI_ADDR_CXI;
 }
 
-int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
-		const struct kfi_info *hints, struct kfi_info **info)
+/* Unless @miss is NULL, it gets the cause of -ENODATA and @why its text. */
+static int getinfo(struct net *net, u32 version, const char *node, const char *service, u64 flags,
+		   const struct kfi_info *hints, struct kfi_info **info, enum miss *miss, char *why)
 {
 	static const struct kfi_fabric_attr any_fabric;
 	static const struct kfi_domain_attr any_domain;
@@ -431,7 +514,7 @@ int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
 	if (!search)
 		return -ENOMEM;
 	search->version = version ?: kfi_version();
-	search->net = current->nsproxy->net_ns;
+	search->net = net;
 	search->hints = hints ?: &no_hints;
 	search->fabric = search->hints->fabric_attr ?: &any_fabric;
 	search->domain = search->hints->domain_attr ?: &any_domain;
@@ -451,7 +534,36 @@ int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
 		log_fallback(search);
 		*info = search->results;
 	}
+	if (ret == -ENODATA && miss) {
+		*miss = search->miss;
+		strscpy(why, search->why, KFI_WHY_MAX);
+	}
 	kfree(search);
 	return ret;
 }
+
+int kfi_getinfo(u32 version, const char *node, const char *service, u64 flags,
+		const struct kfi_info *hints, struct kfi_info **info)
+{
+	return getinfo(current->nsproxy->net_ns, version, node, service, flags, hints, info, NULL,
+		       NULL);
+}
 EXPORT_SYMBOL(kfi_getinfo);
+
+int kfi_getinfo_net(struct net *net, u32 version, const char *node, const char *service, u64 flags,
+		    const struct kfi_info *hints, struct kfi_info **info, char *why)
+{
+	char unwanted[KFI_WHY_MAX];
+	enum miss miss;
+	int ret;
+
+	why = why ?: unwanted;
+	ret = net ? getinfo(net, version, node, service, flags, hints, info, &miss, why) : -EINVAL;
+	if (ret == -ENODATA)
+		return miss_errors[miss];
+	if (ret)
+		strscpy(why, ret == -EINVAL ? "an address, a port or an argument is not valid" :
+					      kfi_strerror(-ret), KFI_WHY_MAX);
+	return ret;
+}
+EXPORT_SYMBOL(kfi_getinfo_net);

@@ -4,11 +4,15 @@
 #include "ep/listener.h"
 
 #define MAX_INTERNAL_MRS 1024
+/* The fields of InfiniBand's connect request. */
+#define MAX_RETRY_COUNT 7
+#define MAX_ACK_TIMEOUT 31
 
 static struct kfi_option find_connection_option(struct kfi_ep_priv *ep, int name)
 {
 	const struct kfi_limits *limits = &kfi_ep_device(ep)->limits;
 	struct kfi_ep_options *options = &ep->base.options;
+	bool retransmits = kfi_ep_device(ep)->flags & KFI_DEVICE_RETRANSMITS;
 
 	switch (name) {
 	case KFI_OPT_CONNECT_TIMEOUT:
@@ -32,6 +36,12 @@ static struct kfi_option find_connection_option(struct kfi_ep_priv *ep, int name
 	case KFI_OPT_LOCAL_REGION_PAGES:
 		return (struct kfi_option){ &options->internal_mr_pages, 1, limits->mr_pages,
 					    KFI_EP_NEW };
+	case KFI_OPT_RETRY_COUNT:
+		return (struct kfi_option){ retransmits ? &options->retry_count : NULL, 0,
+					    MAX_RETRY_COUNT, KFI_EP_ENABLED };
+	case KFI_OPT_ACK_TIMEOUT:
+		return (struct kfi_option){ retransmits ? &options->ack_timeout : NULL, 0,
+					    MAX_ACK_TIMEOUT, KFI_EP_ENABLED };
 	default:
 		return (struct kfi_option){};
 	}

@@ -2,6 +2,7 @@
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
 #include <net/net_namespace.h>
+#include <kfi_cm_ext.h>
 #include "domain/fabric.h"
 
 DEFINE_SPINLOCK(kfi_open_lock);		/* see fabric.h */
@@ -42,12 +43,19 @@ put_module:
 	return ret;
 }
 
-int kfi_fabric(const struct kfi_fabric_attr *attr, struct kfid_fabric **fabric, void *context)
+int kfi_fabric_net(struct net *net, const struct kfi_fabric_attr *attr,
+		   struct kfid_fabric **fabric, void *context)
 {
-	if (!attr || !attr->prov_name || !fabric)
+	if (!net || !attr || !attr->prov_name || !fabric)
 		return -EINVAL;
 	kfi_load_providers(attr->prov_name, KFI_EP_UNSPEC);
-	return open_fabric(attr, current->nsproxy->net_ns, false, fabric, context);
+	return open_fabric(attr, net, false, fabric, context);
+}
+EXPORT_SYMBOL(kfi_fabric_net);
+
+int kfi_fabric(const struct kfi_fabric_attr *attr, struct kfid_fabric **fabric, void *context)
+{
+	return kfi_fabric_net(current->nsproxy->net_ns, attr, fabric, context);
 }
 EXPORT_SYMBOL(kfi_fabric);
 

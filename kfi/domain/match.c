@@ -4,6 +4,7 @@
  * it cannot meet, or NULL.
  */
 #include <linux/sizes.h>
+#include <kfi_cm_ext.h>
 #include "device/device.h"
 #include "domain/match.h"
 #include "lib/address.h"
@@ -75,6 +76,8 @@ int kfi_tclass_tos(u32 tclass)
 		return -1;
 	if (tclass - KFI_TC_DSCP < 64)
 		return (tclass - KFI_TC_DSCP) << 2;
+	if (tclass - KFI_TC_TOS <= U8_MAX)
+		return tclass - KFI_TC_TOS;
 	if (tclass - KFI_TC_LABEL < ARRAY_SIZE(label_dscp))
 		return label_dscp[tclass - KFI_TC_LABEL] << 2;
 	return -EINVAL;

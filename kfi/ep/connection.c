@@ -4,14 +4,16 @@
  *
  * The state only goes forward, under the endpoint's lock. A failure, a shutdown, the connect
  * timeout, the device's removal and a close all lead to KFI_EP_STOPPING, and the first cause
- * wins. The provider's stop operation then flushes every operation, and only after that does
- * the consumer get its events. It runs on a worker, or in the close if that came first.
+ * wins. The provider's stop operation then flushes every operation, and only after the
+ * handlers have seen those does the consumer get its events. It runs on a worker, or in the
+ * close if that came first.
  *
  * Nothing here reconnects: a stopped endpoint can only be closed.
  */
 #include <linux/wait_bit.h>
 #include "device/device.h"
 #include "device/source.h"
+#include "ep/backlog.h"
 #include "ep/connection.h"
 #include "ep/request.h"
 #include "ep/srx.h"
@@ -165,12 +167,17 @@ static void stop_endpoint(struct kfi_ep_priv *ep)
 		kfi_srx_stop(ep);
 	else
 		ep->ops->stop(&ep->base);
+	kfi_backlog_flush(ep);
 	kfi_stall_end(&ep->tx.stall);
 	kfi_stall_end(&ep->rx.stall);
 
 	local_bh_disable();
 	kfi_ep_notify(&ep->base);
 	local_bh_enable();
+	if (ep->tx.cq)
+		kfi_wakeup_flush(&ep->tx.cq->wakeup);
+	if (ep->rx.cq && ep->rx.cq != ep->tx.cq)
+		kfi_wakeup_flush(&ep->rx.cq->wakeup);
 
 	spin_lock_irq(&ep->lock);
 	set_state(ep, KFI_EP_STOPPED);
@@ -386,6 +393,17 @@ int kfi_shutdown(struct kfid_ep *ep_fid, u64 flags)
 	return 0;
 }
 EXPORT_SYMBOL(kfi_shutdown);
+
+void kfi_drain(struct kfid_ep *ep_fid)
+{
+	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
+
+	kfi_ep_fail(&ep->base, &(struct kfi_failure){ .err = ESHUTDOWN });
+	kfi_ep_wait_stopped(ep);
+	/* Handlers may have abandoned regions during the stop. */
+	kfi_mr_wait_abandoned(ep_fid, -1);
+}
+EXPORT_SYMBOL(kfi_drain);
 
 int kfi_shutdown_cause(struct kfid_ep *ep)
 {

@@ -14,6 +14,7 @@
 #include <linux/slab.h>
 #include "device/allowed.h"
 #include "domain/format.h"
+#include "ep/backlog.h"
 #include "ep/bind.h"
 #include "ep/connection.h"
 #include "ep/flat.h"
@@ -25,6 +26,8 @@
 
 #define DEFAULT_CONNECT_TIMEOUT_MS	8000
 #define DEFAULT_READ_DEPTH		16
+/* To rxe, 7 means for ever. */
+#define DEFAULT_RETRY_COUNT		6
 
 /* Closing an endpoint that was never listed erases id 0. */
 #define LISTED_IDS XA_LIMIT(1, INT_MAX)
@@ -65,6 +68,7 @@ static void take_attrs(struct kfi_ep_priv *ep, const struct kfi_attrs *attrs)
 		.read_depth_out = min_t(size_t, DEFAULT_READ_DEPTH, device->limits.read_depth_out),
 		.read_depth_in = min_t(size_t, DEFAULT_READ_DEPTH, device->limits.read_depth_in),
 		.rnr_retry = KFI_RNR_RETRY_FOR_EVER,
+		.retry_count = DEFAULT_RETRY_COUNT,
 		.internal_mrs = device->attr.internal_mrs,
 		.internal_mr_pages = device->limits.mr_pages,
 	};
@@ -94,6 +98,7 @@ struct kfi_ep_priv *kfi_ep_alloc(struct kfi_domain *domain, struct kfi_attrs *at
 	refcount_set(&ep->users, 1);
 	kref_init(&ep->ref);
 	kfi_ep_init_connection(ep);
+	kfi_backlog_init(ep);
 
 	kfi_domain_use(domain);
 	kref_get(&kfi_domain_priv(domain)->ref);
@@ -299,6 +304,19 @@ int kfi_enable(struct kfid_ep *ep_fid)
 }
 EXPORT_SYMBOL(kfi_enable);
 
+/* Whether the endpoint that had this id and serial number may still carry out an operation. */
+bool kfi_ep_is_live(u32 id, u64 serial)
+{
+	struct kfi_ep_priv *ep;
+	bool live;
+
+	xa_lock(&kfi_endpoints);
+	ep = xa_load(&kfi_endpoints, id);
+	live = ep && ep->serial == serial && READ_ONCE(ep->base.state) != KFI_EP_STOPPED;
+	xa_unlock(&kfi_endpoints);
+	return live;
+}
+
 int kfi_ep_close(struct kfi_ep_priv *ep)
 {
 	struct kfi_domain *domain = ep->base.domain;
@@ -320,6 +338,7 @@ int kfi_ep_close(struct kfi_ep_priv *ep)
 		kfi_cq_forget(ep->rx.cq, &ep->base);
 	if (ep->eq)
 		kfi_eq_forget(ep->eq, &ep->base.pub.fid);
+	kfi_backlog_close(ep);
 
 	kfi_ep_unbind_all(ep);
 	kfi_contexts_close(ep);

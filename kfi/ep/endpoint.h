@@ -37,6 +37,23 @@ struct kfi_queue_priv {
 	struct kfi_stall stall;
 };
 
+/* See backlog.c. */
+struct kfi_backlog {
+	/* Counts the provider's batches of completions. */
+	u32 batches;
+	/* A transmit has given -EAGAIN since the last of those. */
+	int refused;
+	/* @rws has some, so the consumer's transmits are refused. */
+	bool blocks;
+	spinlock_t lock;		/* guards @blocks and the lists */
+	struct list_head rws;
+	/* Abandoned regions, before and after their invalidation is posted. */
+	struct list_head to_invalidate;
+	struct list_head invalidating;
+	atomic_t abandoned_count;
+	struct delayed_work work;
+};
+
 struct kfi_ep_priv {
 	/* What a post needs. */
 	const struct kfi_ep_ops *ops;
@@ -50,6 +67,7 @@ struct kfi_ep_priv {
 	size_t max_msg_size;
 	struct kfi_queue_priv tx;
 	struct kfi_queue_priv rx;
+	struct kfi_backlog backlog;
 	struct kfi_cntr *cntrs[KFI_EP_CNTRS];
 	/* Where its shared receives complete; see srx.c. */
 	struct kfi_srx_binding *srx_binding;
@@ -154,6 +172,7 @@ int kfi_ep_create(struct kfi_domain *domain, const struct kfi_info *info, size_t
 		  struct kfi_attrs *attrs, struct kfi_ep_priv **ep, void *context);
 int kfi_ep_publish(struct kfi_ep_priv *ep, struct kfid_ep **epp);
 int kfi_ep_enable(struct kfi_ep_priv *ep);
+bool kfi_ep_is_live(u32 id, u64 serial);
 int kfi_ep_close(struct kfi_ep_priv *ep);
 
 #endif /* _KFI_EP_ENDPOINT_H */

@@ -3,21 +3,40 @@
 #include "ep/mr.h"
 #include "ep/post.h"
 
-int kfi_mr_alloc(struct kfid_domain *domain_fid, size_t max_pages,
-		 struct kfid_mr **mrp, void *context)
+static int check_shape(const struct kfi_fast_mr_attr *attr, const struct kfi_limits *limits)
+{
+	size_t page_size = attr->page_size ?: PAGE_SIZE;
+
+	if (!attr->max_pages || !is_power_of_2(page_size))
+		return -EINVAL;
+	if (attr->max_pages > limits->mr_pages)
+		return -E2BIG;
+	if (page_size > PAGE_SIZE || page_size < (limits->mr_page_size ?: PAGE_SIZE) ||
+	    (attr->gaps && !limits->mr_gaps))
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+int kfi_mr_alloc_attr(struct kfid_domain *domain_fid, const struct kfi_fast_mr_attr *attr,
+		      struct kfid_mr **mrp, void *context)
 {
 	struct kfi_domain *domain = to_kfi_domain(domain_fid);
+	struct kfi_fast_mr_attr shape;
 	const struct kfi_mr_ops *ops;
 	struct kfi_mr *mr;
+	int ret;
 
-	if (!domain_fid || !mrp || !max_pages)
+	if (!domain_fid || !attr || !mrp)
 		return -EINVAL;
-	if (max_pages > domain->device->limits.mr_pages)
-		return -E2BIG;
+	ret = check_shape(attr, &domain->device->limits);
+	if (ret)
+		return ret;
 	ops = kfi_domain_ops(domain)->mr;
 	if (!ops || !ops->alloc)
 		return -KFI_ENOSYS;
-	mr = ops->alloc(domain, max_pages);
+	shape = *attr;
+	shape.page_size %= PAGE_SIZE;
+	mr = ops->alloc(domain, &shape);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 
@@ -26,31 +45,59 @@ int kfi_mr_alloc(struct kfid_domain *domain_fid, size_t max_pages,
 	*mrp = &mr->pub;
 	return 0;
 }
+EXPORT_SYMBOL(kfi_mr_alloc_attr);
+
+int kfi_mr_alloc(struct kfid_domain *domain, size_t max_pages, struct kfid_mr **mr, void *context)
+{
+	return kfi_mr_alloc_attr(domain, &(struct kfi_fast_mr_attr){ max_pages }, mr, context);
+}
 EXPORT_SYMBOL(kfi_mr_alloc);
 
-ssize_t kfi_mr_map(struct kfid_mr *mr_fid, const struct kfi_mr_attr *attr)
+static __always_inline int check_can_map(const struct kfi_mr *mr, u64 access)
 {
-	struct kfi_buf buf = kfi_vector(attr->type, attr->mr_iov, NULL,
-					attr->iov_count);
-	struct kfi_mr *mr = to_kfi_mr(mr_fid);
+	if (!mr->fast_reg || !(access & KFI_REMOTE_ACCESS) ||
+	    (access & ~(KFI_REMOTE_ACCESS | KFI_LOCAL_ACCESS)))
+		return -EINVAL;
+	/* Pairs with kfi_mr_set_state(). */
+	return smp_load_acquire(&mr->state) == KFI_MR_FREE ? 0 : -KFI_EOPBADSTATE;
+}
+
+static __always_inline ssize_t map_buffer(struct kfi_mr *mr, const struct kfi_buf *buf, u64 access)
+{
 	ssize_t ret;
 
-	if (!mr->fast_reg || attr->offset || !(attr->access & KFI_REMOTE_ACCESS) ||
-	    (attr->access & ~(KFI_REMOTE_ACCESS | KFI_LOCAL_ACCESS)))
+	if (!buf->len)
 		return -EINVAL;
-	if (READ_ONCE(mr->state) != KFI_MR_FREE)
-		return -KFI_EOPBADSTATE;
-	ret = kfi_buf_measure(&buf, mr->domain);
-	if (ret || !buf.len)
-		return ret ?: -EINVAL;
-
-	mr->access = attr->access;
-	ret = kfi_mr_ops(mr)->map(mr, &buf);
-	if (ret > 0)
+	mr->access = access;
+	ret = kfi_mr_ops(mr)->map(mr, buf);
+	if (ret >= 0)
 		kfi_mr_set_state(mr, KFI_MR_MAPPED);
 	return ret;
 }
+
+ssize_t kfi_mr_map(struct kfid_mr *mr_fid, const struct kfi_mr_attr *attr)
+{
+	struct kfi_buf buf = kfi_vector(attr->type, attr->mr_iov, NULL, attr->iov_count);
+	struct kfi_mr *mr = to_kfi_mr(mr_fid);
+	int ret = attr->offset ? -EINVAL : check_can_map(mr, attr->access);
+
+	if (!ret)
+		ret = kfi_buf_measure(&buf, mr->domain);
+	return ret ?: map_buffer(mr, &buf, attr->access);
+}
 EXPORT_SYMBOL(kfi_mr_map);
+
+ssize_t kfi_mr_map_slice(struct kfid_mr *mr_fid, const struct kfi_slice *slice, u64 access)
+{
+	const struct kfi_buf buf = { .slice = slice, .len = slice->len, .sliced = true };
+	struct kfi_mr *mr = to_kfi_mr(mr_fid);
+	ssize_t ret = check_can_map(mr, access);
+
+	if (!ret)
+		ret = map_buffer(mr, &buf, access);
+	return ret < 0 ? ret : (ssize_t)mr->len;
+}
+EXPORT_SYMBOL(kfi_mr_map_slice);
 
 ssize_t kfi_mr_post_reg(struct kfid_ep *ep, struct kfid_mr *mr_fid, u64 flags,
 			void *context)
@@ -94,7 +141,7 @@ bool kfi_mr_invalidated(struct kfid_mr *mr_fid, u64 key)
 	if (!mr->fast_reg || READ_ONCE(mr->state) != KFI_MR_VALID ||
 	    key != mr->pub.key || (mr->domain->device->flags & KFI_DEVICE_UNSURE_REMOTE_INV))
 		return false;
-	kfi_mr_set_state(mr, KFI_MR_INVALID);
+	kfi_mr_step(mr, KFI_MR_INVALID);
 	return true;
 }
 EXPORT_SYMBOL(kfi_mr_invalidated);
@@ -108,7 +155,7 @@ int kfi_mr_unmap(struct kfid_mr *mr_fid)
 		return -EINVAL;
 	if (state == KFI_MR_FREE)
 		return -KFI_EOPBADSTATE;
-	if (state == KFI_MR_VALID || state == KFI_MR_INVALIDATING)
+	if (state != KFI_MR_MAPPED && state != KFI_MR_INVALID)
 		return -EBUSY;
 	kfi_mr_ops(mr)->unmap(mr);
 	kfi_mr_set_state(mr, KFI_MR_FREE);

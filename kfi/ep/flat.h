@@ -12,16 +12,20 @@
 #define KFI_FLAT_FLAGS	(KFI_MORE | KFI_COMPLETION | KFI_INJECT_COMPLETE | KFI_TRANSMIT_COMPLETE | \
 			 KFI_DELIVERY_COMPLETE)
 
+static inline u64 kfi_flat_tx_flags(const struct kfi_ep_priv *ep)
+{
+	if (!ep->ops->transmit_flat || ep->counted || ep->tx.errors)
+		return 0;
+	return (ep->base.caps & (KFI_MSG | KFI_RMA | KFI_SEND | KFI_WRITE)) |
+	       (ep->tx_flags & KFI_FLAT_FLAGS);
+}
+
 /* For an endpoint that is being enabled. */
 static inline void kfi_flat_enable(struct kfi_ep_priv *ep)
 {
-	u64 caps = ep->base.caps;
-
-	if (ep->ops->transmit_flat && !ep->counted && !ep->tx.errors)
-		ep->tx.flat_flags = (caps & (KFI_MSG | KFI_RMA | KFI_SEND | KFI_WRITE)) |
-				    (ep->tx_flags & KFI_FLAT_FLAGS);
+	ep->tx.flat_flags = kfi_flat_tx_flags(ep);
 	if (ep->ops->receive_flat && !ep->rx.selective && !ep->base.srx)
-		ep->rx.flat_flags = (caps & KFI_RECV) | KFI_MORE | KFI_COMPLETION;
+		ep->rx.flat_flags = (ep->base.caps & KFI_RECV) | KFI_MORE | KFI_COMPLETION;
 }
 
 /* For a kfi_msg or kfi_msg_rma. */
@@ -35,15 +39,15 @@ static __always_inline bool kfi_flat_suits(const struct kfi_ep_priv *ep,
 					   const struct kfi_queue_priv *queue, u64 kind, u64 flags,
 					   size_t len, const void *desc)
 {
-	return !(flags & ~KFI_FLAT_FLAGS) && !((kind | flags) & ~queue->flat_flags) && desc &&
-	       len - 1 < ep->max_msg_size && !trace_kfi_post_enabled() &&
+	return !(flags & ~KFI_FLAT_FLAGS) && !((kind | flags) & ~READ_ONCE(queue->flat_flags)) &&
+	       desc && len - 1 < ep->max_msg_size && !trace_kfi_post_enabled() &&
 	       !trace_kfi_complete_enabled();
 }
 
 /* @kind is the operation's, with any KFI_OP_ bits; @flags are the consumer's. */
-static __always_inline bool kfi_transmit_flat(struct kfid_ep *ep_fid, u64 kind, u64 flags,
-					      const void *buf, size_t len, void *desc, u64 addr,
-					      u64 key, void *context)
+static __always_inline bool __kfi_transmit_flat(struct kfid_ep *ep_fid, u64 kind, u64 flags,
+						const void *buf, size_t len, void *desc, u64 addr,
+						u64 key, void *context, struct kfi_mr *reg)
 {
 	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
 	struct kfi_cq_reservation *reservation = NULL;
@@ -60,13 +64,20 @@ static __always_inline bool kfi_transmit_flat(struct kfid_ep *ep_fid, u64 kind, 
 			return false;
 	}
 	if (unlikely(!ep->ops->transmit_flat(&ep->base, &(struct kfi_flat_xfer){
-			context, kind | flags, buf, desc, addr, key, len }))) {
+			context, kind | flags, buf, desc, addr, key, len, reg }))) {
 		kfi_reservation_return(reservation);
 		return false;
 	}
 	kfi_stall_end(&ep->tx.stall);
 	kfi_count_traffic(ep, kind & KFI_MSG ? KFI_TRAFFIC_SEND : KFI_TRAFFIC_WRITE, len);
 	return true;
+}
+
+static __always_inline bool kfi_transmit_flat(struct kfid_ep *ep, u64 kind, u64 flags,
+					      const void *buf, size_t len, void *desc, u64 addr,
+					      u64 key, void *context)
+{
+	return __kfi_transmit_flat(ep, kind, flags, buf, len, desc, addr, key, context, NULL);
 }
 
 static __always_inline bool kfi_receive_flat(struct kfid_ep *ep_fid, u64 flags, void *buf,

@@ -7,10 +7,10 @@
  * region's description when it gets to such an operation, so closing waits for those.
  */
 #include <linux/wait_bit.h>
+#include <kfi_chain.h>
 #include "ep/connection.h"
 #include "ep/mr.h"
 #include "ep/post.h"
-#include "ep/trace.h"
 #include "queue/eq.h"
 
 /* How long a registration may lag behind the reply that it made possible. */
@@ -33,8 +33,10 @@ void kfi_mr_set_state(struct kfi_mr *mr, enum kfi_mr_state state)
 		this_cpu_add(*kfi_domain_priv(mr->domain)->mr_count, change);
 		this_cpu_add(*kfi_domain_priv(mr->domain)->mr_bytes, change * (long)mr->len);
 	}
+	mr->ep_id = 0;
 	trace_kfi_region(mr, state);
-	WRITE_ONCE(mr->state, state);
+	/* An abandoned region is the consumer's again from here on. */
+	smp_store_release(&mr->state, state);
 }
 
 static void op_done(struct kfi_mr *mr)
@@ -59,11 +61,11 @@ ssize_t kfi_mr_post(struct kfid_ep *ep, struct kfi_mr *mr, u64 kind, u64 flags,
 		return kfi_refuse(ep, -KFI_EOPBADSTATE);
 
 	/* Beforehand: the operation may complete before the post returns. */
-	kfi_mr_set_state(mr, registers ? KFI_MR_VALID : KFI_MR_INVALIDATING);
+	kfi_mr_step(mr, registers ? KFI_MR_VALID : KFI_MR_INVALIDATING);
 	atomic_inc(&mr->queued);
 	ret = kfi_transmit(ep, &xfer, flags);
 	if (ret) {
-		kfi_mr_set_state(mr, from);
+		kfi_mr_step(mr, from);
 		op_done(mr);
 	}
 	return ret;
@@ -77,7 +79,7 @@ bool kfi_mr_op_completed(const struct kfi_pending *op, int err)
 
 	/* After a failure, a fast-registration MR counts as valid until it is reset. */
 	if (fast_reg ? !err && (op->flags & KFI_INVALIDATE) : err)
-		kfi_mr_set_state(mr, KFI_MR_INVALID);
+		kfi_mr_step(mr, KFI_MR_INVALID);
 	op_done(mr);
 	return fast_reg;
 }
@@ -92,6 +94,12 @@ static bool wait_idle(struct kfi_mr *mr, long timeout)
 /* The device reads a region's description when it gets to the operation. */
 int kfi_mr_wait_idle(struct kfi_mr *mr)
 {
+	/* Pairs with kfi_mr_set_state(). */
+	enum kfi_mr_state state = smp_load_acquire(&mr->state);
+
+	if (state == KFI_MR_ABANDONED ||
+	    (state == KFI_MR_VALID && mr->ep_id && kfi_ep_is_live(mr->ep_id, mr->ep_serial)))
+		return -EBUSY;
 	return wait_idle(mr, LAG_TIMEOUT) ? 0 : -EBUSY;
 }
 
@@ -264,9 +272,12 @@ static int register_through_endpoint(struct kfi_mr *mr)
 
 	/* Sends that the peer does not take can hold the queue up for ever. */
 	deadline = jiffies + msecs_to_jiffies(ep->base.options.connect_timeout);
-	while ((ret = kfi_mr_post(&ep->base.pub, mr, KFI_REGISTER | KFI_OP_NO_COMPLETION, 0,
-				  NULL)) == -EAGAIN && time_before(jiffies, deadline))
-		schedule_timeout_uninterruptible(1);
+	do {
+		ret = kfi_mr_post(&ep->base.pub, mr, KFI_REGISTER | KFI_OP_NO_COMPLETION, 0, NULL);
+	} while (ret == -EAGAIN &&
+		 !kfi_wait_transmit(&ep->base.pub,
+				    jiffies_to_msecs(max_t(long, deadline - jiffies, 0))) &&
+		 time_before(jiffies, deadline));
 	if (ret)
 		return ret;
 	if (!wait_idle(mr, msecs_to_jiffies(ep->base.options.connect_timeout))) {
@@ -328,18 +339,24 @@ int kfi_mr_enable(struct kfid_mr *mr_fid)
 }
 EXPORT_SYMBOL(kfi_mr_enable);
 
-int kfi_mr_close(struct kfi_mr *mr)
+/* No operation on @mr may be queued. */
+void kfi_mr_free(struct kfi_mr *mr)
 {
 	struct kfi_domain *domain = mr->domain;
-	int ret = kfi_mr_wait_idle(mr);
 
-	if (ret)
-		return ret;
 	if (!mr->fast_reg && READ_ONCE(kfi_domain_priv(domain)->mr_events))
 		kfi_eq_forget(kfi_domain_priv(domain)->eq, &mr->pub.fid);
 	unbind_mr(mr);
 	kfi_mr_set_state(mr, KFI_MR_FREE);
 	kfi_mr_ops(mr)->free(mr);
 	kfi_domain_unuse(domain);
-	return 0;
+}
+
+int kfi_mr_close(struct kfi_mr *mr)
+{
+	int ret = mr->pool ? -EINVAL : kfi_mr_wait_idle(mr);
+
+	if (!ret)
+		kfi_mr_free(mr);
+	return ret;
 }

@@ -8,8 +8,11 @@
  * the operation and queues its entry, or gives the reservation back if none is wanted.
  * Handlers run only when the provider says that its batch is over. flat.h has a short path.
  */
+#include "ep/abandon.h"
+#include "ep/backlog.h"
 #include "ep/mr.h"
 #include "ep/post.h"
+#include "ep/rw.h"
 #include "ep/srx.h"
 #include "ep/trace.h"
 #include "queue/cntr.h"
@@ -57,6 +60,16 @@ ssize_t kfi_refuse(struct kfid_ep *ep_fid, int err)
 	return err;
 }
 
+/* @batches is from kfi_backlog_batches(), before the transmit was tried. */
+ssize_t kfi_refuse_for_now(struct kfi_ep_priv *ep, u32 batches)
+{
+	if (kfi_ep_is_stopping(&ep->base))
+		return kfi_refuse(&ep->base.pub, -ENOTCONN);
+	kfi_stall_begin(&ep->tx.stall);
+	kfi_backlog_refused(ep, batches);
+	return kfi_refuse(&ep->base.pub, -EAGAIN);
+}
+
 static __always_inline int check_buffer(struct kfi_ep_priv *ep,
 					const struct kfi_ep_queue *queue,
 					struct kfi_buf *buf, size_t max_len)
@@ -71,7 +84,7 @@ static __always_inline int check_buffer(struct kfi_ep_priv *ep,
 	return unlikely(buf->len > max_len) ? -EMSGSIZE : 0;
 }
 
-static int check_transmit(struct kfi_ep_priv *ep, struct kfi_xfer *xfer, u64 flags)
+static __always_inline int check_transmit(struct kfi_ep_priv *ep, struct kfi_xfer *xfer, u64 flags)
 {
 	/* Pairs with set_state(). */
 	enum kfi_ep_state state = smp_load_acquire(&ep->base.state);
@@ -130,7 +143,7 @@ static __always_inline int post_to_provider(struct kfi_ep_priv *ep, struct kfi_q
 	return ret;
 }
 
-static void count_transmit(struct kfi_ep_priv *ep, const struct kfi_xfer *xfer)
+static __always_inline void count_transmit(struct kfi_ep_priv *ep, const struct kfi_xfer *xfer)
 {
 	u64 flags = xfer->op.flags;
 
@@ -161,9 +174,12 @@ ssize_t kfi_transmit(struct kfid_ep *ep_fid, struct kfi_xfer *xfer, u64 flags)
 	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
 	int ret = check_transmit(ep, xfer, flags);
 	struct kfi_cq_reservation *reservation = ep->tx.errors;
+	u32 batches = kfi_backlog_batches(ep);
 
 	if (unlikely(ret))
 		return kfi_refuse(ep_fid, ret);
+	if (unlikely(READ_ONCE(ep->backlog.blocks)))
+		return kfi_refuse_for_now(ep, batches);
 
 	flags |= xfer->op.flags;
 	if (!(flags & KFI_OP_NO_COMPLETION) && (!ep->tx.selective || (flags & KFI_COMPLETION))) {
@@ -176,7 +192,24 @@ ssize_t kfi_transmit(struct kfid_ep *ep_fid, struct kfi_xfer *xfer, u64 flags)
 
 	ret = post_to_provider(ep, &ep->tx, ep->ops->transmit, xfer, reservation);
 	if (unlikely(ret))
-		return kfi_refuse(ep_fid, ret);
+		return ret == -EAGAIN ? kfi_refuse_for_now(ep, batches) : kfi_refuse(ep_fid, ret);
+	count_transmit(ep, xfer);
+	return 0;
+}
+
+/* Posts an operation of the core's own, which passes the backlog and gives no entry. */
+int kfi_transmit_internal(struct kfi_ep_priv *ep, struct kfi_xfer *xfer, u64 flags)
+{
+	u32 batches = kfi_backlog_batches(ep);
+	int ret = check_transmit(ep, xfer, flags);
+
+	xfer->op.flags |= flags | KFI_OP_INTERNAL | KFI_OP_SIGNALED;
+	if (!ret)
+		ret = post_to_provider(ep, &ep->tx, ep->ops->transmit, xfer, NULL);
+	if (ret == -EAGAIN)
+		return kfi_refuse_for_now(ep, batches);
+	if (ret)
+		return kfi_refuse(&ep->base.pub, ret);
 	count_transmit(ep, xfer);
 	return 0;
 }
@@ -254,8 +287,8 @@ static void show_remote_write(struct kfi_ep_priv *ep, struct kfi_completion *ent
 	kfi_ep_fail(&ep->base, &(struct kfi_failure){ .err = EPROTO });
 }
 
-static noinline void record_completion(struct kfi_ep_priv *ep, const struct kfi_pending *op,
-				       const struct kfi_result *result)
+noinline void kfi_record_completion(struct kfi_ep_priv *ep, const struct kfi_pending *op,
+				    const struct kfi_result *result)
 {
 	struct kfi_completion entry = {
 		.context = op->context,
@@ -285,16 +318,33 @@ static noinline void record_completion(struct kfi_ep_priv *ep, const struct kfi_
 	queue_entry(ep, op->flags, &entry);
 }
 
+/* The registration of a chain needs nothing, and its region may be gone. */
+static noinline void complete_internal(struct kfi_ep_priv *ep, const struct kfi_pending *op,
+				       const struct kfi_result *result)
+{
+	if (op->flags & KFI_REGISTER)
+		return;
+	trace_kfi_complete(ep, op, result);
+	if (op->flags & KFI_INVALIDATE)
+		kfi_abandoned_completed(ep, op->mr, result->err);
+	else
+		kfi_rw_part_completed(ep, op->context, result);
+}
+
 void kfi_ep_complete(struct kfi_ep *base, const struct kfi_pending *op,
 		     const struct kfi_result *result)
 {
 	struct kfi_ep_priv *ep = kfi_ep_priv(base);
 
+	if (unlikely(op->flags & KFI_OP_INTERNAL)) {
+		complete_internal(ep, op, result);
+		return;
+	}
 	trace_kfi_complete(ep, op, result);
 	/* An unsignalled transmit that reserved nothing leaves no trace if it succeeds. */
 	if ((op->flags & (KFI_OP_SIGNALED | KFI_OP_COMPLETION | KFI_RECV)) || result->err ||
 	    op->mr || ep->tx.errors)
-		record_completion(ep, op, result);
+		kfi_record_completion(ep, op, result);
 }
 EXPORT_SYMBOL_GPL(kfi_ep_complete);
 
@@ -322,6 +372,7 @@ EXPORT_SYMBOL_GPL(kfi_ep_release_buffer);
 
 static __always_inline void wake_queues(struct kfi_ep_priv *ep, void (*wake)(struct kfi_wakeup *))
 {
+	kfi_backlog_resume(ep);
 	if (ep->tx.cq)
 		wake(&ep->tx.cq->wakeup);
 	if (ep->rx.cq && ep->rx.cq != ep->tx.cq)

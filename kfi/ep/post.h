@@ -16,6 +16,10 @@
 ssize_t kfi_transmit(struct kfid_ep *ep, struct kfi_xfer *xfer, u64 flags);
 ssize_t kfi_receive(struct kfid_ep *ep, struct kfi_xfer *xfer, u64 flags);
 ssize_t kfi_refuse(struct kfid_ep *ep, int err);
+ssize_t kfi_refuse_for_now(struct kfi_ep_priv *ep, u32 batches);
+int kfi_transmit_internal(struct kfi_ep_priv *ep, struct kfi_xfer *xfer, u64 flags);
+void kfi_record_completion(struct kfi_ep_priv *ep, const struct kfi_pending *op,
+			   const struct kfi_result *result);
 
 static inline void kfi_count_traffic(struct kfi_ep_priv *ep, enum kfi_traffic kind, size_t len)
 {

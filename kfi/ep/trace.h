@@ -32,13 +32,15 @@ TRACE_DEFINE_ENUM(KFI_MR_MAPPED);
 TRACE_DEFINE_ENUM(KFI_MR_VALID);
 TRACE_DEFINE_ENUM(KFI_MR_INVALIDATING);
 TRACE_DEFINE_ENUM(KFI_MR_INVALID);
+TRACE_DEFINE_ENUM(KFI_MR_ABANDONED);
 
 #define show_mr_state(state) __print_symbolic(state,	\
 	{ KFI_MR_FREE, "free" },			\
 	{ KFI_MR_MAPPED, "mapped" },			\
 	{ KFI_MR_VALID, "open" },			\
 	{ KFI_MR_INVALIDATING, "revoking" },		\
-	{ KFI_MR_INVALID, "revoked" })
+	{ KFI_MR_INVALID, "revoked" },			\
+	{ KFI_MR_ABANDONED, "abandoned" })
 
 #define show_op(flags) __print_flags(flags, "|",	\
 	{ KFI_ATOMIC, "atomic" },			\

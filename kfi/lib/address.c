@@ -167,8 +167,9 @@ static char *split_port(char *text, char **port)
 	return text + 1;
 }
 
-int kfi_parse_addr(const char *text, u16 default_port,
-		   struct sockaddr_storage *addr)
+/* @net has the interface that a scope names. */
+int kfi_parse_addr_net(struct net *net, const char *text, u16 default_port,
+		       struct sockaddr_storage *addr)
 {
 	char buf[ADDRESS_TEXT_MAX], *host, *port_text;
 	u16 port = default_port;
@@ -182,10 +183,14 @@ int kfi_parse_addr(const char *text, u16 default_port,
 		return -EINVAL;
 
 	memset(addr, 0, sizeof(*addr));
-	if (inet_pton_with_scope(current->nsproxy->net_ns, AF_UNSPEC, host,
-				 NULL, addr))
+	if (inet_pton_with_scope(net, AF_UNSPEC, host, NULL, addr))
 		return -EINVAL;
 	kfi_addr_set_port(addr, port);
 	return 0;
+}
+
+int kfi_parse_addr(const char *text, u16 default_port, struct sockaddr_storage *addr)
+{
+	return kfi_parse_addr_net(current->nsproxy->net_ns, text, default_port, addr);
 }
 EXPORT_SYMBOL(kfi_parse_addr);

@@ -14,6 +14,8 @@ bool kfi_addr_is_link_local(const struct sockaddr_storage *addr);
 bool kfi_addr_same_net(const struct sockaddr_storage *a, const struct sockaddr_storage *b,
 		       u8 prefix_len);
 char *kfi_trimmed(const char *text, char *buf, size_t size);
+int kfi_parse_addr_net(struct net *net, const char *text, u16 default_port,
+		       struct sockaddr_storage *addr);
 int kfi_parse_port(const char *text, u16 *port);
 
 #endif /* _KFI_LIB_ADDRESS_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The one walk over kvecs, bio_vecs and scatterlists, and all that is built on it. */
+/* The one walk over kvecs, bio_vecs and scatterlists, and the copies that are built on it. */
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 #include "lib/buf.h"
@@ -120,12 +120,6 @@ int kfi_buf_next(struct kfi_buf_iter *iter, struct kfi_piece *piece)
 }
 EXPORT_SYMBOL_GPL(kfi_buf_next);
 
-static u64 piece_start(const struct kfi_piece *piece)
-{
-	return piece->page ? PFN_PHYS(page_to_pfn(piece->page)) + piece->offset :
-			     piece->dma;
-}
-
 static noinline int inspect_pieces(const struct kfi_buf *buf, size_t skip,
 				   struct kfi_buf_layout *layout)
 {
@@ -139,10 +133,10 @@ static noinline int inspect_pieces(const struct kfi_buf *buf, size_t skip,
 	while ((ret = next_piece(&iter, &piece)) > 0) {
 		if (!layout)
 			continue;
-		layout->runs += !layout->pieces++ || (piece_start(&piece) != end &&
+		layout->runs += !layout->pieces++ || (kfi_piece_start(&piece) != end &&
 						      (piece.offset || !PAGE_ALIGNED(end)));
 		layout->pages += PFN_UP(piece.offset + piece.len);
-		end = piece_start(&piece) + piece.len;
+		end = kfi_piece_start(&piece) + piece.len;
 	}
 	return ret;
 }
@@ -222,110 +216,3 @@ int kfi_buf_keep_bytes(struct kfi_buf *kept, void *storage, const struct kfi_buf
 	return 0;
 }
 EXPORT_SYMBOL_GPL(kfi_buf_keep_bytes);
-
-/* A run as far as it has come, which may be in the middle of a segment. */
-struct progress {
-	struct kfi_piece last;
-	u32 entries;
-	u32 pages;
-	size_t len;
-};
-
-/* Returns 0, or the reason why @piece must go in another run. */
-static int extend(struct kfi_run *run, struct progress *at,
-		  const struct kfi_piece *piece)
-{
-	u64 end = piece_start(&at->last) + at->last.len;
-	bool joins = at->entries && piece->offset && piece_start(piece) == end;
-	u32 pages = DIV_ROUND_UP(piece->offset + piece->len, PAGE_SIZE) - joins;
-
-	if (at->entries && !joins && (piece->offset || !PAGE_ALIGNED(end)))
-		return KFI_RUN_GAP;
-	if (pages > run->max_pages - at->pages)
-		return KFI_RUN_FULL;
-	if (joins) {
-		at->last.len += piece->len;
-	} else {
-		at->last = *piece;
-		at->entries++;
-	}
-	at->pages += pages;
-	at->len += piece->len;
-	run->put(run->table, at->entries - 1, &at->last);
-	return 0;
-}
-
-/* Takes bio_vecs for as long as they meet on page boundaries, as a block request's do. */
-static void take_aligned_bvecs(struct kfi_buf_iter *iter, struct kfi_run *run, struct progress *at)
-{
-	const struct bio_vec *bvec = iter->buf->bvec + iter->segment;
-	const struct bio_vec *end = iter->buf->bvec + iter->buf->count;
-	u32 entries = 0, room = run->max_pages, gap = 0;
-	size_t len = 0;
-
-	for (; bvec < end && !gap; bvec++) {
-		u64 pages = PFN_UP((u64)bvec->bv_offset + bvec->bv_len);
-
-		if (!bvec->bv_page || bvec->bv_len - 1 >= SZ_1G || pages > room ||
-		    bvec->bv_offset >= (entries ? 1 : PAGE_SIZE))
-			break;
-		at->last.page = bvec->bv_page;
-		at->last.offset = bvec->bv_offset;
-		at->last.len = bvec->bv_len;
-		run->put(run->table, entries++, &at->last);
-		room -= pages;
-		len += bvec->bv_len;
-		gap = offset_in_page(bvec->bv_offset + bvec->bv_len);
-	}
-	iter->segment += entries;
-	at->entries = entries;
-	at->pages = run->max_pages - room;
-	at->len = len;
-}
-
-/* Goes on from @at, which is at the start of a segment. */
-static noinline int take_pieces(struct kfi_buf_iter *iter, struct kfi_run *run, struct progress at)
-{
-	struct kfi_buf_iter ahead = *iter;
-	struct progress whole = at;
-	size_t segment = SIZE_MAX;
-	struct kfi_piece piece;
-	int ret;
-
-	while ((ret = kfi_buf_next(&ahead, &piece)) > 0) {
-		if (piece.segment != segment) {
-			segment = piece.segment;
-			whole = at;
-			*iter = ahead;
-			iter->done -= piece.len;
-		}
-		ret = extend(run, &at, &piece);
-		if (ret)
-			break;
-	}
-	if (ret == KFI_RUN_ALL) {
-		whole = at;
-		*iter = ahead;
-	}
-	if (ret < 0 || !whole.entries)
-		return ret < 0 ? ret : -EMSGSIZE;
-	/* Part of the segment that did not fit may have joined the last entry. */
-	run->put(run->table, whole.entries - 1, &whole.last);
-	run->entries = whole.entries;
-	run->len = whole.len;
-	return ret;
-}
-
-int kfi_buf_take_run(struct kfi_buf_iter *iter, struct kfi_run *run)
-{
-	struct progress at = {};
-
-	if (iter->buf->type == KFI_BVEC && !iter->done)
-		take_aligned_bvecs(iter, run, &at);
-	if (!at.entries || iter->segment < iter->buf->count)
-		return take_pieces(iter, run, at);
-	run->entries = at.entries;
-	run->len = at.len;
-	return KFI_RUN_ALL;
-}
-EXPORT_SYMBOL_GPL(kfi_buf_take_run);

@@ -17,6 +17,11 @@ static inline int kfi_buf_measure(struct kfi_buf *buf, const struct kfi_domain *
 	return 0;
 }
 
+static inline u64 kfi_piece_start(const struct kfi_piece *piece)
+{
+	return piece->page ? PFN_PHYS(page_to_pfn(piece->page)) + piece->offset : piece->dma;
+}
+
 static inline struct kfi_buf kfi_vector(enum kfi_iov_type type, const void *vector, void **desc,
 					size_t count)
 {

@@ -151,10 +151,7 @@ void kfi_cq_forget(struct kfi_cq *cq, const struct kfi_ep *ep)
 		if (nth_entry(cq, i)->ep == ep)
 			nth_entry(cq, i)->ep = NULL;
 	spin_unlock_irq(&cq->lock);
-	kfi_wakeup_sync(&cq->wakeup);
-	flush_work(&cq->wakeup.work);
-	/* BH work may have taken the run that was due. Reclaim's workers may not flush that. */
-	kfi_wakeup_sync(&cq->wakeup);
+	kfi_wakeup_flush(&cq->wakeup);
 }
 
 static bool cq_ready(struct kfi_wakeup *wakeup, bool take)
@@ -350,7 +347,7 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq_fid, struct kfi_cq_err_entry *error
 		WRITE_ONCE(cq->errors, cq->errors - 1);
 		if (entry->ep && !(entry->flags & (KFI_RECV | KFI_REMOTE_WRITE)))
 			WRITE_ONCE(entry->ep->tx.errors_read,
-				   entry->ep->tx.errors_read + 1);
+				   entry->ep->tx.errors_read + 1 + entry->data);
 		pop_entry(cq);
 		ret = 1;
 	}

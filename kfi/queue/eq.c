@@ -120,7 +120,7 @@ void kfi_eq_forget(struct kfi_eq *eq, struct kfid *fid)
 		if (event->fid == fid)
 			eq_dequeue(eq, event);
 	spin_unlock_irq(&eq->lock);
-	kfi_wakeup_sync(&eq->wakeup);
+	kfi_wakeup_flush(&eq->wakeup);
 }
 
 static bool eq_ready(struct kfi_wakeup *wakeup, bool take)

@@ -53,8 +53,10 @@ static void run_handler(struct kfi_wakeup *wakeup)
 {
 	if (!spin_trylock(&wakeup->running))
 		return;
-	if (atomic_xchg(&wakeup->due, 0))
+	if (atomic_xchg(&wakeup->due, 0)) {
+		wakeup->runs++;
 		wakeup->ops->call_handler(wakeup);
+	}
 	stop_running(wakeup);
 }
 
@@ -100,13 +102,29 @@ void kfi_wakeup_later(struct kfi_wakeup *wakeup)
 	defer_handler(wakeup);
 }
 
-/* Waits for a handler that is running, and so for what it has read. */
-void kfi_wakeup_sync(struct kfi_wakeup *wakeup)
+/* Waits for a handler that is running, and so for what it has read. Returns whether it is due. */
+static bool sync_handler(struct kfi_wakeup *wakeup, u32 *runs)
 {
+	bool due;
+
 	local_bh_disable();
 	spin_lock(&wakeup->running);
+	*runs = wakeup->runs;
+	due = atomic_read(&wakeup->due);
 	stop_running(wakeup);
 	local_bh_enable();
+	return due;
+}
+
+/* Waits until the handler has run and returned, if it is running or due. */
+void kfi_wakeup_flush(struct kfi_wakeup *wakeup)
+{
+	u32 first, runs;
+	bool due = sync_handler(wakeup, &first);
+
+	/* BH work, which reclaim's workers may not flush, or another waiter may have the lock. */
+	for (runs = first; due && runs == first; due = sync_handler(wakeup, &runs))
+		flush_work(&wakeup->work);
 }
 
 /* The object must be complete: a wait set may look at it at once. */

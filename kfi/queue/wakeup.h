@@ -33,7 +33,8 @@ struct kfi_wakeup {
 	atomic_t due;
 	/* Where it must run, or -1. */
 	int cpu;
-	spinlock_t running;		/* held while the handler runs */
+	spinlock_t running;		/* held while the handler runs; guards @runs */
+	u32 runs;
 	/* Each runs the handler: on a worker, or in softirq on @cpu. */
 	struct work_struct work;
 	struct work_struct bh_work;
@@ -55,7 +56,7 @@ int kfi_wakeup_init(struct kfi_wakeup *wakeup, const struct kfi_wakeup_ops *ops,
 int kfi_wakeup_close(struct kfi_wakeup *wakeup);
 void kfi_wakeup_now(struct kfi_wakeup *wakeup);
 void kfi_wakeup_later(struct kfi_wakeup *wakeup);
-void kfi_wakeup_sync(struct kfi_wakeup *wakeup);
+void kfi_wakeup_flush(struct kfi_wakeup *wakeup);
 struct kfi_wakeup *kfi_fid_wakeup(struct kfid *fid);
 
 static inline void kfi_wakeup_get(struct kfi_wakeup *wakeup)
@@ -75,6 +76,13 @@ static inline void kfi_wakeup_filled(struct kfi_wakeup *wakeup)
 		wakeup->armed = false;
 		atomic_set(&wakeup->due, 1);
 	}
+}
+
+/* Has the next wake-up run the handler, whatever the queue holds. */
+static inline void kfi_wakeup_demand(struct kfi_wakeup *wakeup)
+{
+	if (wakeup->has_handler)
+		atomic_set(&wakeup->due, 1);
 }
 
 /* Under the queue's lock, when a read leaves it or finds it empty. */

@@ -32,7 +32,7 @@ struct soft_mr {
 	bool keyed;
 	/* NULL unless it is mapped. */
 	struct kfi_key_slot *slot;
-	u32 max_pages;
+	struct kfi_fast_mr_attr shape;
 	/* Like the key and the rights, it changes only while not @valid. */
 	struct extent_table table;
 	/* Guards @valid and @ep_serial. Held for reading during a copy. */
@@ -212,7 +212,9 @@ static void put_extent(void *arg, u32 index, const struct kfi_piece *entry)
 static ssize_t map_from(struct kfi_domain *domain, struct soft_mr *mr,
 			const struct kfi_buf *buf, size_t offset)
 {
-	struct kfi_run run = { mr->max_pages, put_extent, &mr->table };
+	struct kfi_run run = {
+		mr->shape.max_pages, put_extent, &mr->table, mr->shape.page_size, mr->shape.gaps
+	};
 	struct kfi_buf_iter iter = kfi_buf_start(buf, offset);
 	int ret = kfi_buf_take_run(&iter, &run);
 
@@ -280,7 +282,7 @@ static int prepare_remote_access(struct soft_domain *domain, struct soft_mr *mr,
 }
 
 static struct kfi_mr *new_mr(struct kfi_domain *domain, u32 extents,
-			     u32 max_pages)
+			     const struct kfi_fast_mr_attr *shape)
 {
 	struct soft_mr *mr;
 
@@ -290,7 +292,7 @@ static struct kfi_mr *new_mr(struct kfi_domain *domain, u32 extents,
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 	mr->base.pub.key = KFI_KEY_NOTAVAIL;
-	mr->max_pages = max_pages;
+	mr->shape = *shape;
 	init_rwsem(&mr->rwsem);
 	refcount_set(&mr->refs, 1);
 	if (!extents || !prepare_remote_access(to_domain(domain), mr, extents))
@@ -299,16 +301,17 @@ static struct kfi_mr *new_mr(struct kfi_domain *domain, u32 extents,
 	return ERR_PTR(-ENOMEM);
 }
 
-static struct kfi_mr *soft_mr_alloc(struct kfi_domain *domain, size_t max_pages)
+static struct kfi_mr *soft_mr_alloc(struct kfi_domain *domain, const struct kfi_fast_mr_attr *attr)
 {
-	return new_mr(domain, max_pages, max_pages);
+	return new_mr(domain, attr->max_pages, attr);
 }
 
 /* The CPU needs nothing prepared for local access. */
 static struct kfi_mr *soft_mr_reg(struct kfi_domain *domain, const struct kfi_mr_plan *plan)
 {
 	bool remote = plan->access & KFI_REMOTE_ACCESS;
-	struct kfi_mr *mr = new_mr(domain, remote ? plan->entries : 0, plan->pages);
+	struct kfi_mr *mr = new_mr(domain, remote ? plan->entries : 0,
+				   &(struct kfi_fast_mr_attr){ plan->pages });
 	ssize_t ret;
 
 	if (IS_ERR(mr) || !remote)

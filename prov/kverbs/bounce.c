@@ -69,7 +69,9 @@ static void split_into_pages(struct scatterlist *sgl, u32 nents, u32 pages)
 		for (u32 page = pages_of(&whole); page--; end = page * PAGE_SIZE) {
 			u32 start = page ? page * PAGE_SIZE : whole.offset;
 
-			sg_set_page(&sgl[--pages], pfn_to_page(pfn + page), end - start,
+			/* It may have the end mark of an earlier list. */
+			sg_unmark_end(&sgl[--pages]);
+			sg_set_page(&sgl[pages], pfn_to_page(pfn + page), end - start,
 				    offset_in_page(start));
 		}
 	}

@@ -13,8 +13,6 @@
 #include <rdma/ib_cm.h>
 #include "endpoint.h"
 
-/* To rxe, 7 means for ever. */
-#define TRANSPORT_RETRIES 6
 /* About a second for each try, so that a busy peer is not taken for dead. */
 #define SOFTWARE_ACK_TIMEOUT 18
 /* The default of 655 ms would turn one late receive into a long stall. */
@@ -31,7 +29,7 @@ static struct rdma_conn_param conn_param(struct kverbs_ep *ep, const void *data,
 		.responder_resources = options->read_depth_in,
 		.initiator_depth = options->read_depth_out,
 		.flow_control = 1,
-		.retry_count = TRANSPORT_RETRIES,
+		.retry_count = options->retry_count,
 		.rnr_retry_count = options->rnr_retry,
 		/* For an id that has replaced the one that the QP was made on. */
 		.qp_num = ep->qp->qp_num,
@@ -42,7 +40,9 @@ static void configure_id(struct kverbs_ep *ep)
 {
 	if (ep->base.tos >= 0)
 		rdma_set_service_type(ep->id, ep->base.tos);
-	if (kverbs_acknowledges_in_software(ep->pd->device))
+	if (ep->base.options.ack_timeout)
+		rdma_set_ack_timeout(ep->id, ep->base.options.ack_timeout);
+	else if (kverbs_acknowledges_in_software(ep->pd->device))
 		rdma_set_ack_timeout(ep->id, SOFTWARE_ACK_TIMEOUT);
 	rdma_set_min_rnr_timer(ep->id, RNR_TIMER);
 }

@@ -108,7 +108,7 @@ void kverbs_mr_pool_unmap(struct kverbs_mr_pool *pool, struct kverbs_payload *pa
 
 	while ((mr = payload->internal_mrs)) {
 		payload->internal_mrs = mr->next;
-		kverbs_region_unmap(&mr->region, pd);
+		kverbs_region_unmap(&mr->region, pd, false);
 		spin_lock_irqsave(&pool->lock, irq_flags);
 		mr->next = pool->free;
 		pool->free = mr;

@@ -44,6 +44,17 @@ static void describe_queues(const struct kverbs_device *device,
 				 kverbs_mr_pages_per_page(device->ib));
 }
 
+/* Bouncing works by the kernel's pages, and so do rxe and siw. */
+static void describe_mr_shapes(const struct ib_device *ib, struct kfi_limits *limits)
+{
+	limits->mr_page_size = PAGE_SIZE;
+	if (limits->software || limits->bounces)
+		return;
+	if (ib->attrs.page_size_cap & SZ_4K)
+		limits->mr_page_size = SZ_4K;
+	limits->mr_gaps = ib->attrs.kernel_cap_flags & IBK_SG_GAPS_REG;
+}
+
 static void describe_transport(struct kverbs_device *device)
 {
 	struct kfi_device *base = &device->base;
@@ -62,6 +73,7 @@ static void describe_transport(struct kverbs_device *device)
 		return;
 	}
 	base->attr.internal_mrs = 4;
+	base->flags |= KFI_DEVICE_RETRANSMITS;
 	/* Here a completion means that the peer has acknowledged. */
 	base->tx_flags |= KFI_DELIVERY_COMPLETE;
 	limits->connect_data_size = IB_CM_REQ_PRIVATE_DATA_SIZE - CMA_HEADER_SIZE;
@@ -192,6 +204,7 @@ const char *kverbs_describe(struct kverbs_device *device)
 		base->caps |= KFI_ATOMIC;
 	describe_queues(device, &base->limits);
 	kverbs_bounce_describe(device);
+	describe_mr_shapes(device->ib, &base->limits);
 	describe_transport(device);
 	return probe_send_queue(device) ? NULL : "no queue pair could be created on it";
 }

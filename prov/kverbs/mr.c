@@ -41,7 +41,7 @@ static void kverbs_mr_unmap(struct kfi_mr *base)
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&mr->lock, irq_flags);
-	kverbs_region_unmap(&mr->region, mr->pd);
+	kverbs_region_unmap(&mr->region, mr->pd, READ_ONCE(base->state) == KFI_MR_ABANDONED);
 	spin_unlock_irqrestore(&mr->lock, irq_flags);
 }
 
@@ -68,8 +68,8 @@ static void kverbs_mr_free(struct kfi_mr *base)
 	kfree(mr);
 }
 
-static struct kverbs_mr *kverbs_mr_create(struct kfi_domain *base, u32 entries, u32 max_pages,
-					  bool keyed)
+static struct kverbs_mr *kverbs_mr_create(struct kfi_domain *base, u32 entries,
+					  const struct kfi_fast_mr_attr *shape, bool keyed)
 {
 	struct kverbs_domain *domain = to_kverbs_domain(base);
 	struct kverbs_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
@@ -81,7 +81,9 @@ static struct kverbs_mr *kverbs_mr_create(struct kfi_domain *base, u32 entries, 
 	mr->domain = domain;
 	mr->base.pub.key = KFI_KEY_NOTAVAIL;
 	spin_lock_init(&mr->lock);
-	ret = entries ? kverbs_region_init(&mr->region, entries, max_pages) : 0;
+	ret = entries ? kverbs_region_init(&mr->region, entries, shape->max_pages) : 0;
+	mr->region.page_size = shape->page_size;
+	mr->region.gaps = shape->gaps;
 
 	noio = kverbs_domain_lock(domain);
 	list_add_tail(&mr->link, &domain->mrs);
@@ -165,7 +167,8 @@ static struct kfi_mr *kverbs_mr_reg(struct kfi_domain *domain, const struct kfi_
 	int ret = 0;
 
 	/* Without remote access only a flat buffer is mapped: operations can look up no other. */
-	mr = kverbs_mr_create(domain, keyed || flat ? plan->entries : 0, plan->pages, keyed);
+	mr = kverbs_mr_create(domain, keyed || flat ? plan->entries : 0,
+			      &(struct kfi_fast_mr_attr){ plan->pages }, keyed);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 	if (keyed || flat)
@@ -182,9 +185,10 @@ static struct kfi_mr *kverbs_mr_reg(struct kfi_domain *domain, const struct kfi_
 	return &mr->base;
 }
 
-static struct kfi_mr *kverbs_mr_alloc(struct kfi_domain *domain, size_t max_pages)
+static struct kfi_mr *kverbs_mr_alloc(struct kfi_domain *domain,
+				      const struct kfi_fast_mr_attr *attr)
 {
-	struct kverbs_mr *mr = kverbs_mr_create(domain, max_pages, max_pages, true);
+	struct kverbs_mr *mr = kverbs_mr_create(domain, attr->max_pages, attr, true);
 
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
@@ -220,7 +224,8 @@ static int kverbs_mr_reset(struct kfi_mr *base)
 	unsigned int noio = kverbs_domain_lock(mr->domain);
 	int ret = mr->dying ? -ENODEV : 0;
 
-	if (base->state == KFI_MR_VALID || base->state == KFI_MR_INVALIDATING)
+	if (base->state == KFI_MR_VALID || base->state == KFI_MR_INVALIDATING ||
+	    base->state == KFI_MR_ABANDONED)
 		kverbs_region_dereg_mr(&mr->region);
 	kverbs_mr_unmap(base);
 	if (!ret && !mr->region.mr)

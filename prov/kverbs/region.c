@@ -6,12 +6,10 @@
 
 int kverbs_region_init(struct kverbs_region *region, u32 entries, u32 max_pages)
 {
-	/* sg_next() looks one entry past a list that has no end mark. */
-	region->sgl = kvmalloc_array(entries + 1, sizeof(*region->sgl),
-				     GFP_KERNEL | __GFP_NOWARN);
+	region->sgl = kvmalloc_array(entries, sizeof(*region->sgl), GFP_KERNEL | __GFP_NOWARN);
 	if (!region->sgl)
 		return -ENOMEM;
-	sg_init_table(region->sgl, entries + 1);
+	sg_init_table(region->sgl, entries);
 	region->max_pages = max_pages;
 	region->key_byte = get_random_u8();
 	return 0;
@@ -24,12 +22,18 @@ int kverbs_region_allow_bouncing(struct kverbs_region *region, unsigned long bud
 	return region->bounce ? 0 : -ENOMEM;
 }
 
+static u32 device_page_size(const struct kverbs_region *region, const struct ib_device *ib)
+{
+	return region->page_size ? SZ_4K : kverbs_mr_page_size(ib);
+}
+
 int kverbs_region_alloc_mr(struct kverbs_region *region, struct ib_pd *pd)
 {
+	u32 device_pages = (region->page_size ?: PAGE_SIZE) / device_page_size(region, pd->device);
 	struct ib_mr *mr;
 
-	mr = kverbs_try_ptr(ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, region->max_pages *
-					kverbs_mr_pages_per_page(pd->device)));
+	mr = kverbs_try_ptr(ib_alloc_mr(pd, region->gaps ? IB_MR_TYPE_SG_GAPS : IB_MR_TYPE_MEM_REG,
+					region->max_pages * device_pages));
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	region->mr = mr;
@@ -69,13 +73,15 @@ static bool uses_bounce(const struct kverbs_region *region)
 	return unlikely(region->bounce) && !region->premapped;
 }
 
-void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd)
+/* With @discard, nothing is copied back from a bounce buffer. */
+void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd, bool discard)
 {
 	if (region->nents && !region->premapped)
 		ib_dma_unmap_sg_attrs(pd->device, region->sgl, region->nents, region->dir,
-				      region->long_lived ? DMA_ATTR_SKIP_CPU_SYNC : 0);
+				      region->long_lived || discard ? DMA_ATTR_SKIP_CPU_SYNC : 0);
 	if (uses_bounce(region))
-		kverbs_bounce_end(region->bounce, region->nents && region->dir != DMA_TO_DEVICE);
+		kverbs_bounce_end(region->bounce,
+				  region->nents && region->dir != DMA_TO_DEVICE && !discard);
 	region->nents = 0;
 	region->mapped = 0;
 }
@@ -89,6 +95,7 @@ static int map_entries(struct kverbs_region *region, struct ib_pd *pd, int nents
 		nents = kverbs_bounce_begin(region->bounce, region->sgl, nents);
 	if (nents < 0)
 		return nents;
+	sg_mark_end(&region->sgl[nents - 1]);
 	table = (struct sg_table){ .sgl = region->sgl, .nents = nents, .orig_nents = nents };
 	if (!region->premapped)
 		ret = kverbs_try(ib_dma_map_sgtable_attrs(pd->device, &table, region->dir, 0));
@@ -107,7 +114,8 @@ static int assign_key(struct kverbs_region *region)
 
 	if (uses_bounce(region))
 		kverbs_bounce_trim(region->bounce, region->sgl, region->mapped, 1);
-	ret = ib_map_mr_sg(mr, region->sgl, region->mapped, NULL, kverbs_mr_page_size(mr->device));
+	ret = ib_map_mr_sg(mr, region->sgl, region->mapped, NULL,
+			   device_page_size(region, mr->device));
 	if (uses_bounce(region))
 		kverbs_bounce_trim(region->bounce, region->sgl, region->mapped, -1);
 	if (ret != region->mapped)
@@ -128,7 +136,9 @@ static int assign_key(struct kverbs_region *region)
 int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 		      struct kfi_buf_iter *iter, enum dma_data_direction dir)
 {
-	struct kfi_run run = { region->max_pages, put_entry, region->sgl };
+	struct kfi_run run = {
+		region->max_pages, put_entry, region->sgl, region->page_size, region->gaps
+	};
 	int stop = kfi_buf_take_run(iter, &run);
 	int ret;
 
@@ -142,7 +152,7 @@ int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 	if (!ret && region->mr)
 		ret = assign_key(region);
 	if (ret)
-		kverbs_region_unmap(region, pd);
+		kverbs_region_unmap(region, pd, false);
 	return ret ?: stop;
 }
 

@@ -10,6 +10,9 @@ struct kverbs_region {
 	struct ib_mr *mr;
 	struct scatterlist *sgl;
 	u32 max_pages;
+	/* As in struct kfi_run. */
+	u32 page_size;
+	bool gaps;
 	/* Entries that are mapped, and what an IOMMU made of them; 0 if the region is empty. */
 	u32 nents;
 	u32 mapped;
@@ -38,7 +41,7 @@ void kverbs_region_destroy(struct kverbs_region *region);
 
 int kverbs_region_map(struct kverbs_region *region, struct ib_pd *pd,
 		      struct kfi_buf_iter *iter, enum dma_data_direction dir);
-void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd);
+void kverbs_region_unmap(struct kverbs_region *region, struct ib_pd *pd, bool discard);
 bool kverbs_region_is_coherent(const struct kverbs_region *region, struct ib_pd *pd);
 void kverbs_region_reg_wr(const struct kverbs_region *region, int access,
 			  struct ib_reg_wr *wr);

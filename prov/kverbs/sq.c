@@ -7,8 +7,8 @@
  * or the queue is filling up. That completion also completes every earlier operation. Reads
  * and atomics are always signalled, but for rxe see rxe_proof.c.
  *
- * An unsignalled operation of the short path is quiet: its success needs nothing done. A
- * completion passes over a run of those in one step.
+ * An unsignalled operation of the short path is quiet: its success needs nothing done. So is
+ * a registration that came with its send. A completion passes over a run of those in one step.
  *
  * A failed operation, and all after it, stay in the ring until the endpoint has stopped, so
  * that no buffer is returned while the device can still reach it.
@@ -346,16 +346,12 @@ static int kverbs_sq_build(struct kverbs_ep *ep, struct sq_slot *slot, const str
 				    build_read(ep, slot, xfer);
 }
 
-static __always_inline struct sq_slot *kverbs_sq_next_slot(struct kverbs_sq *sq)
+/* Returns the slot at the head, which must be free. */
+static __always_inline struct sq_slot *kverbs_sq_clear_slot(struct kverbs_sq *sq)
 {
-	struct sq_slot *slot;
+	struct sq_slot *slot = kfi_ring_slot(&sq->ring, sq->ring.head);
 
 	lockdep_assert_held(&sq->lock);
-	if (unlikely(sq->closed))
-		return ERR_PTR(-ENOTCONN);
-	slot = kfi_ring_next(&sq->ring);
-	if (unlikely(!slot))
-		return ERR_PTR(-EAGAIN);
 	slot->signalled = false;
 	slot->completed = false;
 	slot->for_receive = false;
@@ -363,6 +359,13 @@ static __always_inline struct sq_slot *kverbs_sq_next_slot(struct kverbs_sq *sq)
 	slot->status = IB_WC_SUCCESS;
 	slot->quiet_from = sq->quiet_from;
 	return slot;
+}
+
+static __always_inline struct sq_slot *kverbs_sq_next_slot(struct kverbs_sq *sq)
+{
+	if (unlikely(sq->closed))
+		return ERR_PTR(-ENOTCONN);
+	return likely(kfi_ring_has_room(&sq->ring, 1)) ? kverbs_sq_clear_slot(sq) : ERR_PTR(-EAGAIN);
 }
 
 static __always_inline void kverbs_sq_commit(struct kverbs_ep *ep, struct sq_slot *slot, bool flat)
@@ -389,6 +392,20 @@ static __always_inline void kverbs_sq_commit(struct kverbs_ep *ep, struct sq_slo
 	/* The driver copies inline data at the doorbell, and not before. */
 	if (!kfi_ring_may_defer(&sq->ring, flags))
 		kverbs_sq_ring_doorbell(ep);
+}
+
+/* There must be room for it, and for the send that follows under the same lock. */
+static __always_inline void kverbs_sq_add_registration(struct kverbs_ep *ep, struct kfi_mr *base)
+{
+	struct sq_slot *slot = kverbs_sq_clear_slot(&ep->sq);
+	struct kverbs_mr *mr = to_kverbs_mr(base);
+
+	slot->op.flags = KFI_REGISTER | KFI_OP_INTERNAL;
+	slot->payload = (struct kverbs_payload){};
+	kverbs_region_reg_wr(&mr->region, kverbs_mr_access(mr), &slot->wr.reg);
+	kverbs_sq_chain(&ep->sq, &slot->wr.send, 0);
+	kfi_ring_push(&ep->sq.ring, &ep->base.tx);
+	ep->sq.unsignalled++;
 }
 
 /* No read can fill a buffer whose MR has neither of these access rights. */
@@ -422,16 +439,11 @@ static noinline int check_bounced_fence(struct kverbs_sq *sq, const struct kfi_x
 	return may_be_a_sink(&xfer->buf) ? -EAGAIN : 0;
 }
 
-int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
+static int kverbs_sq_add(struct kverbs_ep *ep, const struct kfi_xfer *xfer)
 {
-	struct kverbs_ep *ep = to_kverbs_ep(base);
-	unsigned long irq_flags;
-	struct sq_slot *slot;
-	int ret;
+	struct sq_slot *slot = kverbs_sq_next_slot(&ep->sq);
+	int ret = PTR_ERR_OR_ZERO(slot);
 
-	spin_lock_irqsave(&ep->sq.lock, irq_flags);
-	slot = kverbs_sq_next_slot(&ep->sq);
-	ret = PTR_ERR_OR_ZERO(slot);
 	if (unlikely(ep->sq.bounces) && !ret)
 		ret = check_bounced_fence(&ep->sq, xfer);
 	if (likely(!ret))
@@ -444,6 +456,39 @@ int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 		}
 		kverbs_sq_commit(ep, slot, false);
 	}
+	return ret;
+}
+
+/* The device has not seen the registrations yet if the send fails, so they are taken back. */
+static noinline int kverbs_sq_add_with_registrations(struct kverbs_ep *ep,
+						     const struct kfi_xfer *xfer)
+{
+	struct kverbs_sq *sq = &ep->sq;
+	struct ib_send_wr *last = sq->last;
+	int ret;
+
+	if (sq->closed || !kfi_ring_has_room(&sq->ring, xfer->mr_count + 1))
+		return sq->closed ? -ENOTCONN : -EAGAIN;
+	for (u32 i = 0; i < xfer->mr_count; i++)
+		kverbs_sq_add_registration(ep, kfi_xfer_registration(xfer, i).op.mr);
+	ret = kverbs_sq_add(ep, xfer);
+	if (likely(!ret))
+		return 0;
+	WRITE_ONCE(sq->ring.head, sq->ring.head - xfer->mr_count);
+	sq->unsignalled -= xfer->mr_count;
+	sq->last = last;
+	*(last ? &last->next : &sq->first) = NULL;
+	return ret;
+}
+
+int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
+{
+	struct kverbs_ep *ep = to_kverbs_ep(base);
+	unsigned long irq_flags;
+	int ret;
+
+	spin_lock_irqsave(&ep->sq.lock, irq_flags);
+	ret = xfer->mr_count ? kverbs_sq_add_with_registrations(ep, xfer) : kverbs_sq_add(ep, xfer);
 	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
 	return ret;
 }
@@ -454,13 +499,17 @@ bool kverbs_transmit_flat(struct kfi_ep *base, const struct kfi_flat_xfer *xfer)
 	unsigned long irq_flags;
 	struct ib_rdma_wr *wr;
 	struct sq_slot *slot;
+	struct ib_sge sge;
 	bool taken;
 
 	spin_lock_irqsave(&ep->sq.lock, irq_flags);
-	slot = kverbs_sq_next_slot(&ep->sq);
-	taken = !IS_ERR(slot) && xfer->len <= ep->sq.max_flat_len &&
-		kverbs_flat_sge(slot->sge, ep->pd, xfer, false);
+	taken = !ep->sq.closed && kfi_ring_has_room(&ep->sq.ring, xfer->reg ? 2 : 1) &&
+		xfer->len <= ep->sq.max_flat_len && kverbs_flat_sge(&sge, ep->pd, xfer, false);
 	if (likely(taken)) {
+		if (xfer->reg)
+			kverbs_sq_add_registration(ep, xfer->reg);
+		slot = kverbs_sq_clear_slot(&ep->sq);
+		slot->sge[0] = sge;
 		slot->op = (struct kfi_pending){ xfer->context, xfer->flags };
 		slot->payload = KVERBS_FLAT_PAYLOAD;
 		wr = &slot->wr.rdma;

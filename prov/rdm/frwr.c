@@ -75,24 +75,19 @@ static struct rdm_frwr *frwr_find_free(struct rdm_conn *conn)
 	return NULL;
 }
 
-static int frwr_map(struct rdm_port *port, struct rdm_frwr *frwr, const struct rdm_out *out)
+static int frwr_map(struct rdm_frwr *frwr, const struct rdm_out *out)
 {
-	struct kfi_mr_attr attr = {
-		.type = KFI_BVEC,
-		.mr_biov = port->scratch,
-		.iov_count = ARRAY_SIZE(port->scratch),
-		.access = out->op.flags & KFI_READ ? KFI_REMOTE_WRITE : KFI_REMOTE_READ,
+	const struct kfi_buf *buf = &out->local.buf;
+	const struct kfi_slice rest = {
+		buf->type, { buf->vector }, buf->count, out->base + out->offset,
+		out->end - out->offset
 	};
-	ssize_t taken;
+	ssize_t taken = kfi_mr_map_slice(frwr->mr, &rest, out->op.flags & KFI_READ ?
+					 KFI_REMOTE_WRITE : KFI_REMOTE_READ);
 
-	kfi_buf_slice(&out->local.buf, out->base + out->offset,
-		      out->end - out->offset, port->transport.chunk_pages,
-		      port->scratch, &attr.iov_count);
-	taken = kfi_mr_map(frwr->mr, &attr);
 	if (taken < 0)
 		return taken;
-	for (frwr->len = 0; taken--;)
-		frwr->len += port->scratch[taken].bv_len;
+	frwr->len = taken;
 	return 0;
 }
 
@@ -104,7 +99,7 @@ int rdm_frwr_register(struct rdm_conn *conn, struct rdm_out *out)
 
 	if (!frwr)
 		return -EAGAIN;
-	ret = frwr_map(conn->port, frwr, out);
+	ret = frwr_map(frwr, out);
 	if (ret == -ENOMEM)
 		return kfi_channel_back_off(conn->chan);
 	if (ret) {

@@ -322,7 +322,7 @@ struct rdm_port {
 	mempool_t in_pool;
 	struct kfi_rdm_status status;
 	/* A slice of a buffer, valid during one call to the lower provider. */
-	struct bio_vec scratch[RDM_CHUNK_PAGES];
+	struct bio_vec scratch[KFI_CHANNEL_IOV_MAX];
 	struct rdm_ep *receivers[];
 };
 

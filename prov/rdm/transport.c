@@ -33,7 +33,7 @@ static int open_lower(struct rdm_port *port, struct kfi_device *device)
 	struct kfid_fabric *fabric = to_rdm_domain(domain)->lower_fabric;
 	struct kfi_domain_attr domain_attr = {
 		.name = device->name,
-		.tclass = ep->base.tos < 0 ? 0 : kfi_tc_dscp_set(ep->base.tos >> 2),
+		.tclass = ep->base.tos < 0 ? 0 : kfi_tc_tos_set(ep->base.tos),
 		.affinity = to_rdm_domain(domain)->affinity,
 	};
 	struct kfi_info info = {

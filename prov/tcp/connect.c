@@ -17,7 +17,7 @@ static void ktcp_prepare_hello(const struct ktcp_ep *ep, struct ktcp_hello *hell
 
 static void ktcp_establish(struct ktcp_ep *ep, const void *data, size_t len)
 {
-	ktcp_socket_prepare(ep->sock);
+	ktcp_socket_prepare(ep->sock, &ep->base.options);
 	mutex_lock(&ep->mutex);
 	ep->established = true;
 	mutex_unlock(&ep->mutex);

@@ -65,7 +65,7 @@ static const struct kfi_device device_template = {
 	.ep_type = KFI_EP_MSG,
 	.protocol = KFI_PROTO_SOCK_TCP,
 	.protocol_name = "TCP",
-	.flags = KFI_DEVICE_ERRORS_ARE_FATAL | KFI_DEVICE_RX_CQ_DATA,
+	.flags = KFI_DEVICE_ERRORS_ARE_FATAL | KFI_DEVICE_RX_CQ_DATA | KFI_DEVICE_RETRANSMITS,
 	.caps = KFI_MSG | KFI_RMA | KFI_SEND | KFI_RECV | KFI_READ | KFI_WRITE |
 		KFI_REMOTE_ACCESS | KFI_LOCAL_COMM | KFI_REMOTE_COMM,
 	.tx_flags = KFI_REMOTE_CQ_DATA | KFI_MORE | KFI_FENCE | KFI_COMPLETION |
@@ -84,6 +84,8 @@ static const struct kfi_device device_template = {
 		.inject_size = 512,
 		.max_msg_size = KTCP_MAX_LEN,
 		.mr_pages = SZ_4K,
+		.mr_page_size = SZ_512,
+		.mr_gaps = true,
 		.mr_count = SZ_1M - 1,
 		.read_depth_out = KTCP_MAX_READ_DEPTH,
 		.read_depth_in = KTCP_MAX_READ_DEPTH,

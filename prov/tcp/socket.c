@@ -180,10 +180,20 @@ static void ktcp_socket_set_lock_class(struct sock *sk, bool established)
 }
 #endif
 
-/* Readies an established socket to send at once, and to notice a dead peer. */
-void ktcp_socket_prepare(struct socket *sock)
+/* The time of all tries. By default there are seven, which share peer_timeout_ms. */
+static unsigned int ktcp_peer_timeout_ms(const struct kfi_ep_options *options)
 {
-	unsigned int timeout = READ_ONCE(peer_timeout_ms);
+	u64 tries = options->retry_count + 1;
+
+	if (!options->ack_timeout)
+		return div_u64(tries * READ_ONCE(peer_timeout_ms), 7);
+	return DIV_ROUND_UP_ULL(tries * 4096 << options->ack_timeout, NSEC_PER_MSEC);
+}
+
+/* Readies an established socket to send at once, and to notice a dead peer. */
+void ktcp_socket_prepare(struct socket *sock, const struct kfi_ep_options *options)
+{
+	unsigned int timeout = ktcp_peer_timeout_ms(options);
 	struct sock *sk = sock->sk;
 
 	tcp_sock_set_nodelay(sk);

@@ -44,7 +44,7 @@ struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 				int tos);
 int ktcp_socket_set_tos(struct socket *sock, int tos);
 void ktcp_socket_set_memalloc(struct socket *sock);
-void ktcp_socket_prepare(struct socket *sock);
+void ktcp_socket_prepare(struct socket *sock, const struct kfi_ep_options *options);
 void ktcp_socket_unprepare(struct socket *sock);
 void ktcp_socket_reset(struct socket *sock);
 

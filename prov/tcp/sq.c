@@ -86,6 +86,21 @@ static int ktcp_sq_add(struct ktcp_ep *ep, const struct kfi_xfer *xfer)
 	return 0;
 }
 
+/* The send's buffer was inspected, so nothing fails once there is room. */
+static noinline int ktcp_sq_add_registrations(struct ktcp_ep *ep, const struct kfi_xfer *xfer)
+{
+	int ret = 0;
+
+	if (!ep->sq.closed && !kfi_ring_has_room(&ep->sq.ring, xfer->mr_count + 1))
+		return -EAGAIN;
+	for (u32 i = 0; i < xfer->mr_count && !ret; i++) {
+		const struct kfi_xfer registration = kfi_xfer_registration(xfer, i);
+
+		ret = ktcp_sq_add(ep, &registration);
+	}
+	return ret;
+}
+
 int ktcp_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 {
 	struct ktcp_ep *ep = to_ktcp_ep(base);
@@ -99,7 +114,10 @@ int ktcp_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 		return ret;
 
 	spin_lock_irqsave(&ep->sq.lock, irq_flags);
-	ret = ktcp_sq_add(ep, xfer);
+	if (xfer->mr_count)
+		ret = ktcp_sq_add_registrations(ep, xfer);
+	if (likely(!ret))
+		ret = ktcp_sq_add(ep, xfer);
 	spin_unlock_irqrestore(&ep->sq.lock, irq_flags);
 	return ret;
 }
@@ -132,9 +150,8 @@ static void ktcp_sq_complete_oldest(struct ktcp_ep *ep, const struct kfi_result 
 	struct kfi_pending pending = op->op;
 
 	kfi_ring_pop(&ep->sq.ring);
-	if (completed)
-		return;
-	kfi_ep_complete(&ep->base, &pending, result);
+	if (!completed)
+		kfi_ep_complete(&ep->base, &pending, result);
 	ep->completed = true;
 }
 

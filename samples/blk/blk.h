@@ -59,7 +59,7 @@ int kblk_parse_addresses(const char *list, struct sockaddr_storage *addrs,
 			 char *why);
 int kblk_route_open(struct kblk_route *route, const char *provider,
 		    const struct kfi_affinity *near, bool listen, char *why);
-int kblk_route_refresh(struct kblk_route *route, char *why);
+int kblk_route_resolve(struct kblk_route *route, char *why);
 void kblk_route_close(struct kblk_route *route);
 
 #endif /* _KBLK_H */

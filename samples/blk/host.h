@@ -17,6 +17,7 @@
 
 #include <linux/blk-mq.h>
 #include <linux/srcu.h>
+#include <kfi_mr_pool.h>
 #include "blk.h"
 
 #define KBLK_MAX_INLINE		SZ_16K
@@ -73,24 +74,10 @@ struct kblk_slot {
 	struct kblk_queue *queue;
 };
 
-/* A queue's MRs, under its lock; see host_mrs.c. */
-struct kblk_mrs {
-	struct kfid_mr **free;
-	unsigned int free_count;
-	unsigned int count;
-	/* The least that free_count has been since the work last ran. */
-	unsigned int unused;
-	/* A request found none free, and so stopped the sending. */
-	bool waited_for;
-	/* The work is to add more; or has failed to, and tries again only after a while. */
-	bool wanted;
-	bool exhausted;
-	struct delayed_work work;
-};
-
 struct kblk_queue {
 	struct kblk_link *link;
 	struct kfi_channel *chan;
+	struct kfi_mr_pool *mrs;
 	bool connected;
 	/* Its disconnect is deliberate, and does not fail the link. */
 	bool closing;
@@ -101,7 +88,6 @@ struct kblk_queue {
 	struct list_head unsent;
 	struct kblk_admin_cmd *admin;
 	struct kblk_slot *slots;
-	struct kblk_mrs mrs;
 	struct bio_vec *bvecs;
 	unsigned int in_flight;
 	u64 commands;
@@ -284,13 +270,6 @@ struct kblk_admin_cmd {
 };
 
 int kblk_queue_exec_admin(struct kblk_queue *queue, struct kblk_admin_cmd *admin, long timeout);
-
-/* host_mrs.c */
-void kblk_mrs_init(struct kblk_mrs *mrs);
-int kblk_mrs_alloc(struct kblk_queue *queue);
-void kblk_mrs_free(struct kblk_mrs *mrs);
-struct kfid_mr *kblk_mr_get(struct kblk_queue *queue);
-void kblk_mr_put(struct kblk_queue *queue, struct kfid_mr *mr);
 
 /* host_send.c */
 void kblk_queue_add(struct kblk_queue *queue, struct kblk_request *req);

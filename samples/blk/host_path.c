@@ -342,7 +342,7 @@ static void retry_later(struct kblk_path *path, const char *why)
 static void kblk_path_reconnect(struct kblk_path *path)
 {
 	char why[KBLK_ERROR_SIZE] = "out of memory";
-	int ret = kblk_route_refresh(&path->route, why);
+	int ret = kblk_route_resolve(&path->route, why);
 
 	if (!ret)
 		ret = kblk_path_connect(path, why);

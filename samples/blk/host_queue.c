@@ -100,16 +100,25 @@ void kblk_queue_init(struct kblk_queue *queue, struct kblk_link *link)
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->unsent);
 	INIT_LIST_HEAD(&queue->to_invalidate);
-	kblk_mrs_init(&queue->mrs);
+}
+
+static void kblk_queue_mrs_ready(void *queue)
+{
+	kblk_queue_send(queue, false);
 }
 
 int kblk_queue_alloc(struct kblk_queue *queue)
 {
 	struct kblk_link *link = queue->link;
 	unsigned int tag, depth = link->disk->tags.queue_depth;
+	const struct kfi_mr_pool_attr mrs = {
+		.mr.max_pages = link->mr_pages,
+		.max_count = depth,
+		.ready = kblk_queue_mrs_ready,
+		.context = queue,
+	};
 
-	queue->bvecs = kcalloc(max(link->mr_pages, link->gather_limit), sizeof(*queue->bvecs),
-			       GFP_KERNEL);
+	queue->bvecs = kcalloc(link->gather_limit, sizeof(*queue->bvecs), GFP_KERNEL);
 	queue->slots = kcalloc(depth, sizeof(*queue->slots), GFP_KERNEL);
 	if (!queue->bvecs || !queue->slots)
 		return -ENOMEM;
@@ -119,7 +128,7 @@ int kblk_queue_alloc(struct kblk_queue *queue)
 			.op.done = kblk_slot_op_done,
 			.queue = queue,
 		};
-	return kblk_mrs_alloc(queue);
+	return kfi_mr_pool_open(link->domain, &mrs, &queue->mrs);
 }
 
 /* For a failed link. The peer can no longer reach the pages of the @unfinished requests. */
@@ -128,17 +137,13 @@ void kblk_queue_close(struct kblk_queue *queue, struct list_head *unfinished)
 	unsigned int tag, depth = queue->link->disk->tags.queue_depth;
 	struct kblk_slot *slot;
 
-	/* The work may be waiting to close an MR whose registration is still queued. */
-	if (queue->chan)
-		kfi_channel_shutdown(queue->chan);
-	/* A later run finds that the link has failed, and leaves the channel alone. */
-	cancel_delayed_work_sync(&queue->mrs.work);
+	/* After this the pool's callback finds the link failed, and leaves the channel alone. */
+	spin_lock_irq(&queue->lock);
+	spin_unlock_irq(&queue->lock);
 	kfi_channel_close(queue->chan);
-	kblk_mrs_free(&queue->mrs);
+	kfi_mr_pool_close(queue->mrs);
 	for (tag = 0; queue->slots && tag < depth; tag++) {
 		slot = &queue->slots[tag];
-		if (slot->mr)
-			kfi_close(&slot->mr->fid);
 		if (slot->req)
 			list_add_tail(&slot->req->link, unfinished);
 	}

@@ -52,19 +52,12 @@ static struct kblk_request *free_slot(struct kblk_queue *queue, struct kblk_slot
 
 	lockdep_assert_held(&queue->lock);
 	if (slot->mr) {
-		kfi_mr_unmap(slot->mr);
-		kblk_mr_put(queue, slot->mr);
+		kfi_mr_pool_put(slot->mr);
 		slot->mr = NULL;
 	}
 	slot->req = NULL;
 	WRITE_ONCE(queue->in_flight, queue->in_flight - 1);
 	return req;
-}
-
-static void use_freed_mrs(struct kblk_queue *queue)
-{
-	if (unlikely(READ_ONCE(queue->mrs.waited_for)))
-		kblk_queue_send(queue, false);
 }
 
 /*
@@ -87,7 +80,6 @@ void kblk_slot_op_done(struct kfi_channel_op *op, int err)
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
 	if (req)
 		kblk_complete(req, status, NULL);
-	use_freed_mrs(queue);
 }
 
 /* Invalidates the MRs that a reply did not, or not in a way that the device confirms. */
@@ -187,6 +179,5 @@ bool kblk_queue_receive(struct kfi_channel *chan, struct kfi_channel_msg *msg,
 		return false;
 	}
 	kblk_queue_invalidate(context);
-	use_freed_mrs(context);
 	return false;
 }

@@ -105,32 +105,24 @@ static size_t list_segments(struct kblk_queue *queue, struct request *rq, size_t
 static int register_data(struct kblk_queue *queue, struct kfid_mr *mr,
 			 struct request *rq, struct kblk_command *command)
 {
-	struct kfi_mr_attr attr = {
-		.type = KFI_BVEC,
-		.mr_biov = queue->bvecs,
-		.iov_count = list_segments(queue, rq, queue->link->mr_pages),
-		.access = rq_data_dir(rq) == READ ? KFI_REMOTE_WRITE : KFI_REMOTE_READ,
-	};
-	ssize_t ret = kfi_mr_map(mr, &attr);
+	const struct kfi_slice data = { .type = KFI_BIO, .bio = rq->bio, .len = blk_rq_bytes(rq) };
+	ssize_t ret = kfi_mr_map_slice(mr, &data, rq_data_dir(rq) == READ ? KFI_REMOTE_WRITE :
+									    KFI_REMOTE_READ);
 
 	if (unlikely(ret == -ENOMEM))
 		return kfi_channel_back_off(queue->chan);
-	if (ret < 0)
-		return ret == -EMSGSIZE ? -EINVAL : ret;
+	if (ret != data.len)
+		return ret < 0 ? ret : -EINVAL;
 	command->flags |= KBLK_KEYED;
 	command->addr = cpu_to_le64(mr->iova);
 	command->key = cpu_to_le64(mr->key);
-
-	ret = ret == attr.iov_count ? kfi_channel_post_reg(queue->chan, &mr, 1) : -EINVAL;
-	if (ret == -EAGAIN || ret == -EINVAL)
-		kfi_mr_unmap(mr);
-	return ret;
+	return kfi_channel_post_reg(queue->chan, &mr, 1);
 }
 
 static noinline int setup_keyed(struct kblk_queue *queue, struct kblk_slot *slot,
 				struct request *rq, struct kblk_command *command)
 {
-	struct kfid_mr *mr = kblk_mr_get(queue);
+	struct kfid_mr *mr = kfi_mr_pool_get(queue->mrs);
 	int ret;
 
 	if (unlikely(!mr))
@@ -139,7 +131,7 @@ static noinline int setup_keyed(struct kblk_queue *queue, struct kblk_slot *slot
 	if (likely(!ret))
 		slot->mr = mr;
 	else
-		kblk_mr_put(queue, mr);
+		kfi_mr_pool_put(mr);
 	return ret;
 }
 

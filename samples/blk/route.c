@@ -45,31 +45,29 @@ int kblk_parse_addresses(const char *list, struct sockaddr_storage *addrs,
 	return count ?: kblk_explain(why, -EINVAL, "no address is given");
 }
 
-static int kblk_route_resolve(struct kblk_route *route, char *why)
+/* Chooses the NIC, anew each time. */
+int kblk_route_resolve(struct kblk_route *route, char *why)
 {
 	const struct kfi_info *hints = route->hints;
 	const char *provider = hints->fabric_attr->prov_name;
+	char cause[KFI_WHY_MAX];
 	struct kfi_info *info;
 	int ret;
 
-	ret = kfi_getinfo(API_VERSION, NULL, NULL,
-			  hints->src_addr ? KFI_SOURCE : 0, hints, &info);
-	if (!ret) {
-		kfi_freeinfo(route->info);
-		route->info = info;
-	}
-	if (ret != -ENODATA)
-		return ret;
-
-	if (kfi_getinfo(API_VERSION, NULL, NULL, KFI_PROV_ATTR_ONLY, hints, &info))
-		return kblk_explain(why, -EPROTONOSUPPORT,
-				    "there is no provider '%s'; see 'kfi info'",
+	ret = kfi_getinfo_net(route->net, API_VERSION, NULL, NULL,
+			      hints->src_addr ? KFI_SOURCE : 0, hints, &info, cause);
+	if (ret == -EPROTONOSUPPORT)
+		return kblk_explain(why, ret, "there is no provider '%s'; see 'kfi info'",
 				    provider);
-	kfi_freeinfo(info);
-	return kblk_explain(why, -ENODEV,
-			    "no usable %s device %s %pISc; see 'kfi info'",
-			    provider, hints->src_addr ? "has the address" :
-			    "has a route to", &route->addr);
+	if (ret == -ENOMEM)
+		return ret;
+	if (ret)
+		return kblk_explain(why, -ENODEV, "no usable %s device %s %pISc (%s); see 'kfi info'",
+				    provider, hints->src_addr ? "has the address" :
+				    "has a route to", &route->addr, cause);
+	kfi_freeinfo(route->info);
+	route->info = info;
+	return 0;
 }
 
 /* @route is zero but for its address. Close it whatever the result. */
@@ -107,15 +105,6 @@ int kblk_route_open(struct kblk_route *route, const char *provider,
 	if (ret)
 		return ret;
 	return kfi_fabric(route->info->fabric_attr, &route->fabric, NULL);
-}
-
-/*
- * Chooses the NIC anew. A worker sees only the initial network namespace, so a
- * route in another keeps its first choice.
- */
-int kblk_route_refresh(struct kblk_route *route, char *why)
-{
-	return net_eq(route->net, current->nsproxy->net_ns) ? kblk_route_resolve(route, why) : 0;
 }
 
 void kblk_route_close(struct kblk_route *route)

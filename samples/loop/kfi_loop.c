@@ -326,10 +326,6 @@ static int enqueue(struct loop_ep *ep, const struct kfi_xfer *xfer)
 {
 	struct loop_op *op = kfi_ring_next(&ep->sq);
 
-	if (ep->closed)
-		return -ENOTCONN;
-	if (!op)
-		return -EAGAIN;
 	op->xfer = *xfer;
 	/* The vector may be on the caller's stack, and an inject's bytes too. */
 	if (!(xfer->op.flags & KFI_INJECT))
@@ -353,7 +349,15 @@ static int loop_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	if (ret)
 		return ret;
 	spin_lock_irqsave(&ep->lock, irq_flags);
-	ret = enqueue(ep, xfer);
+	if (ep->closed || !kfi_ring_has_room(&ep->sq, xfer->mr_count + 1))
+		ret = ep->closed ? -ENOTCONN : -EAGAIN;
+	for (u32 i = 0; !ret && i < xfer->mr_count; i++) {
+		const struct kfi_xfer registration = kfi_xfer_registration(xfer, i);
+
+		ret = enqueue(ep, &registration);
+	}
+	if (!ret)
+		ret = enqueue(ep, xfer);
 	spin_unlock_irqrestore(&ep->lock, irq_flags);
 	return ret;
 }
@@ -490,6 +494,8 @@ static const struct kfi_device device_template = {
 		.inject_size = 128,
 		.max_msg_size = SZ_1G,
 		.mr_pages = SZ_1K,
+		.mr_page_size = SZ_512,
+		.mr_gaps = true,
 		.mr_count = SZ_64K,
 		.read_depth_out = 16,
 		.read_depth_in = 16,

@@ -19,7 +19,8 @@ static int model_query_device(struct ib_device *ib, struct ib_device_attr *attr,
 	*attr = (struct ib_device_attr){
 		.sys_image_guid = ib->node_guid,
 		.device_cap_flags = profile->max_mr_pages ? IB_DEVICE_MEM_MGT_EXTENSIONS : 0,
-		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
+		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY |
+				    (profile->habits & MODEL_SG_GAPS ? IBK_SG_GAPS_REG : 0),
 		.atomic_cap = profile->habits & MODEL_CLAIMS_ATOMICS ? IB_ATOMIC_HCA :
 								       IB_ATOMIC_NONE,
 		.max_qp = SZ_64K,

@@ -9,6 +9,8 @@ struct model_mr {
 	struct ib_mr ib;
 	u32 index;
 	u32 max_pages;
+	/* With gaps, each page of the lists is a segment, and takes two words: address and length. */
+	bool gaps;
 	/* The driver's: what ib_map_mr_sg() was last given. */
 	u64 mapped_iova;
 	u32 mapped_count;
@@ -27,16 +29,19 @@ static struct model_mr *to_model_mr(struct ib_mr *mr)
 static struct ib_mr *model_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
 {
 	struct model_dev *dev = to_model(pd->device);
+	bool gaps = type == IB_MR_TYPE_SG_GAPS && (dev->profile->habits & MODEL_SG_GAPS);
 	struct model_mr *mr;
 	int ret;
 
-	if (type != IB_MR_TYPE_MEM_REG || !max_pages || max_pages > dev->profile->max_mr_pages)
+	if ((type != IB_MR_TYPE_MEM_REG && !gaps) || !max_pages ||
+	    max_pages > dev->profile->max_mr_pages)
 		return ERR_PTR(-EINVAL);
-	mr = kvzalloc(struct_size(mr, pages, 2 * max_pages), GFP_KERNEL);
+	mr = kvzalloc(struct_size(mr, pages, 2 * max_pages << gaps), GFP_KERNEL);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 	mr->max_pages = max_pages;
-	mr->mapped = mr->pages + max_pages;
+	mr->gaps = gaps;
+	mr->mapped = mr->pages + (max_pages << gaps);
 	ret = xa_alloc_cyclic_irq(&dev->mrs, &mr->index, mr,
 				  XA_LIMIT(KEY_INDEX(MODEL_DMA_LKEY) + 1, KEY_INDEX(U32_MAX)),
 				  &dev->next_mr, GFP_KERNEL);
@@ -75,6 +80,18 @@ static int set_page(struct ib_mr *ib, u64 addr)
 	return 0;
 }
 
+static int list_segments(struct model_mr *mr, struct scatterlist *sg, int nents)
+{
+	mr->ib.iova = sg_dma_address(sg);
+	mr->ib.length = 0;
+	for (; mr->mapped_count < min_t(u32, nents, mr->max_pages); sg = sg_next(sg)) {
+		mr->mapped[2 * mr->mapped_count] = sg_dma_address(sg);
+		mr->mapped[2 * mr->mapped_count++ + 1] = sg_dma_len(sg);
+		mr->ib.length += sg_dma_len(sg);
+	}
+	return mr->mapped_count;
+}
+
 static int model_map_mr_sg(struct ib_mr *ib, struct scatterlist *sgl, int nents,
 			   unsigned int *offset)
 {
@@ -83,7 +100,8 @@ static int model_map_mr_sg(struct ib_mr *ib, struct scatterlist *sgl, int nents,
 
 	might_sleep_if(to_model(ib->device)->profile->habits & MODEL_MAP_MR_SLEEPS);
 	mr->mapped_count = 0;
-	ret = ib_sg_to_pages(ib, sgl, nents, offset, set_page);
+	ret = mr->gaps ? list_segments(mr, sgl, nents) :
+			 ib_sg_to_pages(ib, sgl, nents, offset, set_page);
 	mr->mapped_iova = ib->iova;
 	return ret;
 }
@@ -132,7 +150,7 @@ bool model_describe_registration(const struct ib_reg_wr *wr, struct model_regist
 	else if ((reg->iova ^ mr->mapped_iova) & (reg->page_size - 1))
 		model_violation("iova", "%#llx has another offset in its page than %#llx",
 				reg->iova, mr->mapped_iova);
-	else if ((reg->iova & (reg->page_size - 1)) + reg->length >
+	else if (!mr->gaps && (reg->iova & (reg->page_size - 1)) + reg->length >
 		 (u64)reg->page_count * reg->page_size)
 		model_violation("region-length", "%llu bytes in %u pages", reg->length,
 				reg->page_count);
@@ -161,7 +179,7 @@ bool model_register(struct ib_pd *pd, const struct model_registration *reg)
 				mr ? "still valid" : "of no region in this PD");
 		return false;
 	}
-	memcpy(mr->pages, mr->mapped, reg->page_count * sizeof(*mr->pages));
+	memcpy(mr->pages, mr->mapped, reg->page_count * sizeof(*mr->pages) << mr->gaps);
 	mr->reg = *reg;
 	mr->valid = true;
 	return true;
@@ -192,7 +210,8 @@ static struct model_mr *resolve(const struct model_range *range, u64 *offset)
 	*offset = range->addr - start;
 	if (*offset > mr->reg.length || range->len > mr->reg.length - *offset)
 		return NULL;
-	*offset += start & (mr->reg.page_size - 1);
+	if (!mr->gaps)
+		*offset += start & (mr->reg.page_size - 1);
 	return mr;
 }
 
@@ -208,6 +227,22 @@ bool model_range_allowed(const struct model_range *range)
 	return !range->len || is_dma_range(range) || resolve(range, &offset);
 }
 
+/* Returns the DMA address of the byte at @offset, and sets @run to the bytes that follow it. */
+static u64 translate(const struct model_mr *mr, u64 offset, u32 *run)
+{
+	u32 in_page = offset & (mr->reg.page_size - 1);
+	const u64 *segment = mr->pages;
+
+	if (!mr->gaps) {
+		*run = mr->reg.page_size - in_page;
+		return mr->pages[offset >> ilog2(mr->reg.page_size)] + in_page;
+	}
+	for (; offset >= segment[1]; segment += 2)
+		offset -= segment[1];
+	*run = segment[1] - offset;
+	return segment[0] + offset;
+}
+
 /* Copies the first @len bytes of an allowed range. Returns false after a violation. */
 bool model_range_copy(const struct model_range *range, void *buf, u32 len)
 {
@@ -215,8 +250,8 @@ bool model_range_copy(const struct model_range *range, void *buf, u32 len)
 								     DMA_TO_DEVICE;
 	struct model_dma *dma = &to_model(range->pd->device)->dma;
 	struct model_mr *mr;
-	u32 in_page, part;
-	u64 offset;
+	u64 offset, addr;
+	u32 part;
 
 	if (!len)
 		return true;
@@ -224,10 +259,9 @@ bool model_range_copy(const struct model_range *range, void *buf, u32 len)
 		return model_dma_copy(dma, range->addr, buf, len, dir);
 	mr = resolve(range, &offset);
 	for (; len; offset += part, buf += part, len -= part) {
-		in_page = offset & (mr->reg.page_size - 1);
-		part = min(len, mr->reg.page_size - in_page);
-		if (!model_dma_copy(dma, mr->pages[offset >> ilog2(mr->reg.page_size)] + in_page,
-				    buf, part, dir))
+		addr = translate(mr, offset, &part);
+		part = min(len, part);
+		if (!model_dma_copy(dma, addr, buf, part, dir))
 			return false;
 	}
 	return true;

@@ -17,6 +17,7 @@
 static const struct model_profile profiles[] = {
 	{
 		.name = "roce",
+		.habits = MODEL_SG_GAPS,
 		.opcodes = ROCE_OPS,
 		.max_qp_wr = 8192,
 		.max_send_sge = 16,
@@ -73,7 +74,7 @@ static const struct model_profile profiles[] = {
 	}, {
 		.name = "mlx5",
 		.driver_id = RDMA_DRIVER_MLX5,
-		.habits = MODEL_CLAIMS_ATOMICS,
+		.habits = MODEL_CLAIMS_ATOMICS | MODEL_SG_GAPS,
 		.opcodes = ROCE_OPS,
 		.max_qp_wr = 8192,
 		.max_sq_bytes = SZ_2M,

@@ -27,6 +27,8 @@ enum model_habit {
 	MODEL_VIRTUAL_DMA		= BIT(10),
 	/* It reports max_srq_sge as 0. */
 	MODEL_NO_SRQ_SGE_LIMIT		= BIT(11),
+	/* It has regions of IB_MR_TYPE_SG_GAPS. */
+	MODEL_SG_GAPS			= BIT(12),
 };
 
 struct model_profile {
