@@ -92,7 +92,7 @@ static struct fx *pair_with_classes(struct kunit *test)
 
 	fx_hints(test)->domain_attr->tclass = KFI_TC_BULK_DATA;
 	fx_listen(fx_open(test));
-	fx->info->tx_attr->tclass = kfi_tc_dscp_set(46);
+	fx->info->tx_attr->tclass = kfi_tc_tos_set(46 << 2 | 2);
 	fx_connect(fx, &fx->client, &fx->server);
 	return fx;
 }
@@ -119,10 +119,53 @@ static void connection_with_traffic_classes_works(struct kunit *test)
 	exchange_both_ways(pair_with_classes(test));
 }
 
+static void retry_options_exist_where_packets_are_sent_again(struct kunit *test)
+{
+	struct fx *fx = fx_open(test);
+	struct kfid *fid = &fx_endpoint(fx, &fx->client, fx->info)->fid;
+	bool has = !fx_has(fx, FX_IWARP | FX_LOCAL);
+	const size_t most[] = { 7, 31 };
+
+	for (int i = 0; i < 2; i++) {
+		int name = i ? KFI_OPT_ACK_TIMEOUT : KFI_OPT_RETRY_COUNT;
+		size_t more = most[i] + 1;
+
+		KUNIT_EXPECT_EQ(test, kfi_setopt(fid, KFI_OPT_ENDPOINT, name, &most[i], sizeof(more)),
+				has ? 0 : -ENOPROTOOPT);
+		KUNIT_EXPECT_EQ(test, kfi_setopt(fid, KFI_OPT_ENDPOINT, name, &more, sizeof(more)),
+				has ? -EINVAL : -ENOPROTOOPT);
+	}
+}
+
+static void mend_loopback(void *unused)
+{
+	WARN_ON(fx_shell("tc qdisc delete dev lo root"));
+}
+
+/* The server keeps the default, and so outlasts it. */
+static void silent_peer_is_given_up_after_the_tries(struct kunit *test)
+{
+	struct fx *fx = fx_open(test);
+	struct kfid_ep *ep = fx_endpoint(fx, &fx->client, fx->info);
+
+	fx_setopt(fx, ep, KFI_OPT_RETRY_COUNT, 1);
+	fx_setopt(fx, ep, KFI_OPT_ACK_TIMEOUT, 16);
+	fx_connect(fx, &fx->client, &fx->server);
+	FX_OK(test, fx_shell("tc qdisc add dev lo root netem loss 100%%"));
+	FX_OK(test, kunit_add_action_or_reset(test, mend_loopback, NULL));
+	FX_OK(test, kfi_send(fx->server.ep, NULL, 0, NULL, 0, NULL));
+	FX_OK(test, kfi_send(ep, NULL, 0, NULL, 0, NULL));
+	fx_expect_ended(fx, &fx->client);
+	KUNIT_EXPECT_EQ(test, kfi_shutdown_cause(ep), -ETIMEDOUT);
+	KUNIT_EXPECT_EQ(test, kfi_shutdown_cause(fx->server.ep), 0);
+}
+
 static struct kunit_case cases[] = {
 	FX_CASE_WITH(read_leaves_no_access_to_its_buffer, siw),
 	FX_CASE_WITH(traffic_class_marks_the_packets, sockets),
 	FX_CASE_WITH(connection_with_traffic_classes_works, rdma),
+	FX_CASE(retry_options_exist_where_packets_are_sent_again),
+	FX_CASE_WITH(silent_peer_is_given_up_after_the_tries, sockets),
 	{}
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What senders are told of the messages that a closing receiver never gets. */
+#include <kfi_chain.h>
 #include "rogue.h"
 
 static void expect_send_fails_at_the_close(struct rig *rig)
@@ -90,7 +91,27 @@ static void message_that_ends_during_the_close_fails(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&late_sender->successes), !fx_cq_is_empty(b->rx));
 }
 
+static void drain_follows_a_chain_and_cancels_receives(struct kunit *test)
+{
+	struct rig *rig = rig_pair(test);
+	struct fx *fx = rig->fx;
+	struct kvec iov = { fx_random(fx, 100), 100 };
+	const struct kfi_slice payload = { KFI_KVEC, { &iov }, 1, 10, 90 };
+	const struct kfi_chain chain = { iov.iov_base, 10, NULL, &payload, .addr = rig->a.peer };
+	void *in = fx_zeroed(fx, 100);
+
+	FX_OK(test, kfi_recv(rig->b.ep, in, 100, NULL, ANY, in));
+	FX_OK(test, kfi_recv(rig->b.ep, NULL, 0, NULL, ANY, NULL));
+	FX_OK(test, kfi_send_chain(rig->a.ep, &chain, 0));
+	fx_expect(fx, rig->b.rx, in, FX_RECEIVED, 100);
+	EXPECT_SAME(test, in, iov.iov_base, 100);
+	kfi_drain(rig->b.ep);
+	KUNIT_ASSERT_FALSE(test, fx_cq_is_empty(rig->b.rx));
+	fx_expect_error(fx, rig->b.rx, NULL, FX_RECEIVED, ECANCELED);
+}
+
 static struct kunit_case cases[] = {
+	FX_CASE(drain_follows_a_chain_and_cancels_receives),
 	FX_CASE(nothing_is_buffered_after_a_cancel),
 	FX_CASE_WITHOUT(nothing_is_buffered_for_kfilnd, rdma),
 	FX_CASE_WITHOUT(dropped_messages_are_counted, rdma),
