@@ -504,7 +504,7 @@ u32 kfi_version(void);
  * Loads provider modules as needed. There is a result for each usable pair of
  * device and local address. Sizes are moderate unless @hints ask for others.
  * Reliable datagram providers are listed only if @hints need or name them.
- * When nothing matches, a debug message names the hint that failed.
+ * When nothing matches, kfi_getinfo_net() or a debug message tells why.
  *
  * Context: Process context. May sleep.
  * Return: 0; -ENODATA if nothing matches, -EINVAL if @node or @service cannot
