@@ -56,7 +56,6 @@ ssize_t kfi_send_chain(struct kfid_ep *ep, const struct kfi_chain *chain, u64 fl
  * @local: the local memory
  * @addr: the remote address
  * @key: the remote key
- * @peer: the peer, on a datagram endpoint
  * @context: for the completion
  *
  * This and the vector of @local belong to kfi until the completion.
@@ -65,7 +64,6 @@ struct kfi_rw {
 	struct kfi_slice local;
 	u64 addr;
 	u64 key;
-	kfi_addr_t peer;
 	void *context;
 
 	/* private: */
@@ -74,29 +72,28 @@ struct kfi_rw {
 	u64 flags;
 	u32 part_pages;
 	atomic_t pending;
-	atomic_t failed_parts;
 	int err;
 	int prov_errno;
 };
 
 /**
  * kfi_rw_read() - read into memory of any shape, as rdma_rw does
- * @ep: an endpoint
+ * @ep: a connected endpoint. One for datagrams takes 256 segments in kfi_readmsg().
  * @rw: the operation
  * @flags: any of %KFI_MORE and %KFI_FENCE
  *
  * kfi cuts it into as many reads as the device needs, and gives one entry for them
  * all. They need not fit in the send queue together. Until the last is posted, other
- * transmits give -EAGAIN, so none overtakes it. A failure halfway fails a connection.
+ * transmits give -EAGAIN, so none overtakes it. A failure halfway fails the connection.
  *
  * Context: Any context.
- * Return: 0, -KFI_ENOCQ, or an error as from kfi_readmsg().
+ * Return: 0, -KFI_ENOSYS for datagrams, -KFI_ENOCQ, or an error as from kfi_readmsg().
  */
 ssize_t kfi_rw_read(struct kfid_ep *ep, struct kfi_rw *rw, u64 flags);
 
 /**
  * kfi_rw_write() - write from memory of any shape
- * @ep: an endpoint
+ * @ep: a connected endpoint
  * @rw: the operation
  * @flags: any of %KFI_MORE, %KFI_FENCE, %KFI_TRANSMIT_COMPLETE and
  *	%KFI_DELIVERY_COMPLETE

@@ -135,15 +135,16 @@ enum kfi_ext_event {
 
 /**
  * kfi_drain() - stop an endpoint, and wait until all its operations have completed
- * @ep: an endpoint of any type, in any state
+ * @ep: an endpoint, or a context of a scalable one, in any state
  *
  * As ``rdma_disconnect()`` with ``ib_drain_qp()``. On return the device has let go of
  * every buffer, and each handler that the last entries made due has run and returned.
  * Later posts give -ENOTCONN. It does not wait for the peer.
  *
  * Context: Process context. May sleep.
+ * Return: 0, or -EINVAL for a shared receive context or a scalable endpoint.
  */
-void kfi_drain(struct kfid_ep *ep);
+int kfi_drain(struct kfid_ep *ep);
 
 /**
  * kfi_shutdown_cause() - ask why a connection stopped

@@ -19,6 +19,8 @@
 
 /* Nothing tells when another device gives its bounce buffers back. */
 #define BACK_OFF_MS 2
+/* Datagrams are also refused for want of memory, or until error entries have been read. */
+#define RETRY_MS 10
 
 void kfi_backlog_kick(struct kfi_ep_priv *ep)
 {
@@ -43,8 +45,15 @@ void kfi_backlog_refused(struct kfi_ep_priv *ep, u32 batches)
 {
 	/* Pairs with kfi_backlog_resume(). */
 	smp_store_mb(ep->backlog.refused, true);
-	if (READ_ONCE(ep->backlog.batches) != batches)
+	if (kfi_backlog_batches(ep) != batches)
 		kfi_ep_notify_later(&ep->base);
+	else if (!kfi_ep_connects(ep))
+		queue_delayed_work(kfi_wq, &ep->backlog.retry, msecs_to_jiffies(RETRY_MS));
+}
+
+static void retry_work(struct work_struct *work)
+{
+	kfi_ep_notify_later(&container_of(work, struct kfi_ep_priv, backlog.retry.work)->base);
 }
 
 int kfi_wait_transmit(struct kfid_ep *ep_fid, int timeout)
@@ -134,14 +143,15 @@ static void backlog_work(struct work_struct *work)
 	kfi_ep_unlock(ep, noio);
 }
 
-/* Once no handler can use the endpoint. */
-void kfi_backlog_close(struct kfi_ep_priv *ep)
+/* For a stopped endpoint: a post or a handler that raced with the stop may have left work. */
+void kfi_backlog_finish(struct kfi_ep_priv *ep)
 {
 	unsigned int noio = kfi_ep_lock(ep);
 
 	kfi_backlog_flush(ep);
 	kfi_ep_unlock(ep, noio);
 	cancel_delayed_work_sync(&ep->backlog.work);
+	cancel_delayed_work_sync(&ep->backlog.retry);
 }
 
 void kfi_backlog_init(struct kfi_ep_priv *ep)
@@ -153,4 +163,5 @@ void kfi_backlog_init(struct kfi_ep_priv *ep)
 	INIT_LIST_HEAD(&backlog->to_invalidate);
 	INIT_LIST_HEAD(&backlog->invalidating);
 	INIT_DELAYED_WORK(&backlog->work, backlog_work);
+	INIT_DELAYED_WORK(&backlog->retry, retry_work);
 }

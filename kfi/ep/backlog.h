@@ -12,22 +12,19 @@ void __kfi_backlog_resume(struct kfi_ep_priv *ep);
 void kfi_backlog_add_rw(struct kfi_ep_priv *ep, struct kfi_rw *rw);
 void kfi_backlog_kick(struct kfi_ep_priv *ep);
 void kfi_backlog_flush(struct kfi_ep_priv *ep);
-void kfi_backlog_close(struct kfi_ep_priv *ep);
+void kfi_backlog_finish(struct kfi_ep_priv *ep);
 
 /* To be read before a post, for kfi_backlog_refused(). */
 static inline u32 kfi_backlog_batches(struct kfi_ep_priv *ep)
 {
-	/* Pairs with kfi_backlog_resume(). */
-	return smp_load_acquire(&ep->backlog.batches);
+	return atomic_read_acquire(&ep->backlog.batches);
 }
 
 /* After a batch of completions, and before the transmit queue's wake-up. */
 static inline void kfi_backlog_resume(struct kfi_ep_priv *ep)
 {
-	/* The slots are free by now. A lost update still changes the number. */
-	smp_store_release(&ep->backlog.batches, READ_ONCE(ep->backlog.batches) + 1);
-	/* Pairs with kfi_backlog_refused(). */
-	smp_mb();
+	/* Its barrier, behind the freeing of the slots, pairs with kfi_backlog_refused(). */
+	atomic_inc_return(&ep->backlog.batches);
 	if (unlikely(READ_ONCE(ep->backlog.refused)))
 		__kfi_backlog_resume(ep);
 }

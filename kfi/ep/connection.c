@@ -6,7 +6,7 @@
  * timeout, the device's removal and a close all lead to KFI_EP_STOPPING, and the first cause
  * wins. The provider's stop operation then flushes every operation, and only after the
  * handlers have seen those does the consumer get its events. It runs on a worker, or in the
- * close if that came first.
+ * drain or close if that came first.
  *
  * Nothing here reconnects: a stopped endpoint can only be closed.
  */
@@ -158,6 +158,14 @@ void kfi_ep_fail(struct kfi_ep *base, const struct kfi_failure *failure)
 }
 EXPORT_SYMBOL_GPL(kfi_ep_fail);
 
+static void flush_handlers(struct kfi_ep_priv *ep)
+{
+	if (ep->tx.cq)
+		kfi_wakeup_flush(&ep->tx.cq->wakeup);
+	if (ep->rx.cq && ep->rx.cq != ep->tx.cq)
+		kfi_wakeup_flush(&ep->rx.cq->wakeup);
+}
+
 static void stop_endpoint(struct kfi_ep_priv *ep)
 {
 	unsigned int noio = kfi_ep_lock(ep);
@@ -174,10 +182,7 @@ static void stop_endpoint(struct kfi_ep_priv *ep)
 	local_bh_disable();
 	kfi_ep_notify(&ep->base);
 	local_bh_enable();
-	if (ep->tx.cq)
-		kfi_wakeup_flush(&ep->tx.cq->wakeup);
-	if (ep->rx.cq && ep->rx.cq != ep->tx.cq)
-		kfi_wakeup_flush(&ep->rx.cq->wakeup);
+	flush_handlers(ep);
 
 	spin_lock_irq(&ep->lock);
 	set_state(ep, KFI_EP_STOPPED);
@@ -394,14 +399,25 @@ int kfi_shutdown(struct kfid_ep *ep_fid, u64 flags)
 }
 EXPORT_SYMBOL(kfi_shutdown);
 
-void kfi_drain(struct kfid_ep *ep_fid)
+int kfi_drain(struct kfid_ep *ep_fid)
 {
 	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
+	bool first;
 
-	kfi_ep_fail(&ep->base, &(struct kfi_failure){ .err = ESHUTDOWN });
+	/* Their endpoints or contexts would go on using what is flushed. */
+	if (kfi_is_srx(ep) || ep_fid->fid.fclass == KFI_CLASS_SEP)
+		return -EINVAL;
+	spin_lock_irq(&ep->lock);
+	first = begin_stopping(ep, &(struct kfi_failure){ .err = ESHUTDOWN });
+	spin_unlock_irq(&ep->lock);
+	/* Not on the worker: a layered provider's stop waits for others that need it. */
+	if (first)
+		stop_endpoint(ep);
 	kfi_ep_wait_stopped(ep);
-	/* Handlers may have abandoned regions during the stop. */
+	kfi_backlog_finish(ep);
+	flush_handlers(ep);
 	kfi_mr_wait_abandoned(ep_fid, -1);
+	return 0;
 }
 EXPORT_SYMBOL(kfi_drain);
 

@@ -331,6 +331,7 @@ int kfi_ep_close(struct kfi_ep_priv *ep)
 	xa_erase(&kfi_endpoints, ep->id);
 	mutex_unlock(&kfi_registry_lock);
 
+	kfi_backlog_finish(ep);
 	/* Handlers may post to @ep, and be refused, until these return. */
 	if (ep->tx.cq)
 		kfi_cq_forget(ep->tx.cq, &ep->base);
@@ -338,7 +339,8 @@ int kfi_ep_close(struct kfi_ep_priv *ep)
 		kfi_cq_forget(ep->rx.cq, &ep->base);
 	if (ep->eq)
 		kfi_eq_forget(ep->eq, &ep->base.pub.fid);
-	kfi_backlog_close(ep);
+	/* For the regions that they have abandoned. */
+	kfi_backlog_finish(ep);
 
 	kfi_ep_unbind_all(ep);
 	kfi_contexts_close(ep);

@@ -40,7 +40,7 @@ struct kfi_queue_priv {
 /* See backlog.c. */
 struct kfi_backlog {
 	/* Counts the provider's batches of completions. */
-	u32 batches;
+	atomic_t batches;
 	/* A transmit has given -EAGAIN since the last of those. */
 	int refused;
 	/* @rws has some, so the consumer's transmits are refused. */
@@ -52,6 +52,7 @@ struct kfi_backlog {
 	struct list_head invalidating;
 	atomic_t abandoned_count;
 	struct delayed_work work;
+	struct delayed_work retry;
 };
 
 struct kfi_ep_priv {

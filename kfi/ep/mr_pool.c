@@ -2,7 +2,8 @@
 /*
  * Pools of fast-registration MRs. One for each tag would be most of an idle queue's memory,
  * so a pool keeps a few, doubles them while callers have to wait for one, and closes those
- * that lie unused. The few are enough for progress when memory is short.
+ * that lie unused. The few are enough for progress when memory is short, so the wake-up
+ * for a region that comes back is a work of its own, which never waits behind an allocation.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -20,13 +21,17 @@ struct kfi_mr_pool {
 	struct list_head taken;
 	size_t count;
 	size_t free_count;
-	/* The least that @free_count has been since the work last ran. */
+	/* The least that @free_count has been since the last resize. */
 	size_t unused;
 	/* A caller found none free, and has not been told to try again. */
 	bool waited_for;
-	/* The work has failed to add more, and tries again only after a while. */
+	/* One has done so since the last resize. */
+	bool wanted;
+	/* A resize has failed to add more, and tries again only after a while. */
 	bool exhausted;
-	struct delayed_work work;
+	bool closing;
+	struct delayed_work resize;
+	struct work_struct wake;
 	struct kfi_mr_pool_attr attr;
 	struct kfid_domain *domain;
 };
@@ -49,13 +54,23 @@ struct kfid_mr *kfi_mr_pool_get(struct kfi_mr_pool *pool)
 		pool->unused = min(pool->unused, pool->free_count);
 	} else if (!pool->waited_for) {
 		pool->waited_for = true;
+		pool->wanted = true;
 		if (!pool->exhausted && pool->count < pool->attr.max_count)
-			mod_delayed_work(kfi_wq, &pool->work, 0);
+			mod_delayed_work(kfi_grow_wq, &pool->resize, 0);
 	}
 	spin_unlock_irqrestore(&pool->lock, irq_flags);
 	return mr;
 }
 EXPORT_SYMBOL(kfi_mr_pool_get);
+
+static void count_free(struct kfi_mr_pool *pool)
+{
+	lockdep_assert_held(&pool->lock);
+	pool->free_count++;
+	if (unlikely(pool->waited_for) && pool->attr.ready && !pool->closing)
+		queue_work(kfi_wq, &pool->wake);
+	pool->waited_for = false;
+}
 
 void kfi_mr_pool_put(struct kfid_mr *mr_fid)
 {
@@ -67,9 +82,7 @@ void kfi_mr_pool_put(struct kfid_mr *mr_fid)
 		return;
 	spin_lock_irqsave(&pool->lock, irq_flags);
 	list_move(&mr->pool_link, &pool->free);
-	pool->free_count++;
-	if (unlikely(pool->waited_for))
-		mod_delayed_work(kfi_wq, &pool->work, 0);
+	count_free(pool);
 	spin_unlock_irqrestore(&pool->lock, irq_flags);
 }
 EXPORT_SYMBOL(kfi_mr_pool_put);
@@ -82,7 +95,7 @@ void kfi_mr_pool_discard(struct kfi_mr *mr)
 	spin_lock_irq(&pool->lock);
 	list_del(&mr->pool_link);
 	pool->count--;
-	mod_delayed_work(kfi_wq, &pool->work, 0);
+	mod_delayed_work(kfi_grow_wq, &pool->resize, 0);
 	spin_unlock_irq(&pool->lock);
 	kfi_mr_free(mr);
 }
@@ -99,8 +112,8 @@ static int grow(struct kfi_mr_pool *pool, size_t count)
 		to_kfi_mr(mr)->pool = pool;
 		spin_lock_irq(&pool->lock);
 		list_add(&to_kfi_mr(mr)->pool_link, &pool->free);
-		pool->free_count++;
 		pool->count++;
+		count_free(pool);
 		spin_unlock_irq(&pool->lock);
 	}
 	return 0;
@@ -126,31 +139,37 @@ static bool close_unused_mr(struct kfi_mr_pool *pool)
 	return mr;
 }
 
-static void mr_pool_work(struct work_struct *work)
+static void mr_pool_resize(struct work_struct *work)
 {
-	struct kfi_mr_pool *pool = container_of(work, struct kfi_mr_pool, work.work);
+	struct kfi_mr_pool *pool = container_of(work, struct kfi_mr_pool, resize.work);
 	unsigned int noio = memalloc_noio_save();
-	bool wanted, ready, failed;
+	bool wanted, failed;
 	size_t count;
 
 	spin_lock_irq(&pool->lock);
-	wanted = pool->waited_for;
+	wanted = pool->wanted || pool->waited_for;
+	pool->wanted = false;
 	count = max_t(size_t, wanted ? 2 * pool->count : 0, MIN_COUNT);
 	spin_unlock_irq(&pool->lock);
 	failed = grow(pool, count);
 	while (!wanted && close_unused_mr(pool))
 		;
+	memalloc_noio_restore(noio);
 
 	spin_lock_irq(&pool->lock);
-	ready = pool->waited_for && pool->free_count;
-	pool->waited_for &= !ready;
 	pool->exhausted = failed;
 	pool->unused = wanted ? 0 : pool->free_count;
 	if (failed || pool->count > MIN_COUNT)
-		queue_delayed_work(kfi_wq, &pool->work, IDLE_TIME);
+		queue_delayed_work(kfi_grow_wq, &pool->resize, IDLE_TIME);
 	spin_unlock_irq(&pool->lock);
-	if (ready && pool->attr.ready)
-		pool->attr.ready(pool->attr.context);
+}
+
+static void mr_pool_wake(struct work_struct *work)
+{
+	struct kfi_mr_pool *pool = container_of(work, struct kfi_mr_pool, wake);
+	unsigned int noio = memalloc_noio_save();
+
+	pool->attr.ready(pool->attr.context);
 	memalloc_noio_restore(noio);
 }
 
@@ -168,7 +187,8 @@ int kfi_mr_pool_open(struct kfid_domain *domain, const struct kfi_mr_pool_attr *
 	spin_lock_init(&pool->lock);
 	INIT_LIST_HEAD(&pool->free);
 	INIT_LIST_HEAD(&pool->taken);
-	INIT_DELAYED_WORK(&pool->work, mr_pool_work);
+	INIT_DELAYED_WORK(&pool->resize, mr_pool_resize);
+	INIT_WORK(&pool->wake, mr_pool_wake);
 	pool->attr = *attr;
 	pool->domain = domain;
 	kfi_domain_use(to_kfi_domain(domain));
@@ -187,7 +207,12 @@ void kfi_mr_pool_close(struct kfi_mr_pool *pool)
 
 	if (!pool)
 		return;
-	cancel_delayed_work_sync(&pool->work);
+	/* Each of the two works may queue the other. */
+	spin_lock_irq(&pool->lock);
+	pool->closing = true;
+	spin_unlock_irq(&pool->lock);
+	cancel_work_sync(&pool->wake);
+	cancel_delayed_work_sync(&pool->resize);
 	list_splice(&pool->taken, &pool->free);
 	list_for_each_entry_safe(mr, next, &pool->free, pool_link)
 		kfi_mr_free(mr);

@@ -21,22 +21,14 @@ static void put_rw(struct kfi_ep_priv *ep, struct kfi_rw *rw)
 		return;
 	kfi_record_completion(ep, &(struct kfi_pending){
 		rw->context, (rw->flags & KIND) | KFI_OP_COMPLETION
-	}, &(struct kfi_result){
-		.err = rw->err,
-		.prov_errno = rw->prov_errno,
-		/* See kfi_completion.data. */
-		.data = rw->err ? atomic_read(&rw->failed_parts) - 1 : 0,
-	});
+	}, &(struct kfi_result){ rw->err, rw->prov_errno });
 }
 
 void kfi_rw_part_completed(struct kfi_ep_priv *ep, struct kfi_rw *rw,
 			   const struct kfi_result *result)
 {
-	if (unlikely(result->err)) {
-		atomic_inc(&rw->failed_parts);
-		if (!cmpxchg(&rw->err, 0, result->err))
-			rw->prov_errno = result->prov_errno;
-	}
+	if (unlikely(result->err) && !cmpxchg(&rw->err, 0, result->err))
+		rw->prov_errno = result->prov_errno;
 	put_rw(ep, rw);
 }
 
@@ -49,7 +41,6 @@ static int try_part(struct kfi_ep_priv *ep, struct kfi_rw *rw)
 		.op = { rw, rw->flags & KIND },
 		.addr = rw->addr + rw->local.len - iter.rest.len,
 		.key = rw->key,
-		.peer = rw->peer,
 	};
 	ssize_t ret = kfi_slice_take(&iter, rw->part_pages, bvec, &count);
 
@@ -94,7 +85,7 @@ void kfi_rw_end_posting(struct kfi_ep_priv *ep, struct kfi_rw *rw, int err)
 	if (err == -ENOTCONN || err == -ENODEV)
 		err = -ECANCELED;
 	/* A send that follows would announce bytes that were not moved. */
-	else if (err && (kfi_ep_device(ep)->flags & KFI_DEVICE_ERRORS_ARE_FATAL))
+	else if (err)
 		kfi_ep_fail(&ep->base, &(struct kfi_failure){ .err = -err });
 	cmpxchg(&rw->err, 0, -err);
 	put_rw(ep, rw);
@@ -113,7 +104,6 @@ static int post_first_part(struct kfi_ep_priv *ep, struct kfi_rw *rw, u64 flags)
 	rw->err = 0;
 	rw->prov_errno = 0;
 	atomic_set(&rw->pending, 1);
-	atomic_set(&rw->failed_parts, 0);
 	return post_part(ep, rw);
 }
 
@@ -123,6 +113,8 @@ static ssize_t post_rw(struct kfid_ep *ep_fid, struct kfi_rw *rw, u64 flags)
 	u32 batches = kfi_backlog_batches(ep);
 	int ret;
 
+	if (!kfi_ep_connects(ep))
+		return kfi_refuse(ep_fid, -KFI_ENOSYS);
 	if (!ep->tx.cq)
 		return kfi_refuse(ep_fid, -KFI_ENOCQ);
 	if (READ_ONCE(ep->backlog.blocks) || !kfi_reservation_take(ep->tx.completions))

@@ -52,6 +52,7 @@ static __always_inline int kfi_slice_peek(struct kfi_slice_iter *iter, struct bi
 
 	if (!iter->bio_left)
 		return __kfi_slice_peek(iter, piece);
+	/* No bio_vec of a bio is empty. */
 	if (rest->offset == rest->bvec->bv_len) {
 		iter->rest.bvec++;
 		iter->rest.offset = 0;

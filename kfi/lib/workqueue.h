@@ -9,6 +9,8 @@
 extern struct workqueue_struct *kfi_wq;
 /* Runs handlers that cannot run where their entry arrives. */
 extern struct workqueue_struct *kfi_handler_wq;
+/* Allocates what I/O can do without, and so may wait for memory as long as it likes. */
+extern struct workqueue_struct *kfi_grow_wq;
 
 int kfi_workqueues_init(void);
 void kfi_workqueues_exit(void);

@@ -347,7 +347,7 @@ ssize_t kfi_cq_readerr_ep(struct kfid_cq *cq_fid, struct kfi_cq_err_entry *error
 		WRITE_ONCE(cq->errors, cq->errors - 1);
 		if (entry->ep && !(entry->flags & (KFI_RECV | KFI_REMOTE_WRITE)))
 			WRITE_ONCE(entry->ep->tx.errors_read,
-				   entry->ep->tx.errors_read + 1 + entry->data);
+				   entry->ep->tx.errors_read + 1);
 		pop_entry(cq);
 		ret = 1;
 	}

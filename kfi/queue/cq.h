@@ -18,10 +18,7 @@ struct kfi_cq_reservation {
 struct kfi_completion {
 	void *context;
 	u64 flags;
-	/*
-	 * Remote CQ data, or the key that the peer invalidated. For a failed transmit, how
-	 * many of the provider's failures it stands for, less one.
-	 */
+	/* Remote CQ data, or the key that the peer invalidated. */
 	u64 data;
 	/* NULL once it has closed. */
 	struct kfi_ep *ep;

@@ -75,10 +75,18 @@ static void endpoint_that_never_connected_drains(struct kunit *test)
 	fx_expect_error(fx, fx->client.rx_cq, FX_CTX(0), FX_RECEIVED, ECANCELED);
 }
 
+static void shared_receive_context_is_not_drained(struct kunit *test)
+{
+	struct fx *fx = fx_open(test);
+
+	KUNIT_EXPECT_EQ(test, kfi_drain(fx_srx(fx, fx->server.domain, 4)), -EINVAL);
+}
+
 static struct kunit_case cases[] = {
 	FX_CASE(shutdown_event_follows_the_handler),
 	FX_CASE(drain_waits_for_the_handler),
 	FX_CASE(endpoint_that_never_connected_drains),
+	FX_CASE_WITH(shared_receive_context_is_not_drained, srx),
 	{}
 };
 

@@ -105,7 +105,8 @@ static void drain_follows_a_chain_and_cancels_receives(struct kunit *test)
 	FX_OK(test, kfi_send_chain(rig->a.ep, &chain, 0));
 	fx_expect(fx, rig->b.rx, in, FX_RECEIVED, 100);
 	EXPECT_SAME(test, in, iov.iov_base, 100);
-	kfi_drain(rig->b.ep);
+	KUNIT_EXPECT_EQ(test, kfi_rw_read(rig->a.ep, &(struct kfi_rw){}, 0), -KFI_ENOSYS);
+	FX_OK(test, kfi_drain(rig->b.ep));
 	KUNIT_ASSERT_FALSE(test, fx_cq_is_empty(rig->b.rx));
 	fx_expect_error(fx, rig->b.rx, NULL, FX_RECEIVED, ECANCELED);
 }

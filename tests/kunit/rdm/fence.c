@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Fenced transmits that follow a failure. */
+#include <kfi_chain.h>
 #include "rogue.h"
 
 #define NO_SUCH_KEY	77
@@ -122,12 +123,34 @@ static void failures_give_their_slots_back(struct kunit *test)
 	await_failure(fx, &rig->a);
 }
 
+/* No completion follows the reading of the entries, which is what frees the slots. */
+static void waiter_wakes_when_failures_fill_the_queue(struct kunit *test)
+{
+	struct rig *rig = rig_open(test);
+	struct fx *fx = rig->fx;
+	struct site *a = &rig->a;
+	size_t size = fx->info->tx_attr->size;
+
+	a->cntr = fx_cntr(fx, a->domain, NULL, NULL);
+	rig_join(rig);
+	for (size_t i = 0; i < size; i++)
+		write_to_no_region(fx, a);
+	/* Each answer wakes the queue, so let all of them come first. */
+	KUNIT_ASSERT_TRUE(test, fx_eventually(kfi_cntr_readerr(a->cntr) == size));
+	KUNIT_ASSERT_EQ(test, kfi_send(a->ep, NULL, 0, NULL, a->peer, NULL), -EAGAIN);
+	for (size_t i = 0; i < size; i++)
+		fx_expect_error(fx, a->tx, FAILING, FX_WRITTEN, EREMOTEIO);
+	FX_OK(test, kfi_wait_transmit(a->ep, FX_TIMEOUT_MS));
+	expect_fence_passes(fx, a, a->peer, &rig->b);
+}
+
 static struct kunit_case cases[] = {
 	FX_CASE(failure_cancels_waiting_fences),
 	FX_CASE(unread_failure_cancels_later_fences),
 	FX_CASE_WITHOUT(failure_spares_fences_to_other_peers, rdma),
 	FX_CASE_WITHOUT(fence_does_not_pass_to_the_next_connection, rdma),
 	FX_CASE_WITHOUT(failures_give_their_slots_back, rdma),
+	FX_CASE_WITHOUT(waiter_wakes_when_failures_fill_the_queue, rdma),
 	{}
 };
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reads and writes, of regions under the owner's keys and of tagged receives. */
-#include <kfi_chain.h>
 #include "rig.h"
 
 #define KEY 0xfeedfacecafe0001
@@ -230,40 +229,12 @@ static void receives_are_private_without_the_capability(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_tagged_rma(b, TAG_READ, in, 64, 1, NULL), -EOPNOTSUPP);
 }
 
-static void rw_of_many_parts_gives_one_entry(struct kunit *test)
-{
-	struct rig *rig = rig_pair(test);
-	struct site *a = &rig->a, *b = &rig->b;
-	struct fx *fx = rig->fx;
-	struct fx_vector *out = fx_vector(fx, a->domain, 100, 3, 200);
-	void *target = fx_zeroed(fx, out->len);
-	const struct kfi_msg fenced = { .addr = a->peer };
-	struct kfi_rw *rw = fx_zeroed(fx, sizeof(*rw));
-
-	*rw = (struct kfi_rw){
-		{ KFI_BVEC, { out->bvec }, out->count, 0, out->len }, 0, KEY, a->peer, rw
-	};
-	FX_OK(test, kfi_rw_write(a->ep, rw, 0));
-	fx_expect_error(fx, a->tx, rw, FX_WRITTEN, EREMOTEIO);
-	/* That one entry answers for every part that failed. */
-	FX_OK(test, kfi_recv(b->ep, NULL, 0, NULL, ANY, NULL));
-	FX_OK(test, kfi_sendmsg(a->ep, &fenced, KFI_FENCE));
-	fx_expect(fx, a->tx, NULL, FX_SENT, 0);
-
-	rig_region(fx, b, target, out->len, FX_REMOTE, KEY);
-	FX_OK(test, kfi_rw_write(a->ep, rw, 0));
-	fx_expect(fx, a->tx, rw, FX_WRITTEN, 0);
-	EXPECT_SAME(test, target, fx_flatten(fx, out), out->len);
-	KUNIT_EXPECT_TRUE(test, fx_cq_is_empty(a->tx));
-}
-
 static struct kunit_case cases[] = {
 	FX_CASE(region_is_read_and_written),
 	FX_CASE(gaps_work_at_both_ends),
 	FX_CASE(bad_access_fails_alone),
 	FX_CASE(key_in_use_is_refused),
 	FX_CASE(several_ranges_end_as_one),
-	FX_CASE(rw_of_many_parts_gives_one_entry),
 	FX_CASE(tagged_access_consumes_the_receive),
 	FX_CASE(receives_are_private_without_the_capability),
 	{}
