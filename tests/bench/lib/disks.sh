@@ -84,7 +84,7 @@ connect_nvme() {
 	local answer polling=
 
 	((!POLL_QUEUES)) || polling=,nr_poll_queues=$POLL_QUEUES
-	[[ -e /sys/module/nvme_$2 ]] || modprobe "nvme-$2"
+	[[ $2 == kfi || -e /sys/module/nvme_$2 ]] || modprobe "nvme-$2"
 	{
 		echo "transport=$2,traddr=$3,trsvcid=4420,nqn=$1$polling" >&3
 		IFS='=,' read -r _ answer _ <&3

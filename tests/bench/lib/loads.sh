@@ -83,6 +83,13 @@ calibrate() {
 	sampling=${sampling#* }
 }
 
+# On the model adapter: leaves the target's instructions out of every count.
+count_initiator_alone() {
+	sample="grep -he ^now -e ^[[:digit:]] /proc/timer_list"
+	sample+=" /sys/kernel/debug/rdma_model/model0/not_initiator_ns"
+	calibrate
+}
+
 # per_io FIELD DISK RW SIZE DEPTH [FIO_OPTION...]: prints a field of run_ios, for each I/O.
 per_io() {
 	local size count

@@ -3,6 +3,7 @@
 #include "device.h"
 #include "engine.h"
 #include "faults.h"
+#include "initiator_time.h"
 
 static int set_stall(void *context, u64 stall)
 {
@@ -103,6 +104,7 @@ void model_faults_add(struct model_dev *dev, struct dentry *parent)
 	debugfs_create_bool("sync_writes", 0600, dev->debugfs, &dev->sync_writes);
 	debugfs_create_u64("engine_ns", 0400, dev->debugfs, &dev->engine_ns);
 	debugfs_create_u64("dma_check_ns", 0400, dev->debugfs, &dev->dma.check_ns);
+	model_initiator_time_add_file(dev);
 	debugfs_create_file_unsafe("stall", 0200, dev->debugfs, dev, &stall_fops);
 	debugfs_create_file_unsafe("fail_request", 0200, dev->debugfs, dev, &fail_request_fops);
 	debugfs_create_file_unsafe("hog_bounce_buffers", 0200, dev->debugfs, dev, &hog_fops);
@@ -114,6 +116,7 @@ void model_faults_add(struct model_dev *dev, struct dentry *parent)
 void model_faults_remove(struct model_dev *dev)
 {
 	debugfs_remove(dev->debugfs);
+	model_initiator_time_stop(dev);
 	set_stall(dev, 0);
 	set_hog(dev, false);
 }

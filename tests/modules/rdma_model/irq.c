@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "model.h"
+#include "initiator_time.h"
 
 static struct model_cause *next_cause(struct model_vector *vector)
 {
@@ -18,8 +18,11 @@ static void model_interrupt(struct irq_work *work)
 	struct model_cause *cause;
 
 	guard(spinlock)(&vector->running);
-	while ((cause = next_cause(vector)))
+	while ((cause = next_cause(vector))) {
+		model_initiator_time_irq_enter();
 		cause->handler(cause);
+		model_initiator_time_irq_exit();
+	}
 }
 
 /* A call to the caller's own CPU is made at once, so it takes irq_work to get an interrupt. */
