@@ -2,6 +2,9 @@
 
 subdir-ccflags-y += -I$(src)/include -I$(src)/compat -I$(obj)/compat
 
+# kfi_nvme needs two headers that only the kernel's source has.
+KERNEL_SOURCE ?= $(if $(wildcard $(srctree)/drivers/nvme/host/fabrics.h),$(srctree))
+
 # Outside a kernel's source there is no Kconfig: build all that the kernel allows.
 ifdef KBUILD_EXTMOD
 CONFIG_KFI := m
@@ -10,6 +13,7 @@ CONFIG_KFI_TCP := m
 CONFIG_KFI_RDM := m
 CONFIG_KFI_BLK := $(if $(CONFIG_CONFIGFS_FS),m)
 CONFIG_KFI_ISER := $(and $(CONFIG_KFI_KVERBS),$(CONFIG_INFINIBAND_ISER)$(CONFIG_ISCSI_TCP),m)
+CONFIG_KFI_NVME := $(and $(CONFIG_KFI_KVERBS),$(CONFIG_NVME_FABRICS),$(KERNEL_SOURCE),m)
 CONFIG_KFI_SAMPLES := m
 endif
 
@@ -35,6 +39,7 @@ obj-$(CONFIG_KFI_TCP) += prov/tcp/
 obj-$(CONFIG_KFI_RDM) += prov/rdm/
 obj-$(CONFIG_KFI_BLK) += samples/blk/
 obj-$(CONFIG_KFI_ISER) += $(call kfi-dirs,samples/iser)
+obj-$(CONFIG_KFI_NVME) += samples/nvme/
 obj-$(CONFIG_KFI_SAMPLES) += samples/hello/ samples/perf/ samples/ping/
 
 subdir-ccflags-y += $(if $(KFI_TEST_MODULES)$(KFI_STANDALONE_SUITES),-I$(src)/tests/kunit/include)
@@ -53,6 +58,20 @@ obj-m += $(call kfi-dirs,tests/bench) $(call kfi-dirs,tests/bench/*)
 obj-m += $(call kfi-dirs,tests/modules/*)
 endif
 
+export KFI_NVME_INCLUDE := $(if $(CONFIG_KFI_NVME),-I$(abspath $(KERNEL_SOURCE))/drivers)
+
 include $(src)/compat/Kbuild.probes
+
+PHONY += kfi-nvme-source
+kfi-nvme-source:
+ifneq ($(CONFIG_KFI_NVME),)
+	$(Q)$(CONFIG_SHELL) $(src)/compat/nvme/check-source $(abspath $(KERNEL_SOURCE)) $(srctree) \
+		$(VERSION).$(PATCHLEVEL).$(SUBLEVEL)
+else ifneq ($(KBUILD_EXTMOD),)
+	@$(kecho) "  kfi_nvme is left out: $(if $(and $(CONFIG_KFI_KVERBS),$(CONFIG_NVME_FABRICS)),$\
+		set KERNEL_SOURCE to this kernel's source,the kernel lacks RDMA or NVMe over Fabrics)"
+endif
+
+$(kfi-probe-results): | kfi-nvme-source
 
 $(addprefix $(obj)/,$(obj-m:/=)): $(obj)/compat/kfi_probes.h

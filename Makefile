@@ -27,7 +27,8 @@ all: modules tools
 
 modules:
 	@echo "Building the modules for Linux $(release)"
-	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+	$(MAKE) -C $(KDIR) M=$(CURDIR) \
+		$(if $(KERNEL_SOURCE),KERNEL_SOURCE=$(abspath $(KERNEL_SOURCE))) modules
 
 tools:
 	$(MAKE) -C tools/kfi
