@@ -11,7 +11,9 @@ static inline void kfi_slice_enter_bio(struct kfi_slice_iter *iter, const struct
 	iter->bio = bio;
 	iter->bio_left = bio->bi_iter.bi_size;
 	iter->rest.bvec = bio->bi_io_vec + bio->bi_iter.bi_idx;
-	iter->rest.offset = bio->bi_iter.bi_bvec_done;
+	/* The member that holds this has no one name in all kernels. */
+	iter->rest.offset = mp_bvec_iter_offset(bio->bi_io_vec, bio->bi_iter) -
+			    iter->rest.bvec->bv_offset;
 }
 
 int kfi_slice_seek_bio(struct kfi_slice_iter *iter, const struct bio *bio, size_t offset);
