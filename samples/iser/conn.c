@@ -81,7 +81,7 @@ static int kiser_check_accept_data(struct kiser_conn *conn, const u8 *data, size
 
 static void kiser_connect_done(struct kiser_conn *conn, int status)
 {
-	if (status && !READ_ONCE(conn->closing))
+	if (status && status != -ECONNABORTED)
 		pr_err_ratelimited("%pISpc: cannot connect: %s\n", &conn->target,
 				   kfi_strerror(status));
 	WRITE_ONCE(conn->status, status);
@@ -167,7 +167,11 @@ static int kiser_open_mrs(struct kiser_conn *conn, const struct kfi_info *info)
 {
 	size_t pages = kfi_domain_limits(conn->domain)->mr_pages;
 	size_t segments = info->tx_attr->iov_limit;
-	struct kfi_mr_pool_attr attr = { .max_count = KISER_MAX_TASKS };
+	struct kfi_mr_pool_attr attr = {
+		.max_count = KISER_MAX_TASKS,
+		.ready = kiser_mr_ready,
+		.context = conn,
+	};
 
 	/* A buffer that starts inside a page touches one more, and a header is a segment too. */
 	if (pages < 2 || segments < 3)
@@ -308,10 +312,8 @@ int kiser_ep_poll(struct iscsi_endpoint *cls_ep, int timeout_ms)
 /* After this neither the target nor the device reaches any memory, and no handler runs. */
 static void kiser_close_endpoint(struct kiser_conn *conn)
 {
-	WRITE_ONCE(conn->closing, true);
 	if (conn->ep)
 		kfi_drain(conn->ep);
-	/* Posts now give -ENOTCONN, so nothing queues it again. */
 	cancel_delayed_work_sync(&conn->retry);
 	kiser_close(conn->ep);
 	kiser_close(conn->eq);
@@ -328,6 +330,10 @@ static void kiser_close_bound_endpoint(struct kiser_conn *conn)
 	mutex_lock(&session->eh_mutex);
 	spin_lock_bh(&session->frwd_lock);
 	conn->iscsi->dd_data = NULL;
+	/* From here on nothing is posted, and no retry is queued. */
+	spin_lock(&session->back_lock);
+	WRITE_ONCE(conn->closing, true);
+	spin_unlock(&session->back_lock);
 	spin_unlock_bh(&session->frwd_lock);
 	kiser_close_endpoint(conn);
 	kiser_release_tasks(session);

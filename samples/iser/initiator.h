@@ -97,6 +97,8 @@ struct kiser_task {
 	u16 generation;
 	/* The opcode of the reply that is due, or 0. */
 	u8 reply;
+	/* A command that is not posted yet. */
+	bool unsent;
 	/* It has a reference on the iscsi_task; see task.c. */
 	bool held;
 	/* An error handler sleeps until @posted is 0. */
@@ -151,6 +153,7 @@ void kiser_send_free(struct kiser_conn *conn);
 int kiser_xmit_task(struct iscsi_task *task);
 void kiser_post_backlog(struct kiser_conn *conn);
 void kiser_retry_work(struct work_struct *work);
+void kiser_mr_ready(void *context);
 
 /* receive.c */
 int kiser_post_login_receives(struct kiser_conn *conn);

@@ -3,10 +3,10 @@
  * Transmitting.
  *
  * A command is posted from queuecommand, with its immediate data and the registration of the
- * rest, as one chain. If anything for that is short, the SCSI layer brings it back later.
- * All else cannot be refused, and goes through the backlog: unsolicited data, invalidations,
- * iscsid's and the error handlers' PDUs, and answers to pings. That is posted at once, or else
- * when the send queue has room, and no command overtakes it.
+ * rest, as one chain. All else goes through the backlog, which is posted at once: unsolicited
+ * data, invalidations, iscsid's and the error handlers' PDUs, and answers to pings. So does a
+ * command that finds no MR, DMA mapping or send queue slot, and every later one, in order.
+ * Refusing it instead would block the SCSI target until another command had completed.
  *
  * Headers are built in a ring that is longer than the send queue, so the next is always free,
  * and only a send that carries a command's pages needs a completion.
@@ -156,81 +156,27 @@ static u32 kiser_unsolicited_len(const struct iscsi_task *task)
 	return task->sc->sc_data_direction == DMA_TO_DEVICE ? task->unsol_r2t.data_length : 0;
 }
 
-static int kiser_post_rest(struct kiser_conn *conn, struct iscsi_task *task)
+/* Maps what the target is to move by RDMA, if that is anything. */
+static int kiser_map(struct kiser_conn *conn, struct iscsi_task *task, bool write)
 {
-	struct kiser_task *ktask = to_kiser_task(task);
-	int ret = 0;
-
-	if (!task->sc)
-		return kiser_post_control(conn, task);
-	while (!ret && kiser_unsolicited_len(task) && iscsi_task_has_unsol_data(task))
-		ret = kiser_post_data_out(conn, task);
-	if (ret || ktask->reply || !ktask->mr)
-		return ret;
-
-	ret = kfi_mr_post_inv(conn->ep, ktask->mr, KFI_MORE, ktask);
-	if (!ret)
-		ktask->posted++;
-	return ret;
-}
-
-/* After -EAGAIN, kfi runs the completion handler when it is worth calling this again. */
-void kiser_post_backlog(struct kiser_conn *conn)
-{
-	struct kiser_task *ktask;
-	struct kiser_ping ping;
-	int ret = 0;
-
-	lockdep_assert_held(&conn->iscsi->session->back_lock);
-	while (!ret && kfifo_peek(&conn->pings, &ping)) {
-		ret = kiser_post_ping_answer(conn, &ping);
-		if (!ret)
-			kfifo_skip(&conn->pings);
-	}
-	/* A task that leaves has a completion or a reply to come, which releases it. */
-	while (!ret && !list_empty(&conn->backlog)) {
-		ktask = list_first_entry(&conn->backlog, struct kiser_task, link);
-		ret = kiser_post_rest(conn, to_iscsi_task(ktask));
-		if (!ret)
-			list_del_init(&ktask->link);
-	}
-	kfi_submit(conn->ep);
-
-	if (ret == -ENOMEM)
-		queue_delayed_work(kiser_wq, &conn->retry, msecs_to_jiffies(KISER_RETRY_MS));
-	else if (ret && ret != -EAGAIN)
-		kiser_fail(conn, "cannot send: %s", kfi_strerror(ret));
-}
-
-void kiser_retry_work(struct work_struct *work)
-{
-	struct kiser_conn *conn = container_of(work, struct kiser_conn, retry.work);
-
-	spin_lock_bh(&conn->iscsi->session->back_lock);
-	kiser_post_backlog(conn);
-	spin_unlock_bh(&conn->iscsi->session->back_lock);
-}
-
-/* Maps what the target is to move by RDMA. Returns NULL if that is nothing. */
-static struct kfid_mr *kiser_map(struct kiser_conn *conn, struct iscsi_task *task)
-{
-	struct scsi_cmnd *sc = task->sc;
 	u32 sent = task->imm_count + kiser_unsolicited_len(task);
-	const struct kfi_slice rest = kiser_data_slice(sc, sent, scsi_bufflen(sc) - sent);
-	bool write = sc->sc_data_direction == DMA_TO_DEVICE;
+	const struct kfi_slice rest = kiser_data_slice(task->sc, sent, scsi_bufflen(task->sc) - sent);
+	struct kiser_task *ktask = to_kiser_task(task);
 	struct kfid_mr *mr;
 	ssize_t mapped;
 
-	if (!rest.len)
-		return NULL;
+	if (!rest.len || ktask->mr)
+		return 0;
 	mr = kfi_mr_pool_get(conn->mrs);
 	if (unlikely(!mr))
-		return ERR_PTR(-ENOMEM);
+		return -EAGAIN;
 	mapped = kfi_mr_map_slice(mr, &rest, write ? KFI_REMOTE_READ : KFI_REMOTE_WRITE);
-	if (likely(mapped == rest.len))
-		return mr;
-	kfi_mr_pool_put(mr);
-	return ERR_PTR(mapped < 0 ? mapped : -EMSGSIZE);
+	if (unlikely(mapped != rest.len)) {
+		kfi_mr_pool_put(mr);
+		return mapped < 0 ? mapped : -EMSGSIZE;
+	}
+	ktask->mr = mr;
+	return 0;
 }
 
 /* A write's address is that of its first solicited byte, which is how Linux's target takes it. */
@@ -247,81 +193,130 @@ static void kiser_advertise(struct iser_ctrl *iser, struct kfid_mr *mr, bool wri
 	}
 }
 
-static int kiser_post_command(struct kiser_conn *conn, struct iscsi_task *task, struct kfid_mr *mr)
+static int kiser_post_command(struct kiser_conn *conn, struct iscsi_task *task, u64 flags)
 {
+	bool write = task->sc->sc_data_direction == DMA_TO_DEVICE;
 	struct kiser_task *ktask = to_kiser_task(task);
-	struct scsi_cmnd *sc = task->sc;
-	bool write = sc->sc_data_direction == DMA_TO_DEVICE;
-	bool more = !(sc->flags & SCMD_LAST) || kiser_unsolicited_len(task);
-	struct kiser_pdu *pdu;
-	int ret;
+	struct kiser_pdu *pdu = kiser_next_header(conn);
+	int ret = kiser_map(conn, task, write);
 
-	if (unlikely(kiser_has_backlog(conn)))
-		return -EAGAIN;
-	task->hdr_itt |= (__force itt_t)(++ktask->generation << 13 & KISER_ITT_GENERATION);
-	ktask->bhs.itt = task->hdr_itt;
-	pdu = kiser_next_header(conn);
-	pdu->bhs = ktask->bhs;
-	if (mr)
-		kiser_advertise(&pdu->iser, mr, write);
-	ret = kiser_post_pdu(conn, task, 0, task->imm_count, mr, more ? KFI_MORE : 0);
 	if (unlikely(ret))
 		return ret;
-
-	ktask->mr = mr;
+	pdu->bhs = ktask->bhs;
+	if (ktask->mr)
+		kiser_advertise(&pdu->iser, ktask->mr, write);
+	ret = kiser_post_pdu(conn, task, 0, task->imm_count, ktask->mr, flags);
+	if (unlikely(ret))
+		return ret;
+	ktask->unsent = false;
 	ktask->reply = ISCSI_OP_SCSI_CMD_RSP;
-	ktask->held = scsi_bufflen(sc) && iscsi_get_task(task);
-	if (write)
-		conn->iscsi->txdata_octets += scsi_bufflen(sc);
-	else
-		conn->iscsi->rxdata_octets += scsi_bufflen(sc);
-	if (kiser_unsolicited_len(task)) {
-		list_add_tail(&ktask->link, &conn->backlog);
-		kiser_post_backlog(conn);
-	}
 	return 0;
 }
 
-static int kiser_xmit_command(struct kiser_conn *conn, struct iscsi_task *task)
+/* Posts all that is due of a task, and can be called again after a refusal. */
+static int kiser_post_task(struct kiser_conn *conn, struct iscsi_task *task)
 {
-	struct iscsi_session *session = task->conn->session;
-	struct kfid_mr *mr = kiser_map(conn, task);
-	int ret = PTR_ERR_OR_ZERO(mr);
+	struct kiser_task *ktask = to_kiser_task(task);
+	int ret = 0;
 
-	if (likely(!ret)) {
-		spin_lock(&session->back_lock);
-		ret = kiser_post_command(conn, task, mr);
-		spin_unlock(&session->back_lock);
-		if (likely(!ret))
-			return 0;
-		if (mr)
-			kfi_mr_pool_put(mr);
-	}
-	if (ret != -EAGAIN && ret != -ENOMEM)
-		kiser_fail(conn, "cannot send a command: %s", kfi_strerror(ret));
+	if (!task->sc)
+		return kiser_post_control(conn, task);
+	if (ktask->unsent)
+		ret = kiser_post_command(conn, task, KFI_MORE);
+	while (!ret && kiser_unsolicited_len(task) && iscsi_task_has_unsol_data(task))
+		ret = kiser_post_data_out(conn, task);
+	if (ret || ktask->reply || !ktask->mr)
+		return ret;
+
+	ret = kfi_mr_post_inv(conn->ep, ktask->mr, KFI_MORE, ktask);
+	if (!ret)
+		ktask->posted++;
 	return ret;
 }
 
-static int kiser_xmit_control(struct kiser_conn *conn, struct iscsi_task *task)
+void kiser_post_backlog(struct kiser_conn *conn)
 {
-	struct iscsi_session *session = task->conn->session;
+	struct kiser_task *ktask;
+	struct kiser_ping ping;
+	int ret = 0;
 
-	/* Only a reply frees a task. The answers to pings have none, and are not tasks here. */
-	if (task->hdr->itt == RESERVED_ITT)
-		return -EINVAL;
-	spin_lock(&session->back_lock);
-	list_add_tail(&to_kiser_task(task)->link, &conn->backlog);
-	kiser_post_backlog(conn);
-	spin_unlock(&session->back_lock);
-	return 0;
+	lockdep_assert_held(&conn->iscsi->session->back_lock);
+	if (unlikely(READ_ONCE(conn->closing)))
+		return;
+	while (!ret && kfifo_peek(&conn->pings, &ping)) {
+		ret = kiser_post_ping_answer(conn, &ping);
+		if (!ret)
+			kfifo_skip(&conn->pings);
+	}
+	/* A task that leaves has a completion or a reply to come, which releases it. */
+	while (!ret && !list_empty(&conn->backlog)) {
+		ktask = list_first_entry(&conn->backlog, struct kiser_task, link);
+		ret = kiser_post_task(conn, to_iscsi_task(ktask));
+		if (!ret)
+			list_del_init(&ktask->link);
+	}
+	kfi_submit(conn->ep);
+
+	/* After -EAGAIN, kfi runs the completion handler or kiser_mr_ready() in time. */
+	if (ret == -ENOMEM)
+		queue_delayed_work(kiser_wq, &conn->retry, msecs_to_jiffies(KISER_RETRY_MS));
+	else if (ret && ret != -EAGAIN)
+		kiser_fail(conn, "cannot send: %s", kfi_strerror(ret));
 }
 
-/* libiscsi holds frwd_lock. After an error it requeues a command. */
+void kiser_retry_work(struct work_struct *work)
+{
+	struct kiser_conn *conn = container_of(work, struct kiser_conn, retry.work);
+
+	spin_lock_bh(&conn->iscsi->session->back_lock);
+	kiser_post_backlog(conn);
+	spin_unlock_bh(&conn->iscsi->session->back_lock);
+}
+
+void kiser_mr_ready(void *context)
+{
+	struct kiser_conn *conn = context;
+
+	kiser_retry_work(&conn->retry.work);
+}
+
+/* Returns whether all of the command is posted. */
+static bool kiser_start_command(struct kiser_conn *conn, struct iscsi_task *task)
+{
+	struct kiser_task *ktask = to_kiser_task(task);
+	struct scsi_cmnd *sc = task->sc;
+
+	task->hdr_itt |= (__force itt_t)(++ktask->generation << 13 & KISER_ITT_GENERATION);
+	ktask->bhs.itt = task->hdr_itt;
+	ktask->held = iscsi_get_task(task);
+	ktask->unsent = true;
+	if (sc->sc_data_direction == DMA_TO_DEVICE)
+		task->conn->txdata_octets += scsi_bufflen(sc);
+	else
+		task->conn->rxdata_octets += scsi_bufflen(sc);
+
+	if (kiser_unsolicited_len(task) || unlikely(!list_empty(&conn->backlog)))
+		return false;
+	return !kiser_post_command(conn, task, sc->flags & SCMD_LAST ? 0 : KFI_MORE);
+}
+
+/* libiscsi holds frwd_lock. */
 int kiser_xmit_task(struct iscsi_task *task)
 {
+	struct iscsi_session *session = task->conn->session;
 	struct kiser_conn *conn = task->conn->dd_data;
 
 	if (unlikely(!conn))
 		return -ENOTCONN;
-	return task->sc ? kiser_xmit_command(conn, task) : kiser_xmit_control(conn, task);
+	/* Only a reply frees a task. The answers to pings have none, and are not tasks here. */
+	if (unlikely(task->hdr->itt == RESERVED_ITT))
+		return -EINVAL;
+
+	spin_lock(&session->back_lock);
+	if (!task->sc || !kiser_start_command(conn, task)) {
+		list_add_tail(&to_kiser_task(task)->link, &conn->backlog);
+		kiser_post_backlog(conn);
+	}
+	spin_unlock(&session->back_lock);
+	return 0;
 }

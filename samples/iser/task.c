@@ -2,9 +2,9 @@
 /*
  * Who may reach a command's pages, and when the SCSI layer gets them back.
  *
- * libiscsi calls scsi_done() when a task's last reference goes. So a task is held, by one
- * reference, while it has an MR, a send of its pages in flight, or data still to send. Replies
- * and aborts can then go to libiscsi at once, and take effect when the task is released:
+ * libiscsi calls scsi_done() when a task's last reference goes. So a command is held, by one
+ * reference, until it has no MR, no send of its pages in flight, and nothing left to send.
+ * Replies and aborts go to libiscsi at once, and take effect when the task is released:
  *
  * - after a reply, once the target's invalidation or a local one has closed the MR;
  * - after an abort or reset, before the error handler returns;
@@ -82,6 +82,17 @@ static bool kiser_task_watch(struct iscsi_session *session, struct iscsi_task *t
 	return ktask->watched;
 }
 
+static void kiser_abandon_mr(struct kiser_conn *conn, struct kfid_mr *mr)
+{
+	if (!kfi_mr_abandon(conn->ep, mr)) {
+		kfi_mr_wait_abandoned(conn->ep, KISER_RECLAIM_TIMEOUT_MS);
+		return;
+	}
+	/* Its invalidation has failed with the connection. The pool will be closed with it out. */
+	kfi_drain(conn->ep);
+	kfi_mr_reset(mr);
+}
+
 static void kiser_task_reclaim(struct kiser_conn *conn, struct iscsi_task *task)
 {
 	struct iscsi_session *session = conn->iscsi->session;
@@ -96,10 +107,8 @@ static void kiser_task_reclaim(struct kiser_conn *conn, struct iscsi_task *task)
 	spin_lock_bh(&session->back_lock);
 	mr = ktask->mr;
 	spin_unlock_bh(&session->back_lock);
-	if (mr) {
-		WARN_ON_ONCE(kfi_mr_abandon(conn->ep, mr));
-		kfi_mr_wait_abandoned(conn->ep, KISER_RECLAIM_TIMEOUT_MS);
-	}
+	if (mr)
+		kiser_abandon_mr(conn, mr);
 
 	spin_lock_bh(&session->back_lock);
 	if (mr)
