@@ -118,7 +118,7 @@ static void kiser_handle_events(struct kfid_eq *eq, void *context)
 
 	while ((len = kfi_eq_read(eq, &type, &event, sizeof(event), 0)) != -EAGAIN) {
 		if (len < 0) {
-			/* An error that ends an established connection is followed by its shutdown. */
+			/* If an error ends an established connection, KFI_SHUTDOWN follows. */
 			if (kfi_eq_readerr(eq, &error, 0) > 0 && conn->status == -EINPROGRESS)
 				kiser_connect_done(conn, -error.err);
 		} else if (type == KFI_CONNECTED) {
@@ -189,7 +189,7 @@ static int kiser_set_option(struct kiser_conn *conn, int option, size_t value)
 
 static int kiser_open_endpoint(struct kiser_conn *conn, const struct kfi_info *info)
 {
-	const struct kfi_cq_attr cq_attr = {
+	const struct kfi_cq_attr attr = {
 		.size = KISER_SEND_QUEUE + KISER_RECEIVE_QUEUE,
 		.format = KFI_CQ_FORMAT_EP,
 	};
@@ -197,7 +197,7 @@ static int kiser_open_endpoint(struct kiser_conn *conn, const struct kfi_info *i
 
 	ret = kfi_eq_open(conn->fabric, NULL, &conn->eq, kiser_handle_events, conn);
 	if (!ret)
-		ret = kfi_cq_open(conn->domain, &cq_attr, &conn->cq, kiser_handle_completions, conn);
+		ret = kfi_cq_open(conn->domain, &attr, &conn->cq, kiser_handle_completions, conn);
 	if (!ret)
 		ret = kfi_endpoint(conn->domain, info, &conn->ep, NULL);
 	if (!ret)
@@ -205,7 +205,8 @@ static int kiser_open_endpoint(struct kiser_conn *conn, const struct kfi_info *i
 	if (!ret)
 		ret = kfi_ep_bind(conn->ep, &conn->cq->fid, KFI_RECV);
 	if (!ret)
-		ret = kfi_ep_bind(conn->ep, &conn->cq->fid, KFI_TRANSMIT | KFI_SELECTIVE_COMPLETION);
+		ret = kfi_ep_bind(conn->ep, &conn->cq->fid,
+				  KFI_TRANSMIT | KFI_SELECTIVE_COMPLETION);
 	/* Only the target reads. An iWARP adapter may still open the connection with a read. */
 	if (!ret)
 		ret = kiser_set_option(conn, KFI_OPT_READ_DEPTH_OUT, 1);

@@ -159,8 +159,8 @@ static u32 kiser_unsolicited_len(const struct iscsi_task *task)
 /* Maps what the target is to move by RDMA, if that is anything. */
 static int kiser_map(struct kiser_conn *conn, struct iscsi_task *task, bool write)
 {
-	u32 sent = task->imm_count + kiser_unsolicited_len(task);
-	const struct kfi_slice rest = kiser_data_slice(task->sc, sent, scsi_bufflen(task->sc) - sent);
+	u32 sent = task->imm_count + kiser_unsolicited_len(task), len = scsi_bufflen(task->sc);
+	const struct kfi_slice rest = kiser_data_slice(task->sc, sent, len - sent);
 	struct kiser_task *ktask = to_kiser_task(task);
 	struct kfid_mr *mr;
 	ssize_t mapped;
