@@ -18,6 +18,7 @@ test_packages() {
 	DEBIAN_FRONTEND=noninteractive dpkg --install ./*.deb
 	[[ $(dkms status -m kfi -k "$release") == *': installed' ]] ||
 		fail "$(cat "/var/log/kfi-dkms-$release.log")"
+	expect_match /updates/dkms/ "$(modinfo -n kfi_iser)"
 	use_a_disk
 	run_the_tutorial /usr/share/doc/kfi-dev/examples
 	unload_kfi
