@@ -38,7 +38,7 @@ obj-$(CONFIG_KFI_KVERBS) += prov/kverbs/
 obj-$(CONFIG_KFI_TCP) += prov/tcp/
 obj-$(CONFIG_KFI_RDM) += prov/rdm/
 obj-$(CONFIG_KFI_BLK) += samples/blk/
-obj-$(CONFIG_KFI_ISER) += $(call kfi-dirs,samples/iser)
+obj-$(CONFIG_KFI_ISER) += samples/iser/
 obj-$(CONFIG_KFI_NVME) += samples/nvme/
 obj-$(CONFIG_KFI_SAMPLES) += samples/hello/ samples/perf/ samples/ping/
 
