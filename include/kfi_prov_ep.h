@@ -88,6 +88,7 @@ struct kfi_xfer {
  * @key: for a write the remote key, and for a send the one to invalidate
  * @len: the buffer's length, within the endpoint's limit and not 0
  * @reg: for a send, NULL or a region to register before it, which needs no completion
+ * @payload: for a send with %KFI_OP_SIGNALED, NULL or a second segment, which is not empty
  */
 struct kfi_flat_xfer {
 	void *context;
@@ -98,6 +99,7 @@ struct kfi_flat_xfer {
 	u32 key;
 	u32 len;
 	struct kfi_mr *reg;
+	const struct bio_vec *payload;
 };
 
 /**

@@ -95,6 +95,24 @@ static noinline ssize_t send_message(struct kfid_ep *ep, const struct kfi_chain 
 	return kfi_transmit(ep, &xfer, flags);
 }
 
+/* The short path also takes a payload of one piece, if the send is to give an entry. */
+static __always_inline bool send_flat(struct kfi_ep_priv *ep, const struct kfi_chain *chain,
+				      struct kfi_mr *mr, u64 flags)
+{
+	const struct kfi_slice *payload = chain->payload;
+	struct kfi_slice_iter iter;
+	struct bio_vec piece;
+
+	if (payload &&
+	    ((ep->tx.selective && !(flags & KFI_COMPLETION)) || ep->base.tx.iov_limit < 2 ||
+	     !payload->len || kfi_slice_start(&iter, payload) || kfi_slice_peek(&iter, &piece) ||
+	     piece.bv_len != payload->len || chain->header_len + piece.bv_len > ep->max_msg_size))
+		return false;
+	return __kfi_transmit_flat(&ep->base.pub, KFI_MSG | KFI_SEND, flags, chain->header,
+				   chain->header_len, chain->desc, 0, 0, chain->context, mr,
+				   payload ? &piece : NULL);
+}
+
 ssize_t kfi_send_chain(struct kfid_ep *ep_fid, const struct kfi_chain *chain, u64 flags)
 {
 	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
@@ -117,9 +135,7 @@ ssize_t kfi_send_chain(struct kfid_ep *ep_fid, const struct kfi_chain *chain, u6
 		readable += mr->access & KFI_REMOTE_READ ? mr->len : 0;
 		writable += mr->access & KFI_REMOTE_WRITE ? mr->len : 0;
 	}
-	if (chain->payload || count > 1 ||
-	    !__kfi_transmit_flat(ep_fid, KFI_MSG | KFI_SEND, flags, chain->header,
-				 chain->header_len, chain->desc, 0, 0, chain->context, mr))
+	if (count > 1 || !send_flat(ep, chain, mr, flags))
 		ret = send_message(ep_fid, chain, flags);
 	if (unlikely(ret)) {
 		unclaim_mrs(chain->mrs, count);

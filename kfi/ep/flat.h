@@ -47,7 +47,8 @@ static __always_inline bool kfi_flat_suits(const struct kfi_ep_priv *ep,
 /* @kind is the operation's, with any KFI_OP_ bits; @flags are the consumer's. */
 static __always_inline bool __kfi_transmit_flat(struct kfid_ep *ep_fid, u64 kind, u64 flags,
 						const void *buf, size_t len, void *desc, u64 addr,
-						u64 key, void *context, struct kfi_mr *reg)
+						u64 key, void *context, struct kfi_mr *reg,
+						const struct bio_vec *payload)
 {
 	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
 	struct kfi_cq_reservation *reservation = NULL;
@@ -64,12 +65,13 @@ static __always_inline bool __kfi_transmit_flat(struct kfid_ep *ep_fid, u64 kind
 			return false;
 	}
 	if (unlikely(!ep->ops->transmit_flat(&ep->base, &(struct kfi_flat_xfer){
-			context, kind | flags, buf, desc, addr, key, len, reg }))) {
+			context, kind | flags, buf, desc, addr, key, len, reg, payload }))) {
 		kfi_reservation_return(reservation);
 		return false;
 	}
 	kfi_stall_end(&ep->tx.stall);
-	kfi_count_traffic(ep, kind & KFI_MSG ? KFI_TRAFFIC_SEND : KFI_TRAFFIC_WRITE, len);
+	kfi_count_traffic(ep, kind & KFI_MSG ? KFI_TRAFFIC_SEND : KFI_TRAFFIC_WRITE,
+			  payload ? len + payload->bv_len : len);
 	return true;
 }
 
@@ -77,7 +79,8 @@ static __always_inline bool kfi_transmit_flat(struct kfid_ep *ep, u64 kind, u64 
 					      const void *buf, size_t len, void *desc, u64 addr,
 					      u64 key, void *context)
 {
-	return __kfi_transmit_flat(ep, kind, flags, buf, len, desc, addr, key, context, NULL);
+	return __kfi_transmit_flat(ep, kind, flags, buf, len, desc, addr, key, context, NULL,
+				   NULL);
 }
 
 static __always_inline bool kfi_receive_flat(struct kfid_ep *ep_fid, u64 flags, void *buf,

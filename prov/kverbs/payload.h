@@ -38,6 +38,9 @@ static inline void kverbs_payload_unmap(struct kverbs_payload *payload,
 
 /* The payload of an operation on the short path: one SGE, and nothing to undo. */
 #define KVERBS_FLAT_PAYLOAD ((struct kverbs_payload){ .count = 1 })
+/* The same, and a second SGE that was mapped for this send. */
+#define KVERBS_FLAT_AND_MAPPED_PAYLOAD \
+	((struct kverbs_payload){ .mapped = BIT(1), .count = 2, .dir = DMA_TO_DEVICE })
 
 /* A write with remote CQ data takes a receive, and leaves its buffer alone. */
 static inline size_t kverbs_bytes_received(const struct kfi_result *result)

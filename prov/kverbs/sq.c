@@ -14,6 +14,7 @@
  * that no buffer is returned while the device can still reach it.
  */
 #include "endpoint.h"
+#include "hw.h"
 #include "mr.h"
 
 struct sq_slot {
@@ -493,18 +494,30 @@ int kverbs_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 	return ret;
 }
 
+static noinline bool map_flat_payload(struct kverbs_ep *ep, const struct kfi_flat_xfer *xfer,
+				      u64 *addr)
+{
+	const struct bio_vec *bvec = xfer->payload;
+
+	return xfer->len + bvec->bv_len <= ep->sq.max_flat_len &&
+	       !kverbs_try(kverbs_map_page(ep->pd, bvec->bv_page, bvec->bv_offset, bvec->bv_len,
+					   DMA_TO_DEVICE, addr));
+}
+
 bool kverbs_transmit_flat(struct kfi_ep *base, const struct kfi_flat_xfer *xfer)
 {
 	struct kverbs_ep *ep = to_kverbs_ep(base);
 	unsigned long irq_flags;
 	struct ib_rdma_wr *wr;
 	struct sq_slot *slot;
+	u64 payload_addr;
 	struct ib_sge sge;
 	bool taken;
 
 	spin_lock_irqsave(&ep->sq.lock, irq_flags);
 	taken = !ep->sq.closed && kfi_ring_has_room(&ep->sq.ring, xfer->reg ? 2 : 1) &&
-		xfer->len <= ep->sq.max_flat_len && kverbs_flat_sge(&sge, ep->pd, xfer, false);
+		xfer->len <= ep->sq.max_flat_len && kverbs_flat_sge(&sge, ep->pd, xfer, false) &&
+		(!xfer->payload || map_flat_payload(ep, xfer, &payload_addr));
 	if (likely(taken)) {
 		if (xfer->reg)
 			kverbs_sq_add_registration(ep, xfer->reg);
@@ -512,9 +525,14 @@ bool kverbs_transmit_flat(struct kfi_ep *base, const struct kfi_flat_xfer *xfer)
 		slot->sge[0] = sge;
 		slot->op = (struct kfi_pending){ xfer->context, xfer->flags };
 		slot->payload = KVERBS_FLAT_PAYLOAD;
+		if (xfer->payload) {
+			slot->sge[1] = (struct ib_sge){ payload_addr, xfer->payload->bv_len,
+							ep->pd->local_dma_lkey };
+			slot->payload = KVERBS_FLAT_AND_MAPPED_PAYLOAD;
+		}
 		wr = &slot->wr.rdma;
 		wr->wr.sg_list = slot->sge;
-		wr->wr.num_sge = 1;
+		wr->wr.num_sge = slot->payload.count;
 		wr->wr.opcode = xfer->flags & KFI_RMA ? IB_WR_RDMA_WRITE :
 				xfer->flags & KFI_OP_SEND_WITH_INV ? IB_WR_SEND_WITH_INV :
 								     IB_WR_SEND;

@@ -20,7 +20,7 @@ attach_iser() {
 # in_session MODULE:DEVICE OPTION...
 in_session() {
 	iser_export "${1#*:}" "$MODEL"
-	iser_start_initiator "${1%:*}" >&2
+	iser_start_initiator "${1%:*}" &>/tmp/iscsid.log
 	iser_login "$MODEL" node.session.queue_depth=128
 	instructions "$DISK" "${@:2}"
 	iser_logout
@@ -30,4 +30,5 @@ in_session() {
 
 count_initiator_alone
 heading 'iSER on the model adapter' "initiator's instructions"
-compare_loads in_session ib_iser 'iser ib_iser' 'iser kfi_iser' "${ALL_LOADS[@]}"
+compare_loads in_session ib_iser 'iser ib_iser' 'iser kfi_iser' \
+	"${BURST_LOADS[@]}" "${ALL_LOADS[@]}"

@@ -18,4 +18,5 @@ attach_kfi_nvme() {
 modprobe kfi_nvme
 count_initiator_alone
 heading 'NVMe over Fabrics on the model adapter' "initiator's instructions"
-compare_loads instructions nvme-rdma "nvme rdma $MODEL" "kfi_nvme $MODEL" "${ALL_LOADS[@]}"
+compare_loads instructions nvme-rdma "nvme rdma $MODEL" "kfi_nvme $MODEL" \
+	"${BURST_LOADS[@]}" "${ALL_LOADS[@]}"

@@ -40,6 +40,11 @@ BATCHED='--iodepth_batch_submit=32 --iodepth_batch_complete_max=32'
 		'read 1m, depth 4: instant randread 1m 4'
 		'write 1m, depth 4: instant randwrite 1m 4'
 	)
+	# A target that answers each command on its own thins the batches above out.
+	BURST_LOADS=(
+		"read 4k, in bursts: instant randread 4k 32 $BATCHED --iodepth_batch_complete_min=32"
+		"write 4k, in bursts: instant randwrite 4k 32 $BATCHED --iodepth_batch_complete_min=32"
+	)
 	SLOW_LOADS=(
 		'read 4k, depth 128: 200ms randread 4k 128'
 		'write 256k, depth 64: 200ms randwrite 256k 64'

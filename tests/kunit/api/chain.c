@@ -84,13 +84,16 @@ static void payload_is_any_part_of_any_vector(struct kunit *test)
 	struct fx *fx = fx_pair(test);
 	struct pages *pages = make_pages(fx, 6, 5, 300);
 	u8 *flat = flatten_pages(fx, pages), *header = fx_random(fx, HEADER);
+	void *desc = kfi_mr_desc(fx_region(fx, &fx->client, header, HEADER, KFI_SEND));
 	/* It may cross segments at both ends, and where the bios meet. */
 	size_t most = 300 * (min_t(size_t, fx->info->tx_attr->iov_limit, 6) - 3) + 1;
 
 	for (int round = 0; round < FX_SCALED(8, 40); round++) {
-		size_t len = fx_below(fx, most + 1), offset = fx_below(fx, pages->len - len + 1);
+		/* Most short ones are one piece, with which kverbs takes its short path. */
+		size_t len = fx_below(fx, round & 4 ? 30 : most + 1);
+		size_t offset = fx_below(fx, pages->len - len + 1);
 		struct kfi_slice payload = slice_of(pages, KFI_KVEC + round % 4, offset, len);
-		const struct kfi_chain chain = { header, HEADER, NULL, &payload, .context = flat };
+		const struct kfi_chain chain = { header, HEADER, desc, &payload, .context = flat };
 		u8 *in = post_receive(fx, HEADER + most);
 
 		FX_OK(test, kfi_send_chain(fx->client.ep, &chain, 0));
