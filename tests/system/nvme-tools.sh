@@ -75,6 +75,7 @@ test_small_write_of_many_bios_takes_an_mr() {
 	before=$(device_bytes remote_read)
 	head -c 4096 /dev/urandom >"$TMP/data"
 	# While the disk is open, its cache writes a page as eight bios.
+	# shellcheck disable=SC2094 # nothing reads it
 	{
 		blockdev --setbsz 512 "$DISK"
 		undisturbed dd if="$TMP/data" of="$DISK" bs=4k conv=fsync status=none
