@@ -168,6 +168,17 @@ void kfi_submit(struct kfid_ep *ep);
 void kfi_push(struct kfid_ep *ep);
 
 /**
+ * kfi_ep_poll() - reap what the device has finished for an endpoint, without sleeping
+ * @ep: an endpoint
+ *
+ * What reading a %KFI_POLLED queue does first, for a caller under RCU or a spinlock, as
+ * blk-mq's polling is. The caller then reads the queues, and must reschedule now and then.
+ *
+ * Context: Process context, with interrupts enabled. Does not sleep. Handlers may run.
+ */
+void kfi_ep_poll(struct kfid_ep *ep);
+
+/**
  * kfi_mr_alloc() - allocate a fast-registration MR
  * @domain: the domain whose endpoints will register it
  * @max_pages: the most pages that one mapping will touch

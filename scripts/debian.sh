@@ -46,7 +46,7 @@ deb_kernel_parts() {
 		die "apt does not offer $*"
 }
 
-# deb_unpack PACKAGE...: extracts into DIR/deb, and prints the first's version.
+# deb_unpack PACKAGE[=VERSION]...: extracts into DIR/deb, and prints the first's version.
 deb_unpack() {
 	local deb
 
@@ -55,5 +55,5 @@ deb_unpack() {
 	for deb in "$deb_work"/*.deb; do
 		dpkg-deb -x "$deb" "$deb_work/deb"
 	done
-	dpkg-deb -f "$deb_work/$1"_*.deb Version
+	dpkg-deb -f "$deb_work/${1%=*}"_*.deb Version
 }

@@ -166,8 +166,8 @@ void kfi_pool_run_work(struct work_struct *work)
 
 void kfi_channel_poll(struct kfi_channel *chan)
 {
-	if (chan->ep->ops->poll && kfi_channel_usable(chan))
-		chan->ep->ops->poll(&chan->ep->base);
+	if (kfi_channel_usable(chan))
+		kfi_ep_poll(&chan->ep->base.pub);
 }
 EXPORT_SYMBOL(kfi_channel_poll);
 

@@ -55,8 +55,9 @@ static __always_inline int add_header(const struct kfi_chain *chain, struct bio_
 	const struct kvec header = { (void *)chain->header, chain->header_len };
 
 	if (unlikely(!virt_addr_valid(header.iov_base) || header.iov_len > U32_MAX))
-		return add_slice(&(struct kfi_slice){ KFI_KVEC, { &header }, 1, 0, header.iov_len },
-				 bvec, count);
+		return add_slice(&(struct kfi_slice){
+			.type = KFI_KVEC, .kvec = &header, .count = 1, .len = header.iov_len
+		}, bvec, count);
 	kfi_slice_piece(&bvec[(*count)++], virt_to_page(header.iov_base),
 			offset_in_page(header.iov_base), header.iov_len);
 	return 0;

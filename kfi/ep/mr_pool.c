@@ -16,7 +16,7 @@
 
 struct kfi_mr_pool {
 	spinlock_t lock;		/* guards what follows, but for @attr and @domain */
-	/* The latest to come back is the first to go out. */
+	/* They go out in turn, so that a key takes long to come round again. */
 	struct list_head free;
 	struct list_head taken;
 	size_t count;
@@ -81,7 +81,7 @@ void kfi_mr_pool_put(struct kfid_mr *mr_fid)
 	if (READ_ONCE(mr->state) != KFI_MR_FREE && WARN_ON_ONCE(kfi_mr_unmap(mr_fid)))
 		return;
 	spin_lock_irqsave(&pool->lock, irq_flags);
-	list_move(&mr->pool_link, &pool->free);
+	list_move_tail(&mr->pool_link, &pool->free);
 	count_free(pool);
 	spin_unlock_irqrestore(&pool->lock, irq_flags);
 }
@@ -126,8 +126,8 @@ static bool close_unused_mr(struct kfi_mr_pool *pool)
 
 	spin_lock_irq(&pool->lock);
 	if (pool->unused && pool->count > MIN_COUNT &&
-	    !atomic_read_acquire(&pool_mr(pool->free.prev)->queued)) {
-		mr = pool_mr(pool->free.prev);
+	    !atomic_read_acquire(&pool_mr(pool->free.next)->queued)) {
+		mr = pool_mr(pool->free.next);
 		list_del(&mr->pool_link);
 		pool->unused--;
 		pool->free_count--;

@@ -48,6 +48,16 @@ void kfi_push(struct kfid_ep *ep_fid)
 }
 EXPORT_SYMBOL(kfi_push);
 
+void kfi_ep_poll(struct kfid_ep *ep_fid)
+{
+	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
+
+	/* Pairs with set_state(). */
+	if (ep->ops->poll && smp_load_acquire(&ep->base.state) != KFI_EP_NEW)
+		ep->ops->poll(&ep->base);
+}
+EXPORT_SYMBOL(kfi_ep_poll);
+
 /* The caller may never make the post that was to ring the doorbell. */
 ssize_t kfi_refuse(struct kfid_ep *ep_fid, int err)
 {

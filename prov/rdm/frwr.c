@@ -79,8 +79,11 @@ static int frwr_map(struct rdm_frwr *frwr, const struct rdm_out *out)
 {
 	const struct kfi_buf *buf = &out->local.buf;
 	const struct kfi_slice rest = {
-		buf->type, { buf->vector }, buf->count, out->base + out->offset,
-		out->end - out->offset
+		.type = buf->type,
+		.vector = buf->vector,
+		.count = buf->count,
+		.offset = out->base + out->offset,
+		.len = out->end - out->offset,
 	};
 	ssize_t taken = kfi_mr_map_slice(frwr->mr, &rest, out->op.flags & KFI_READ ?
 					 KFI_REMOTE_WRITE : KFI_REMOTE_READ);

@@ -194,7 +194,7 @@ void knvme_cq_handler(struct kfid_cq *cq, void *context)
 	} while (count == KNVME_BATCH);
 }
 
-/* blk-mq polls under RCU, where the read of a KFI_POLLED queue is not allowed, as it may sleep. */
+/* blk-mq polls under RCU, so this is no KFI_POLLED queue, whose read may sleep. */
 int knvme_poll(struct blk_mq_hw_ctx *hctx, struct io_comp_batch *batch)
 {
 	struct knvme_queue *queue = hctx->driver_data;
@@ -204,6 +204,7 @@ int knvme_poll(struct blk_mq_hw_ctx *hctx, struct io_comp_batch *batch)
 	/* Pairs with knvme_queue_open(). */
 	if (!smp_load_acquire(&queue->open) || !queue->polled || !spin_trylock(&queue->poll_lock))
 		return 0;
+	kfi_ep_poll(queue->conn.ep);
 	count = handle_entries(queue, batch);
 	spin_unlock(&queue->poll_lock);
 	return count;

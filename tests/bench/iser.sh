@@ -5,6 +5,8 @@
 # kfi_iser against ib_iser, on the kernel's target and the model adapter, in the instructions
 # of the initiator's side.
 
+# shellcheck source=tests/harness/helpers.sh
+. tests/harness/helpers.sh
 # shellcheck source=tests/system/lib/iser.sh
 . tests/system/lib/iser.sh
 # shellcheck source=tests/bench/lib/compare.sh
