@@ -26,6 +26,10 @@
 #define KFI_NVME_VIRT_BOUNDARY_OP
 #endif
 
+#ifndef KFI_HAVE_NVME_UNQUIESCE
+#define nvme_unquiesce_io_queues nvme_start_queues
+#endif
+
 #ifndef KFI_HAVE_NVME_ADD_CTRL
 static inline int nvme_add_ctrl(struct nvme_ctrl *ctrl)
 {

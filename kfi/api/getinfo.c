@@ -457,7 +457,8 @@ static int search_providers(struct search *search)
 	if (ret || search->results)
 		return ret;
 	if (!search->providers_asked)
-		note_miss(search, MISS_PROVIDER, "no provider meets the hint fabric_attr->prov_name");
+		note_miss(search, MISS_PROVIDER,
+			  "no provider meets the hint fabric_attr->prov_name");
 	else if (!search->why[0])
 		note_miss(search, MISS_DEVICE, "no device has that type of endpoint");
 	return -ENODATA;

@@ -122,7 +122,7 @@ ssize_t kfi_send_chain(struct kfid_ep *ep_fid, const struct kfi_chain *chain, u6
 	u64 readable = 0, writable = 0;
 	ssize_t ret = 0;
 
-	/* Only one more than half the slots are sure to come free; see kfi_ring_max_unsignaled(). */
+	/* Half the slots and one are sure to come free; see kfi_ring_max_unsignaled(). */
 	if (unlikely(count > ep->base.tx.size / 2))
 		return kfi_refuse(ep_fid, -E2BIG);
 	for (size_t i = 0; i < count; i++) {

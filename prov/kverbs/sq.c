@@ -366,7 +366,9 @@ static __always_inline struct sq_slot *kverbs_sq_next_slot(struct kverbs_sq *sq)
 {
 	if (unlikely(sq->closed))
 		return ERR_PTR(-ENOTCONN);
-	return likely(kfi_ring_has_room(&sq->ring, 1)) ? kverbs_sq_clear_slot(sq) : ERR_PTR(-EAGAIN);
+	if (unlikely(!kfi_ring_has_room(&sq->ring, 1)))
+		return ERR_PTR(-EAGAIN);
+	return kverbs_sq_clear_slot(sq);
 }
 
 static __always_inline void kverbs_sq_commit(struct kverbs_ep *ep, struct sq_slot *slot, bool flat)

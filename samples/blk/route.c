@@ -62,7 +62,8 @@ int kblk_route_resolve(struct kblk_route *route, char *why)
 	if (ret == -ENOMEM)
 		return ret;
 	if (ret)
-		return kblk_explain(why, -ENODEV, "no usable %s device %s %pISc (%s); see 'kfi info'",
+		return kblk_explain(why, -ENODEV,
+				    "no usable %s device %s %pISc (%s); see 'kfi info'",
 				    provider, hints->src_addr ? "has the address" :
 				    "has a route to", &route->addr, cause);
 	kfi_freeinfo(route->info);

@@ -246,7 +246,8 @@ void kiser_handle_completions(struct kfid_cq *cq, void *context)
 		spin_lock(&iscsi->session->back_lock);
 		count = kfi_cq_read(cq, entries, ARRAY_SIZE(entries));
 		for (entry = entries; entry - entries < count; entry++) {
-			if (entry->flags & KFI_RECV)
+			/* A write with immediate data uses up a receive too, without KFI_RECV. */
+			if (!(entry->flags & (KFI_SEND | KFI_INVALIDATE)))
 				kiser_received(conn, entry);
 			else
 				kiser_task_completion(conn, entry->op_context,

@@ -129,6 +129,7 @@ static int map_io_queues(struct knvme_ctrl *ctrl, int count)
 
 	guard(mutex)(&ctrl->lock);
 	base->queue_count = count + 1;
+	memset(ctrl->io_queues, 0, sizeof(ctrl->io_queues));
 	nvmf_set_io_queues(base->opts, count, ctrl->io_queues);
 	if (!base->tagset)
 		return nvme_alloc_io_tag_set(base, &ctrl->io_tags, &knvme_io_mq_ops,
@@ -234,6 +235,8 @@ static void knvme_reset_work(struct work_struct *work)
 
 	disable_and_disconnect(ctrl, false);
 	nvme_stop_ctrl(&ctrl->base);
+	/* A firmware activation that has timed out leaves them quiesced. */
+	nvme_unquiesce_io_queues(&ctrl->base);
 	memalloc_noio_restore(noio);
 	if (!nvme_change_ctrl_state(&ctrl->base, NVME_CTRL_CONNECTING))
 		return;
@@ -278,6 +281,16 @@ int knvme_ctrl_start(struct knvme_ctrl *ctrl)
 	remove_tag_sets(base);
 	/* User space knows neither an NVMe status nor kfi's own numbers. */
 	return ret > 0 || ret <= -KFI_ERRNO_OFFSET ? -EIO : ret;
+}
+
+/* The core stays in the resetting state if the target fails the write, or does not answer it. */
+int knvme_subsystem_reset(struct nvme_ctrl *base)
+{
+	int ret = nvmf_subsystem_reset(base);
+
+	if (ret && ret != -EBUSY)
+		nvme_try_sched_reset(base);
+	return ret;
 }
 
 void knvme_ctrl_stop(struct nvme_ctrl *base)

@@ -47,7 +47,7 @@ static void knvme_free_ctrl(struct nvme_ctrl *base)
 	.reg_read32 = nvmf_reg_read32,				\
 	.reg_read64 = nvmf_reg_read64,				\
 	.reg_write32 = nvmf_reg_write32,			\
-	.subsystem_reset = nvmf_subsystem_reset,		\
+	.subsystem_reset = knvme_subsystem_reset,		\
 	.get_address = nvmf_get_address,			\
 	.submit_async_event = knvme_submit_async_event,		\
 	.stop_ctrl = knvme_ctrl_stop,				\

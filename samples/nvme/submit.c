@@ -298,6 +298,8 @@ static void knvme_map_queues(struct blk_mq_tag_set *tags)
 {
 	struct knvme_ctrl *ctrl = to_knvme_ctrl(tags->driver_data);
 
+	/* Not every kernel clears it when no poll queue is left. */
+	tags->map[HCTX_TYPE_POLL].nr_queues = 0;
 	nvmf_map_queues(tags, &ctrl->base, ctrl->io_queues);
 }
 

@@ -123,6 +123,7 @@ extern struct workqueue_struct *knvme_abort_wq;
 void knvme_ctrl_init(struct knvme_ctrl *ctrl);
 int knvme_ctrl_start(struct knvme_ctrl *ctrl);
 void knvme_ctrl_fail(struct knvme_queue *queue, int err, const char *why);
+int knvme_subsystem_reset(struct nvme_ctrl *base);
 void knvme_ctrl_stop(struct nvme_ctrl *base);
 void knvme_ctrl_delete(struct nvme_ctrl *base);
 

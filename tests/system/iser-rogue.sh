@@ -61,6 +61,9 @@ device_test_bad_replies_end_the_connection_and_nothing_else() {
 	done
 	expect_recovery 'disconnecting: wrong key' two_reads_with wrong-key
 	expect_recovery disconnected read_with oversize
+	# iWARP has no such operation.
+	[[ $DEV == siw0 ]] ||
+		expect_recovery 'disconnecting: not a control' read_with write-with-immediate
 
 	read_with keep-key
 	expect_recovery disconnected use_stale_key

@@ -250,6 +250,9 @@ static bool spoil_read(const struct pdu *request)
 	} else if (take_fault("oversize")) {
 		send_with_data(reply, NULL, sizeof(out->long_data));
 		return true;
+	} else if (take_fault("write-with-immediate")) {
+		kfi_inject_writedata(conn.ep, NULL, 0, 0, 0, 0, 0);
+		return true;
 	} else if (take_fault("wrong-key")) {
 		/* The next read's reply will invalidate this one's key. */
 		conn.gathered[conn.gathered_count++] = *request;
