@@ -10,6 +10,7 @@ FIO=(fio --name=bench --ioengine=libaio --direct=1 --norandommap --gtod_reduce=1
 # With one CPU, fio fills the queue before anything else runs, so a plain depth comes in
 # bursts. A batch is one system call.
 BATCHED='--iodepth_batch_submit=32 --iodepth_batch_complete_max=32'
+BURSTS="$BATCHED --iodepth_batch_complete_min=32"
 
 # A load is its title, and then the kind of device, rw, size, depth and fio's options.
 # shellcheck disable=SC2034 # for the benchmarks
@@ -42,8 +43,8 @@ BATCHED='--iodepth_batch_submit=32 --iodepth_batch_complete_max=32'
 	)
 	# A target that answers each command on its own thins the batches above out.
 	BURST_LOADS=(
-		"read 4k, in bursts: instant randread 4k 32 $BATCHED --iodepth_batch_complete_min=32"
-		"write 4k, in bursts: instant randwrite 4k 32 $BATCHED --iodepth_batch_complete_min=32"
+		"read 4k, in bursts: instant randread 4k 32 $BURSTS"
+		"write 4k, in bursts: instant randwrite 4k 32 $BURSTS"
 	)
 	SLOW_LOADS=(
 		'read 4k, depth 128: 200ms randread 4k 128'

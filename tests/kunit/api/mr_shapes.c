@@ -51,12 +51,12 @@ static void full_region_ends_inside_a_segment(struct kunit *test)
 {
 	struct fx *fx = fx_pair(test);
 	struct kvec iov = { fx_random(fx, 4 * PAGE_SIZE), 4 * PAGE_SIZE };
-	const struct kfi_slice slice = { KFI_KVEC, { &iov }, 1, 9, iov.iov_len - 9 };
+	struct kfi_slice slice = { KFI_KVEC, { &iov }, 1, 9, iov.iov_len - 9 };
 	struct kfid_mr *mr = fx_io_region(fx, fx->server.domain, 2), past;
 
 	KUNIT_EXPECT_EQ(test, map_and_read(fx, mr, &slice, iov.iov_base), 2 * PAGE_SIZE - 9);
-	KUNIT_ASSERT_EQ(test, kfi_mr_map_slice(mr, &(struct kfi_slice){ KFI_KVEC, { &iov }, 1, 9, 7 },
-					       KFI_REMOTE_READ), 7);
+	slice.len = 7;
+	KUNIT_ASSERT_EQ(test, kfi_mr_map_slice(mr, &slice, KFI_REMOTE_READ), 7);
 	FX_OK(test, kfi_mr_post_reg(fx->server.ep, mr, KFI_MORE, NULL));
 	fx_exchange(fx, &fx->server, &fx->client);
 	past = (struct kfid_mr){ .iova = mr->iova + 7, .key = mr->key };

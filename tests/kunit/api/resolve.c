@@ -12,14 +12,12 @@ static void expect_miss(struct kunit *test, struct net *net, const char *node, u
 			const char *words)
 {
 	char why[KFI_WHY_MAX] = "";
-	struct kfi_info *info;
+	struct kfi_info *hints = fx_hints(test), *info;
 
-	KUNIT_EXPECT_EQ(test, kfi_getinfo_net(net, 0, node, NULL, flags, fx_hints(test), &info, why),
-			err);
+	KUNIT_EXPECT_EQ(test, kfi_getinfo_net(net, 0, node, NULL, flags, hints, &info, why), err);
 	KUNIT_EXPECT_NULL(test, info);
 	KUNIT_EXPECT_TRUE_MSG(test, strstr(why, words), "the reason is '%s'", why);
-	KUNIT_EXPECT_EQ(test, kfi_getinfo_net(net, 0, node, NULL, flags, fx_hints(test), &info,
-					      NULL), err);
+	KUNIT_EXPECT_EQ(test, kfi_getinfo_net(net, 0, node, NULL, flags, hints, &info, NULL), err);
 }
 
 static void each_miss_has_its_own_error(struct kunit *test)
@@ -56,7 +54,7 @@ static struct net *add_namespace(struct kunit *test)
 {
 	struct net *net;
 
-	FX_OK(test, fx_shell("ip netns add inner && ip netns set inner 77 &&"
+	FX_OK(test, fx_shell("ip netns add inner && ip netns set inner 77 &&\n"
 			     "ip -n inner -batch - <<EOF\n"
 			     "link set lo up\n"
 			     "link add near type dummy\n"

@@ -130,7 +130,8 @@ static void retry_options_exist_where_packets_are_sent_again(struct kunit *test)
 		int name = i ? KFI_OPT_ACK_TIMEOUT : KFI_OPT_RETRY_COUNT;
 		size_t more = most[i] + 1;
 
-		KUNIT_EXPECT_EQ(test, kfi_setopt(fid, KFI_OPT_ENDPOINT, name, &most[i], sizeof(more)),
+		KUNIT_EXPECT_EQ(test, kfi_setopt(fid, KFI_OPT_ENDPOINT, name, most + i,
+						 sizeof(more)),
 				has ? 0 : -ENOPROTOOPT);
 		KUNIT_EXPECT_EQ(test, kfi_setopt(fid, KFI_OPT_ENDPOINT, name, &more, sizeof(more)),
 				has ? -EINVAL : -ENOPROTOOPT);

@@ -9,7 +9,7 @@ struct model_mr {
 	struct ib_mr ib;
 	u32 index;
 	u32 max_pages;
-	/* With gaps, each page of the lists is a segment, and takes two words: address and length. */
+	/* With gaps, each page of the lists is a segment, in two words: address and length. */
 	bool gaps;
 	/* The driver's: what ib_map_mr_sg() was last given. */
 	u64 mapped_iova;
