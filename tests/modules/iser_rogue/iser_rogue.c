@@ -17,6 +17,7 @@
 #include <scsi/scsi_proto.h>
 #include <kfi_chain.h>
 #include <kfi_cm_ext.h>
+#include <kfi_rma.h>
 
 #define DISK_SIZE	SZ_8M
 #define QUEUE		400
