@@ -122,7 +122,7 @@ static int start_io_queue(struct knvme_ctrl *ctrl, u16 id)
 	return ret;
 }
 
-/* Gives blk-mq @count hardware queues, at first or when there are fewer than before. */
+/* Gives blk-mq @count hardware queues, at first or when their number changes. */
 static int map_io_queues(struct knvme_ctrl *ctrl, int count)
 {
 	struct nvme_ctrl *base = &ctrl->base;
@@ -142,10 +142,33 @@ static int map_io_queues(struct knvme_ctrl *ctrl, int count)
 	return ctrl->io_tags.nr_hw_queues == count ? 0 : -ENOMEM;
 }
 
+/* Whether the freeze that was started has found no request waiting. */
+static bool namespaces_are_idle(struct knvme_ctrl *ctrl)
+{
+	struct request_queue *q;
+
+	guard(mutex)(&ctrl->io_tags.tag_list_lock);
+	list_for_each_entry(q, &ctrl->io_tags.tag_list, tag_set_list)
+		if (q != ctrl->base.connect_q && blk_mq_freeze_queue_wait_timeout(q, HZ) <= 0)
+			return false;
+	return true;
+}
+
+/* A new mapping fails the requests that wait, which more queues are not worth. */
+static int add_io_queues_if_idle(struct knvme_ctrl *ctrl, int count)
+{
+	int ret;
+
+	nvme_start_freeze(&ctrl->base);
+	ret = namespaces_are_idle(ctrl) ? map_io_queues(ctrl, count) : 0;
+	nvme_unfreeze(&ctrl->base);
+	return ret;
+}
+
 static int start_io_queues(struct knvme_ctrl *ctrl)
 {
 	struct nvme_ctrl *base = &ctrl->base;
-	int count = min(base->queue_count - 1, nvmf_nr_io_queues(base->opts));
+	int count = min(ctrl->nr_queues - 1, nvmf_nr_io_queues(base->opts));
 	u32 depth = min_not_zero(base->sqsize + 1U, (u32)base->maxcmd);
 	int ret;
 
@@ -160,9 +183,11 @@ static int start_io_queues(struct knvme_ctrl *ctrl)
 	ret = nvme_set_queue_count(base, &count);
 	if (ret || !count)
 		return ret ?: -EIO;
-	if (!base->tagset || count != ctrl->io_tags.nr_hw_queues)
+	if (!base->tagset || count < ctrl->io_tags.nr_hw_queues)
 		ret = map_io_queues(ctrl, count);
-	for (int id = 1; !ret && id <= count; id++)
+	else if (count > ctrl->io_tags.nr_hw_queues)
+		ret = add_io_queues_if_idle(ctrl, count);
+	for (int id = 1; !ret && id <= ctrl->io_tags.nr_hw_queues; id++)
 		ret = start_io_queue(ctrl, id);
 	return ret;
 }

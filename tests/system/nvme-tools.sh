@@ -224,6 +224,18 @@ test_target_returns_with_less() {
 	fi
 	expect_eq 2 "$(queue_stats length)"
 	undisturbed verify_mixed_io 2
+
+	# They come back, but not at the cost of a request.
+	stop_port 1
+	wait_for "$PATIENCE" has "$CONTROLLER/state" connecting
+	start_reader
+	echo 2 >"$SUBSYSTEM/attr_qid_max"
+	recovers_from start_port 1
+	wait "$reader"
+	expect_eq 2 "$(queue_stats length)"
+	recovers_from nvme reset "$NODE"
+	expect_eq 3 "$(queue_stats length)"
+	undisturbed verify_mixed_io 2
 }
 
 has_no_controller() {
