@@ -86,7 +86,7 @@ static void payload_is_any_part_of_any_vector(struct kunit *test)
 	u8 *flat = flatten_pages(fx, pages), *header = fx_random(fx, HEADER);
 	void *desc = kfi_mr_desc(fx_region(fx, &fx->client, header, HEADER, KFI_SEND));
 	/* It may cross segments at both ends, and where the bios meet. */
-	size_t most = 300 * (min_t(size_t, fx->info->tx_attr->iov_limit, 6) - 3) + 1;
+	size_t most = 300 * (min_t(size_t, fx->info->tx_attr->iov_limit, 6) - 3) + 30;
 
 	for (int round = 0; round < FX_SCALED(8, 40); round++) {
 		/* Most short ones are one piece, with which kverbs takes its short path. */
