@@ -123,7 +123,17 @@ void kblk_buffers_init(struct kblk_conn *conn)
 	INIT_DELAYED_WORK(&conn->buffers.trim_work, kblk_trim_work);
 }
 
-/* No connection holds more than it leaves, so one that stalls does not starve the others. */
+/* The pages that the system could have without I/O. */
+static long spare_pages(void)
+{
+	return si_mem_available() - global_node_page_state(NR_FILE_DIRTY) -
+	       global_node_page_state(NR_WRITEBACK);
+}
+
+/*
+ * No connection holds more than it leaves, so one that stalls does not starve the others. That
+ * goes for the system too: a NIC's driver cannot reclaim, and would drop the packets.
+ */
 static bool may_grow(const struct kblk_conn *conn, unsigned int pages)
 {
 	const struct kfi_budget *budget;
@@ -133,7 +143,7 @@ static bool may_grow(const struct kblk_conn *conn, unsigned int pages)
 		if (held + footprint(pages) >
 		    READ_ONCE(budget->limit) - atomic_long_read(&budget->used))
 			return false;
-	return conn->buffers.pages + pages <= KBLK_CONN_PAGES;
+	return conn->buffers.pages + pages <= min_t(long, KBLK_CONN_PAGES, max(spare_pages(), 0L));
 }
 
 static struct kblk_io *borrow(struct kblk_conn *conn, unsigned int pages)
