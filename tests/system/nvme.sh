@@ -93,7 +93,7 @@ has_path_reads() {
 	(($(path_reads) > $1))
 }
 
-device_test_load_survives_a_reset_a_target_restart_and_a_lost_device() {
+survive_failures_under_load() {
 	make_loop 2
 	serve_on_link_1
 	add_link 2
@@ -116,3 +116,28 @@ device_test_load_survives_a_reset_a_target_restart_and_a_lost_device() {
 	wait_for "$PATIENCE" has_path_reads "$(path_reads)"
 	stop_load
 }
+
+test_load_survives_a_reset_a_target_restart_and_a_lost_device() {
+	use_device rxe0
+	survive_failures_under_load
+}
+
+# On siw, nvmet-rdma can hang in nvmet_sq_destroy() if a connection ends while it has commands.
+# So here the I/O comes during the outage, and tests/soak/nvme-siw.sh has the case above.
+if [[ $KFI_DEVICES == *siw0* ]]; then
+	test_io_on_siw_waits_for_a_reset_a_target_restart_and_a_lost_device() {
+		use_device siw0
+		make_loop 2
+		serve_on_link_1
+		connect_nvme --nr-io-queues 1
+		recovers_from reset_controller
+		round_trip 131072
+		recovers_from restart_target
+		round_trip 131072
+		remove_link 1
+		wait_for "$PATIENCE" has "$CONTROLLER/state" connecting
+		round_trip 131072 &
+		recovers_from restore_link_1
+		wait $!
+	}
+fi

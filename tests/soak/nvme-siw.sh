@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# kernels: debug
+# timeout: 1800
+#
+# kfi_nvme loses its connections under load on siw. That now and then hangs the kernel's own
+# target, in nvmet_sq_destroy(), and then this fails.
+
+# shellcheck source=tests/system/nvme.sh
+. tests/system/nvme.sh
+
+test_load_on_siw_survives_a_reset_a_target_restart_and_a_lost_device() {
+	use_device siw0
+	survive_failures_under_load
+}
