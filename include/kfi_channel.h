@@ -25,6 +25,7 @@
  * inside a call that is marked "any context". They may make any such call.
  */
 
+struct key;
 struct kfi_channel;
 struct kfi_channel_listener;
 struct kfi_pool;
@@ -151,6 +152,9 @@ struct kfi_channel_ops {
  * @data_len: its length, at most %KFI_CHANNEL_DATA_MAX
  * @budget: without @pool, charged for the buffers that follow demand. It must outlive
  *	the channel. Default: only @window and @send_buffers limit them.
+ * @key: to connect: the name of a key that both sides must prove; see kfi_auth.h
+ * @keyring: where @key is. Default: the machine's keyring.
+ * @tls: with @key: encrypt the connection, or fail
  */
 struct kfi_channel_attr {
 	const struct kfi_channel_ops *ops;
@@ -175,6 +179,9 @@ struct kfi_channel_attr {
 	size_t data_len;
 	u32 local_region_pages;
 	struct kfi_budget *budget;
+	const char *key;
+	struct key *keyring;
+	bool tls;
 };
 
 /**
@@ -194,6 +201,7 @@ struct kfi_channel_attr {
  * -EINVAL for settings that contradict each other, -E2BIG for one past a limit,
  * -ENOBUFS if the pool cannot reserve the minimum, -KFI_EDOMAIN for a pool of
  * another domain, -ENOSYS on a reliable datagram domain, -KFI_EBADFLAGS,
+ * -ENOKEY if the key is not loaded, -ENOPROTOOPT for TLS on a fabric without it,
  * -ENOMEM, or an error from the provider.
  */
 int kfi_channel_connect(struct kfid_domain *domain, const struct kfi_info *info,
@@ -230,6 +238,8 @@ const void *kfi_channel_peer_data(struct kfi_channel *chan, size_t *len);
  * @data_len: their exact length
  * @reserved_port: it comes from a port below 1024, which takes privilege on its
  *	machine
+ * @key: the name of the key that it has proved, or NULL
+ * @tls: with @key: the channel will be encrypted
  */
 struct kfi_channel_request {
 	struct kfi_info *info;
@@ -237,6 +247,8 @@ struct kfi_channel_request {
 	const void *data;
 	size_t data_len;
 	bool reserved_port;
+	const char *key;
+	bool tls;
 };
 
 /**
@@ -259,7 +271,8 @@ typedef void (*kfi_channel_request_fn)(struct kfi_channel_request *req,
  * @context: passed to it
  * @listener: set to the listener
  *
- * If its device leaves, it listens again once the address is back.
+ * If its device leaves, it listens again once the address is back. It refuses peers
+ * that name a key; see kfi_channel_listen_auth().
  *
  * Context: Process context. May sleep.
  * Return: 0, -EADDRINUSE, -EINVAL, -ENOMEM or an error from the provider.
@@ -310,8 +323,8 @@ int kfi_channel_accept(struct kfi_channel_request *req,
  * kfi_channel_reject() - refuse a request
  * @req: an unanswered request
  * @reason: the cause that the peer gets: -EACCES, -ENOENT, -EBUSY, -EUSERS,
- *	-ENOBUFS, -ENOMEM, -ENODEV, -EINVAL, -EPROTO or -EPROTONOSUPPORT. Any
- *	other arrives as -ECONNREFUSED.
+ *	-ENOBUFS, -ENOMEM, -ENODEV, -EINVAL, -EPROTO, -EPROTONOSUPPORT, or one from
+ *	kfi_channel_check_key(). Any other arrives as -ECONNREFUSED.
  * @data: for the peer's kfi_channel_peer_data()
  * @len: its length, at most %KFI_CHANNEL_DATA_MAX
  *
@@ -551,7 +564,7 @@ void kfi_channel_cut_off(struct kfi_channel *chan, const char *why);
  * the peer did; -ETIMEDOUT for a silent peer, -EOVERFLOW for one that sent
  * beyond its credits, -EPROTO for a malformed message; the reason of a
  * rejection (-EPROTONOSUPPORT: no common version, -ENOBUFS: the pool is full);
- * or the provider's cause, such as -ECONNREFUSED or -ENODEV.
+ * one that kfi_auth_strerror() knows; or the provider's cause, such as -ECONNREFUSED or -ENODEV.
  */
 int kfi_channel_cause(struct kfi_channel *chan);
 
@@ -587,6 +600,8 @@ struct kfid_ep *kfi_channel_ep(struct kfi_channel *chan);
  * @peer_credits: messages that the peer may send now
  * @kept: messages that the consumer has not released
  * @control_sent: messages sent that carried none of the consumer's
+ * @key: the name of the key that both sides have proved, or NULL; valid until the close
+ * @encrypted: it uses TLS
  */
 struct kfi_channel_status {
 	u32 msg_size;
@@ -597,6 +612,8 @@ struct kfi_channel_status {
 	u32 peer_credits;
 	u32 kept;
 	u64 control_sent;
+	const char *key;
+	bool encrypted;
 };
 
 /**

@@ -67,6 +67,7 @@ struct kfi_provider_ops {
  * @addr_format: NULL, or a format that it takes beside socket addresses
  * @counter_names: NULL, or the names of &kfi_device.counters, ending with NULL
  * @no_device_remedy: NULL, or what ``kfi info`` advises if it has no device
+ * @tls: it honours &kfi_ep.psk
  */
 struct kfi_provider {
 	const char *name;
@@ -79,6 +80,7 @@ struct kfi_provider {
 	const struct kfi_addr_format *addr_format;
 	const char *const *counter_names;
 	const char *no_device_remedy;
+	bool tls;
 
 	/* private: */
 	struct list_head link;

@@ -199,6 +199,16 @@ struct kfi_ep_options {
 };
 
 /**
+ * struct kfi_psk - an external pre-shared key for TLS 1.3, which serves one connection
+ * @identity: its name in the handshake
+ * @key: the key, for SHA-256
+ */
+struct kfi_psk {
+	char identity[40];
+	u8 key[32];
+};
+
+/**
  * struct kfi_ep - an endpoint, a context of a scalable one, or a shared receive context
  * @pub: what the consumer sees; its class tells which of those it is
  * @domain: its domain
@@ -217,6 +227,8 @@ struct kfi_ep_options {
  * @options: its settings
  * @local: its address; the provider fills in what the consumer left open
  * @peer: its peer's address
+ * @psk: Only with &kfi_provider.tls. If it is set when the connect or accept operation
+ *	comes, all that follows the connection data must be encrypted with it.
  *
  * The provider writes only where that is said.
  */
@@ -238,6 +250,7 @@ struct kfi_ep {
 	struct kfi_ep_options options;
 	struct sockaddr_storage local;
 	struct sockaddr_storage peer;
+	const struct kfi_psk *psk;
 };
 
 /**
@@ -300,7 +313,8 @@ struct kfi_option {
  *	kfi_ep_put(). May sleep.
  * @status: Describe the queues, in any state. Must not sleep.
  * @rdm_query: As kfi_rdm_query(), for an enabled endpoint. Any context.
- * @find_option: Return an option that the core does not know.
+ * @find_option: Return a ``size_t`` option that the core does not know.
+ * @set_option: As kfi_setopt(), for any other option. Never overlaps @enable. May sleep.
  *
  * The core keeps @enable, @connect, @accept and @stop from overlapping, and their
  * allocations from starting I/O. In a layered provider they may open and close
@@ -325,6 +339,7 @@ struct kfi_ep_ops {
 	void (*status)(struct kfi_ep *ep, struct kfi_ep_status *status);
 	void (*rdm_query)(struct kfi_ep *ep, struct kfi_rdm_status *status);
 	struct kfi_option (*find_option)(struct kfi_ep *ep, int name);
+	int (*set_option)(struct kfi_ep *ep, int name, const void *value, size_t len);
 };
 
 /**

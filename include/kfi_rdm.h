@@ -5,18 +5,41 @@
 
 #include <kfi_endpoint.h>
 
+struct key;
+
 /**
- * enum kfi_rdm_option - ``size_t`` options of a reliable datagram endpoint
+ * enum kfi_rdm_option - options of a reliable datagram endpoint
  * @KFI_OPT_RDM_TIMEOUT: milliseconds for which a transmit may make no progress
  *	before it fails; at least 100
  * @KFI_OPT_RDM_MAX_PEERS: the most peers that are connected at one time
+ * @KFI_OPT_RDM_ACCESS: a &struct kfi_rdm_access, which is copied. It cannot be read.
  *
- * Their level is %KFI_OPT_ENDPOINT, and their defaults are parameters of
- * kfi_rdm. Set them before kfi_enable(), on the endpoint and not on a context.
+ * The first two are a ``size_t``. Their level is %KFI_OPT_ENDPOINT, and their defaults are
+ * parameters of kfi_rdm. Set them before kfi_enable(), on the endpoint and not on a context.
  */
 enum kfi_rdm_option {
 	KFI_OPT_RDM_TIMEOUT = 0x200,
 	KFI_OPT_RDM_MAX_PEERS,
+	KFI_OPT_RDM_ACCESS,
+};
+
+/**
+ * struct kfi_rdm_access - whom an endpoint talks to
+ * @key: NULL, or the name of the key that it connects with. It then admits only peers that
+ *	prove some key of @keyring, from any source port.
+ * @keyring: NULL for the machine's; see kfi_auth.h
+ * @tls: with @key: connect with TLS, and admit only peers that do
+ * @allow: NULL, or the addresses and subnets of its peers, separated by commas
+ *
+ * It replaces the three parameters of the same names. kfi_setopt() gives -ENOKEY if the key
+ * is not loaded, -ENOPROTOOPT for TLS on a fabric without it, -E2BIG for more than 64
+ * subnets, or -EINVAL.
+ */
+struct kfi_rdm_access {
+	const char *key;
+	struct key *keyring;
+	bool tls;
+	const char *allow;
 };
 
 /**

@@ -5,6 +5,7 @@
 #include "device/account.h"
 #include "device/dummy_dma.h"
 #include "ep/endpoint.h"
+#include "lib/key.h"
 #include "lib/workqueue.h"
 #include "netlink/netlink.h"
 
@@ -12,9 +13,12 @@ static int __init kfi_init(void)
 {
 	int ret;
 
-	ret = kfi_workqueues_init();
+	ret = kfi_key_type_init();
 	if (ret)
 		return ret;
+	ret = kfi_workqueues_init();
+	if (ret)
+		goto exit_key_type;
 	ret = kfi_dummy_dma_init();
 	if (ret)
 		goto exit_workqueues;
@@ -37,6 +41,8 @@ exit_dummy_dma:
 	kfi_dummy_dma_exit();
 exit_workqueues:
 	kfi_workqueues_exit();
+exit_key_type:
+	kfi_key_type_exit();
 	return ret;
 }
 module_init(kfi_init);
@@ -48,6 +54,7 @@ static void __exit kfi_exit(void)
 	kfi_accounts_exit();
 	kfi_dummy_dma_exit();
 	kfi_workqueues_exit();
+	kfi_key_type_exit();
 	xa_destroy(&kfi_endpoints);
 }
 module_exit(kfi_exit);

@@ -4,7 +4,7 @@
 
 declare -A package_groups=(
 	[build]='gcc libc6-dev make binutils pahole libelf-dev kmod xz-utils rsync pkgconf'
-	[libraries]='libc6-dev libjson-c-dev libmnl-dev'
+	[libraries]='libc6-dev libjson-c-dev libkeyutils-dev libmnl-dev'
 	[kernel]='flex bison bc perl libdw-dev libssl-dev lz4'
 	[root]='mmdebstrap bubblewrap debian-archive-keyring'
 	[qemu]='qemu-system-x86 cpio'

@@ -29,7 +29,7 @@
  * @KFI_CMD_HW_COUNTER_GET: Dump: PROVIDER, DEVICE, PORT, NAME, VALUE.
  * @KFI_CMD_CONNECTION_GET: Dump, by rising ID: ID, SHARED, OWNER, PROVIDER,
  *	DEVICE, PEER, STATE, CAUSE, LOCAL, REMOTE, QP, SHARED_ID, TX, RX, CREDITS,
- *	POOL. Whatever exists throughout the dump is in it exactly once.
+ *	POOL, KEY, ENCRYPTED. Whatever exists throughout the dump is in it exactly once.
  * @KFI_CMD_ALLOWED_GET: One reply, with an ALLOWED for each entry of the list
  *	of local addresses. An empty list admits every address. All namespaces
  *	share the list.
@@ -100,6 +100,8 @@ enum kfi_nl_command {
  * @KFI_A_ALLOWED: string, repeated: an address, or ADDRESS/LENGTH
  * @KFI_A_REASON: string: why a NIC is unsupported
  * @KFI_A_REMEDY: string: what to do if a provider has no device
+ * @KFI_A_KEY: string, for a channel: the name of the key that both sides have proved
+ * @KFI_A_ENCRYPTED: u8, 0 or 1, for a channel: it uses TLS
  * @__KFI_A_COUNT: the number of attributes
  */
 enum kfi_nl_attr {
@@ -150,6 +152,8 @@ enum kfi_nl_attr {
 	KFI_A_ALLOWED,
 	KFI_A_REASON,
 	KFI_A_REMEDY,
+	KFI_A_KEY,
+	KFI_A_ENCRYPTED,
 	__KFI_A_COUNT
 };
 

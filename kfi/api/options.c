@@ -58,6 +58,19 @@ static struct kfi_option find_option(struct kfi_ep_priv *ep, int name)
 	return option;
 }
 
+static int set_provider_option(struct kfi_ep_priv *ep, int name, const void *value, size_t len)
+{
+	unsigned int noio;
+	int ret;
+
+	if (!ep->ops->set_option)
+		return -ENOPROTOOPT;
+	noio = kfi_ep_lock(ep);
+	ret = ep->ops->set_option(&ep->base, name, value, len);
+	kfi_ep_unlock(ep, noio);
+	return ret;
+}
+
 int kfi_setopt(kfid_t fid, int level, int name, const void *value, size_t len)
 {
 	struct kfi_ep_priv *ep = fid_to_ep(fid);
@@ -72,7 +85,7 @@ int kfi_setopt(kfid_t fid, int level, int name, const void *value, size_t len)
 		return -ENOPROTOOPT;
 	option = find_option(ep, name);
 	if (!option.value)
-		return -ENOPROTOOPT;
+		return set_provider_option(ep, name, value, len);
 	if (len < sizeof(wanted))
 		return -KFI_ETOOSMALL;
 	wanted = *(const size_t *)value;

@@ -150,6 +150,7 @@ static void kfi_channel_destroy(struct kfi_channel *chan)
 {
 	struct kfi_pool *pool = chan->pool;
 
+	kfi_prover_free(chan);
 	cancel_delayed_work_sync(&chan->control.keepalive);
 	cancel_delayed_work_sync(&chan->tx.back_off);
 	spin_lock_irq(&pool->lock);
@@ -159,6 +160,7 @@ static void kfi_channel_destroy(struct kfi_channel *chan)
 	if (chan->ep)
 		WARN_ON_ONCE(kfi_close(&chan->ep->base.pub.fid));
 	kfi_pool_put(pool);
+	kfi_auth_free(chan->auth);
 	kfree(chan);
 }
 
@@ -185,23 +187,47 @@ int kfi_channel_abandon(struct kfi_channel *chan, int err,
 	return err;
 }
 
+static int kfi_channel_find_key(struct kfi_channel *chan)
+{
+	const struct kfi_channel_attr *attr = &chan->attr;
+
+	if (!attr->key)
+		return attr->tls ? -EINVAL : 0;
+	if (attr->tls && !chan->pool->domain->device->provider->tls)
+		return -ENOPROTOOPT;
+	chan->auth = kzalloc(sizeof(*chan->auth), GFP_KERNEL);
+	if (!chan->auth)
+		return -ENOMEM;
+	chan->auth->key = kfi_key_by_name(attr->keyring, attr->key);
+	return chan->auth->key ? 0 : -ENOKEY;
+}
+
+static int kfi_channel_send_request(struct kfi_channel *chan)
+{
+	struct kfi_wire_hello hello;
+	size_t len = kfi_hello_offer(chan, &hello);
+
+	if (chan->auth)
+		return kfi_prover_start(chan, &hello);
+	return kfi_connect(&chan->ep->base.pub, NULL, &hello, len);
+}
+
 static int __kfi_channel_connect(struct kfid_domain *domain,
 				 const struct kfi_info *info,
 				 const struct kfi_channel_attr *attr,
 				 struct kfi_channel **chanp)
 {
 	struct kfi_channel *chan = kfi_channel_alloc(domain, attr);
-	struct kfi_wire_hello hello;
-	size_t len;
 	int ret;
 
 	if (IS_ERR(chan))
 		return PTR_ERR(chan);
 	*chanp = chan;
-	len = kfi_hello_offer(chan, &hello);
-	ret = kfi_channel_prepare(chan, info);
+	ret = kfi_channel_find_key(chan);
 	if (!ret)
-		ret = kfi_connect(&chan->ep->base.pub, NULL, &hello, len);
+		ret = kfi_channel_prepare(chan, info);
+	if (!ret)
+		ret = kfi_channel_send_request(chan);
 	return ret ? kfi_channel_abandon(chan, ret, chanp) : 0;
 }
 
@@ -275,6 +301,8 @@ void kfi_channel_query(struct kfi_channel *chan,
 		.peer_credits = kfi_credit_left(&chan->credit.recv),
 		.kept = chan->rx.kept,
 		.control_sent = chan->control.sent,
+		.key = chan->auth ? chan->auth->key->description : NULL,
+		.encrypted = chan->attr.tls,
 	};
 	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
 }

@@ -4,15 +4,15 @@
 #define _KFI_CHANNEL_CHANNEL_H
 
 #include <kfi_credit.h>
+#include "channel/auth.h"
 #include "channel/pool.h"
-#include "channel/wire.h"
 #include "ep/flat.h"
 
 /* Send queue slots beside tx_depth: for a control message, and for kfi_mr_enable(). */
 #define KFI_TX_EXTRA 2
 
 #define KFI_HELLO_EVENT_SIZE \
-	(sizeof(struct kfi_eq_cm_entry) + sizeof(struct kfi_wire_hello))
+	(sizeof(struct kfi_eq_cm_entry) + sizeof(struct kfi_wire_acceptance))
 
 /* Runs listeners' callbacks, which wait for work on kfi_flow_wq. */
 extern struct workqueue_struct *kfi_accept_wq;
@@ -124,6 +124,9 @@ struct kfi_channel {
 	struct list_head member_link;
 	struct list_head active_link;
 	struct kfi_wire_hello peer;
+	/* NULL without a key; the second also on the passive side. */
+	struct kfi_auth *auth;
+	struct kfi_prover *prover;
 };
 
 static inline bool kfi_channel_usable(const struct kfi_channel *chan)
@@ -210,8 +213,9 @@ int kfi_channel_open_ep(struct kfi_channel *chan, const struct kfi_info *info);
 size_t kfi_hello_offer(const struct kfi_channel *chan,
 		       struct kfi_wire_hello *hello);
 size_t kfi_hello_rejection(struct kfi_wire_hello *hello, int reason, const void *data, size_t len);
+bool kfi_hello_is(enum kfi_wire_status status, const void *data, size_t len);
 int kfi_hello_parse(struct kfi_wire_hello *hello, const void *data, size_t len);
-int kfi_hello_parse_accept(struct kfi_wire_hello *hello, const void *data, size_t len);
+int kfi_hello_parse_accept(struct kfi_channel *chan, const void *data, size_t len);
 int kfi_hello_reason(struct kfi_wire_hello *hello, const void *data, size_t len);
 void kfi_hello_agree(struct kfi_channel *chan);
 

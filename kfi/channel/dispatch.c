@@ -179,6 +179,10 @@ void kfi_channel_opened(struct kfi_channel *chan)
 
 	lockdep_assert_held(&pool->run_lock);
 	WRITE_ONCE(chan->state, KFI_CHANNEL_OPEN);
+	if (chan->auth) {
+		WRITE_ONCE(chan->ep->flow.key, chan->auth->key->description);
+		WRITE_ONCE(chan->ep->flow.encrypted, chan->attr.tls);
+	}
 	kfi_keepalive_start(chan);
 	kfi_channel_kick(chan);
 	spin_unlock_irq(&pool->lock);
@@ -189,25 +193,36 @@ void kfi_channel_opened(struct kfi_channel *chan)
 	wake_up_all(&pool->waiters);
 }
 
+static void kfi_channel_handle_acceptance(struct kfi_channel *chan, const void *data, size_t len)
+	__must_hold(&chan->pool->lock)
+{
+	int ret = kfi_hello_parse_accept(chan, data, len);
+
+	if (ret) {
+		__kfi_channel_cut_off(chan, ret, "an unsound acceptance");
+		return;
+	}
+	kfi_hello_agree(chan);
+	/* The passive side sends nothing until it has had a message. */
+	chan->control.probe = true;
+	kfi_channel_opened(chan);
+}
+
 static void kfi_channel_handle_connected(struct kfi_channel *chan, const void *data, size_t len)
 {
+	/* Before the lock: the crypto API must not be called with interrupts off. */
+	int forged = chan->prover ? kfi_auth_check_acceptance(chan->auth, data, len) : 0;
 	struct kfi_pool *pool = chan->pool;
-	int ret;
 
 	kfi_pool_begin_run(pool);
 	spin_lock_irq(&pool->lock);
-	if (chan->state == KFI_CHANNEL_ACCEPTED) {
+	if (forged) {
+		WRITE_ONCE(chan->cause, chan->cause ?: forged);
+		kfi_channel_fail(chan, forged);
+	} else if (chan->state == KFI_CHANNEL_ACCEPTED) {
 		kfi_keepalive_start(chan);
 	} else if (chan->state == KFI_CHANNEL_CONNECTING && !chan->cause) {
-		ret = kfi_hello_parse_accept(&chan->peer, data, len);
-		if (ret) {
-			__kfi_channel_cut_off(chan, ret, "an unsound acceptance");
-		} else {
-			kfi_hello_agree(chan);
-			/* The passive side sends nothing until it has had a message. */
-			chan->control.probe = true;
-			kfi_channel_opened(chan);
-		}
+		kfi_channel_handle_acceptance(chan, data, len);
 	}
 	spin_unlock_irq(&pool->lock);
 	kfi_pool_finish_run(pool, true);
@@ -244,6 +259,10 @@ bool kfi_channel_finish(struct kfi_channel *chan, bool no_callback)
 	}
 	spin_unlock_irq(&pool->lock);
 
+	if (first && chan->ep && !chan->was_open && kfi_auth_strerror(chan->cause)) {
+		kfi_auth_log(&chan->ep->base.peer, chan->cause);
+		this_cpu_inc(chan->ep->counters->faults[KFI_FAULT_AUTH]);
+	}
 	if (first && !no_callback && chan->attr.ops->ended)
 		chan->attr.ops->ended(chan, chan->cause, chan->attr.context);
 	kfi_pool_finish_run(pool, emptied);

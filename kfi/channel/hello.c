@@ -16,6 +16,10 @@ static const int reasons[] = {
 	[KFI_WIRE_NOT_FOUND] = -ENOENT,
 	[KFI_WIRE_BUSY] = -EBUSY,
 	[KFI_WIRE_TOO_MANY] = -EUSERS,
+	[KFI_WIRE_BAD_KEY] = -EKEYREJECTED,
+	[KFI_WIRE_STALE] = -EKEYEXPIRED,
+	[KFI_WIRE_NO_TLS] = -ENOPKG,
+	[KFI_WIRE_NEEDS_TLS] = -EPROTOTYPE,
 };
 
 static size_t kfi_hello_init(struct kfi_wire_hello *hello, const void *data, size_t len)
@@ -31,6 +35,13 @@ static size_t kfi_hello_init(struct kfi_wire_hello *hello, const void *data, siz
 	return KFI_WIRE_HELLO_MIN + len;
 }
 
+static u32 kfi_hello_features(const struct kfi_channel *chan)
+{
+	if (!chan->auth)
+		return 0;
+	return KFI_WIRE_AUTH | (chan->attr.tls ? KFI_WIRE_TLS : 0);
+}
+
 /* Makes a request or an acceptance, and returns its length. */
 size_t kfi_hello_offer(const struct kfi_channel *chan,
 		       struct kfi_wire_hello *hello)
@@ -42,6 +53,7 @@ size_t kfi_hello_offer(const struct kfi_channel *chan,
 	hello->grant = cpu_to_le16(attr->min_window);
 	hello->read_depth = attr->read_depth;
 	hello->serve_depth = attr->serve_depth;
+	hello->features = cpu_to_le32(kfi_hello_features(chan));
 	return len;
 }
 
@@ -49,11 +61,24 @@ size_t kfi_hello_rejection(struct kfi_wire_hello *hello, int reason, const void 
 {
 	u8 status = ARRAY_SIZE(reasons) - 1;
 
+	len = kfi_hello_init(hello, data, len);
+	/* This way a version that has no keys still learns that it is not allowed. */
+	if (reason == -ENOKEY) {
+		hello->features = cpu_to_le32(KFI_WIRE_AUTH);
+		reason = -EACCES;
+	}
 	while (status > KFI_WIRE_REFUSED && reasons[status] != reason)
 		status--;
-	len = kfi_hello_init(hello, data, len);
 	hello->status = status;
 	return len;
+}
+
+/* Whether @data is a whole challenge or proof, as @status says. */
+bool kfi_hello_is(enum kfi_wire_status status, const void *data, size_t len)
+{
+	const struct kfi_wire_prefix prefix = kfi_wire_prefix(status);
+
+	return len >= sizeof(struct kfi_wire_hello) && !memcmp(data, &prefix, sizeof(prefix));
 }
 
 /* The transport may have padded the data, so only a shortfall is an error. */
@@ -92,20 +117,25 @@ int kfi_hello_parse(struct kfi_wire_hello *hello, const void *data, size_t len)
 	return 0;
 }
 
-/* An acceptance chooses among the versions and features that were offered. */
-int kfi_hello_parse_accept(struct kfi_wire_hello *hello, const void *data, size_t len)
+/* An acceptance chooses among the versions that were offered, and takes every feature. */
+int kfi_hello_parse_accept(struct kfi_channel *chan, const void *data, size_t len)
 {
+	struct kfi_wire_hello *hello = &chan->peer;
 	int ret = kfi_hello_parse(hello, data, len);
 
 	if (hello->magic && hello->version != KFI_WIRE_VERSION)
 		return -EPROTONOSUPPORT;
-	return ret ?: hello->features ? -EPROTO : 0;
+	if (!ret && le32_to_cpu(hello->features) != kfi_hello_features(chan))
+		return -EPROTO;
+	return ret;
 }
 
 /* Copies a rejection to @hello, and returns its reason. */
 int kfi_hello_reason(struct kfi_wire_hello *hello, const void *data, size_t len)
 {
 	kfi_hello_copy(hello, data, len);
+	if (hello->status == KFI_WIRE_DENIED && (le32_to_cpu(hello->features) & KFI_WIRE_AUTH))
+		return -ENOKEY;
 	return reasons[hello->status < ARRAY_SIZE(reasons) ? hello->status : 0];
 }
 

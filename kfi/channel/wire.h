@@ -4,6 +4,7 @@
 #define _KFI_CHANNEL_WIRE_H
 
 #include <linux/build_bug.h>
+#include <linux/in6.h>
 #include <kfi_channel.h>
 
 #define KFI_WIRE_MAGIC		0x6369666b	/* "kfic" */
@@ -22,7 +23,18 @@ enum kfi_wire_status {
 	KFI_WIRE_NOT_FOUND,
 	KFI_WIRE_BUSY,
 	KFI_WIRE_TOO_MANY,
+	KFI_WIRE_BAD_KEY,
+	KFI_WIRE_STALE,
+	KFI_WIRE_NO_TLS,
+	KFI_WIRE_NEEDS_TLS,
+	/* These two mark other messages than a hello. */
+	KFI_WIRE_CHALLENGE = 0x80,
+	KFI_WIRE_PROOF,
 };
+
+/* Features. TLS counts only with authentication. */
+#define KFI_WIRE_AUTH		BIT(0)
+#define KFI_WIRE_TLS		BIT(1)
 
 /* The connection data of a request, an acceptance and a rejection. */
 struct kfi_wire_hello {
@@ -37,7 +49,7 @@ struct kfi_wire_hello {
 	__le16 grant;
 	u8 read_depth;
 	u8 serve_depth;
-	/* Offered by a request, chosen by its acceptance. None is defined. */
+	/* Offered by a request, chosen by its acceptance, demanded by a rejection. */
 	__le32 features;
 	__le32 reserved;
 	u8 data[KFI_CHANNEL_DATA_MAX];
@@ -47,6 +59,54 @@ struct kfi_wire_hello {
 
 /* InfiniBand carries no more in a request. */
 static_assert(sizeof(struct kfi_wire_hello) == 56);
+
+#define KFI_WIRE_MAC_SIZE	16
+
+/* The first fields of a hello, so that any version can tell what it has got. */
+struct kfi_wire_prefix {
+	__le32 magic;
+	u8 version;
+	u8 oldest_version;
+	u8 status;
+	u8 zero;
+};
+
+static inline struct kfi_wire_prefix kfi_wire_prefix(enum kfi_wire_status status)
+{
+	return (struct kfi_wire_prefix){
+		cpu_to_le32(KFI_WIRE_MAGIC), KFI_WIRE_VERSION, KFI_WIRE_VERSION, status
+	};
+}
+
+/* The rejection of a request that offers KFI_WIRE_AUTH. */
+struct kfi_wire_challenge {
+	struct kfi_wire_prefix prefix;
+	u8 ticket[8];
+	u8 nonce[16];
+	/* Where the request arrived. IPv4 is IPv6-mapped. */
+	struct in6_addr host;
+	__be16 port;
+	/* Random, and the same in all of a machine's challenges. */
+	u8 instance[6];
+};
+
+/* The request that answers a challenge. */
+struct kfi_wire_proof {
+	struct kfi_wire_prefix prefix;
+	u8 ticket[8];
+	u8 key_id[8];
+	u8 nonce[16];
+	u8 mac[KFI_WIRE_MAC_SIZE];
+};
+
+/* The acceptance of a proof. */
+struct kfi_wire_acceptance {
+	struct kfi_wire_hello hello;
+	u8 mac[KFI_WIRE_MAC_SIZE];
+};
+
+static_assert(sizeof(struct kfi_wire_challenge) == sizeof(struct kfi_wire_hello));
+static_assert(sizeof(struct kfi_wire_proof) == sizeof(struct kfi_wire_hello));
 
 enum kfi_wire_type {
 	KFI_WIRE_DATA = 1,	/* the consumer's; takes a credit */

@@ -2,16 +2,16 @@
 /* The operator's list of local addresses, and its module parameter. */
 #include <linux/module.h>
 #include <linux/nsproxy.h>
-#include <net/ipv6.h>
+#include <net/net_namespace.h>
+#include <uapi/kfi_netlink.h>
 #include "device/allowed.h"
 #include "lib/address.h"
-#include "lib/prefix.h"
 
-#define SEPARATORS ", \t\r\n"
+static_assert(KFI_PREFIX_LIST_MAX == KFI_NL_ALLOWED_MAX);
 
 /* Guards the list. No other lock is taken under it. */
 static DEFINE_MUTEX(allowed_lock);
-static struct kfi_allowed_list allowed;
+static struct kfi_prefix_list allowed;
 
 bool kfi_address_allowed(const struct sockaddr_storage *local)
 {
@@ -21,40 +21,19 @@ bool kfi_address_allowed(const struct sockaddr_storage *local)
 	if (kfi_addr_size(local) && kfi_addr_is_any(local))
 		return true;
 	mutex_lock(&allowed_lock);
-	admitted = !allowed.count || kfi_prefixes_contain(allowed.entries, allowed.count, local);
+	admitted = kfi_prefix_list_admits(&allowed, local);
 	mutex_unlock(&allowed_lock);
 	return admitted;
 }
 
-int kfi_allowed_add(struct kfi_allowed_list *list, const char *text, size_t len)
-{
-	char word[KFI_PREFIX_TEXT_MAX];
-	struct kfi_prefix prefix;
-	unsigned int i;
-
-	if (len >= sizeof(word))
-		return -EINVAL;
-	strscpy(word, text, len + 1);
-	if (kfi_prefix_parse(word, &prefix))
-		return -EINVAL;
-	for (i = 0; i < list->count; i++)
-		if (list->entries[i].bits == prefix.bits &&
-		    ipv6_addr_equal(&list->entries[i].addr, &prefix.addr))
-			return 0;
-	if (list->count == ARRAY_SIZE(list->entries))
-		return -E2BIG;
-	list->entries[list->count++] = prefix;
-	return 0;
-}
-
-void kfi_allowed_install(const struct kfi_allowed_list *list)
+void kfi_allowed_install(const struct kfi_prefix_list *list)
 {
 	mutex_lock(&allowed_lock);
 	allowed = *list;
 	mutex_unlock(&allowed_lock);
 }
 
-void kfi_allowed_copy(struct kfi_allowed_list *list)
+void kfi_allowed_copy(struct kfi_prefix_list *list)
 {
 	mutex_lock(&allowed_lock);
 	*list = allowed;
@@ -72,36 +51,25 @@ static bool may_write_parameter(const struct kernel_param *param)
 static int set_parameter(const char *text, const struct kernel_param *param)
 {
 	/* Built in, this runs before there is an allocator. Parameter calls never overlap. */
-	static struct kfi_allowed_list list;
-	size_t len;
+	static struct kfi_prefix_list list;
 	int err;
 
 	if (!may_write_parameter(param))
 		return -EPERM;
-	list.count = 0;
-	for (text += strspn(text, SEPARATORS); *text; text += strspn(text, SEPARATORS)) {
-		len = strcspn(text, SEPARATORS);
-		err = kfi_allowed_add(&list, text, len);
-		if (err)
-			return err;
-		text += len;
-	}
-	kfi_allowed_install(&list);
-	return 0;
+	err = kfi_prefix_list_parse(&list, text);
+	if (!err)
+		kfi_allowed_install(&list);
+	return err;
 }
 
 static int get_parameter(char *buffer, const struct kernel_param *param)
 {
-	char text[KFI_PREFIX_TEXT_MAX];
-	unsigned int i;
-	int len = 0;
+	int len;
 
 	mutex_lock(&allowed_lock);
-	for (i = 0; i < allowed.count; i++)
-		len += scnprintf(buffer + len, PAGE_SIZE - len, "%s%s", i ? "," : "",
-				 kfi_prefix_format(&allowed.entries[i], text));
+	len = kfi_prefix_list_show(&allowed, buffer);
 	mutex_unlock(&allowed_lock);
-	return len + scnprintf(buffer + len, PAGE_SIZE - len, "\n");
+	return len;
 }
 
 static const struct kernel_param_ops parameter_ops = {

@@ -40,6 +40,7 @@ enum kfi_traffic {
  * @KFI_FAULT_CREDITS: a peer was cut off for sending beyond its credits
  * @KFI_FAULT_PROTOCOL: a peer was cut off for a malformed message
  * @KFI_FAULT_KEEPALIVE: a peer was cut off for its silence
+ * @KFI_FAULT_AUTH: authentication or a TLS handshake failed
  * @KFI_FAULT_KINDS: the number of causes
  */
 enum kfi_fault {
@@ -53,6 +54,7 @@ enum kfi_fault {
 	KFI_FAULT_CREDITS,
 	KFI_FAULT_PROTOCOL,
 	KFI_FAULT_KEEPALIVE,
+	KFI_FAULT_AUTH,
 	KFI_FAULT_KINDS
 };
 

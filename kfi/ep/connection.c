@@ -117,7 +117,7 @@ static bool begin_stopping(struct kfi_ep_priv *ep, const struct kfi_failure *fai
 		kfi_event_set_data(ep->connect_event, failure->data, failure->len);
 		if (failure->err == ESHUTDOWN)
 			ep->connect_event->err = ECONNABORTED;
-		else
+		else if (!ep->expects_rejection)
 			this_cpu_inc(ep->counters->faults[KFI_FAULT_CONNECT]);
 		break;
 	case KFI_EP_CONNECTED:
@@ -300,15 +300,19 @@ static int begin_connecting(struct kfi_ep_priv *ep)
 }
 
 /* An attempt that fails in the call is reported by the call's result, and by no event. */
-static int check_attempt(struct kfi_ep_priv *ep, int err)
+void kfi_ep_abort_connect(struct kfi_ep_priv *ep, int err)
 {
-	if (!err)
-		return 0;
 	spin_lock_irq(&ep->lock);
 	fail_locked(ep, &(struct kfi_failure){ .err = -err });
 	if (ep->connect_event)
 		ep->connect_event->form = KFI_EVENT_UNUSED;
 	spin_unlock_irq(&ep->lock);
+}
+
+static int check_attempt(struct kfi_ep_priv *ep, int err)
+{
+	if (err)
+		kfi_ep_abort_connect(ep, err);
 	return err;
 }
 
@@ -337,21 +341,52 @@ int kfi_ep_check_source(struct kfi_ep *ep)
 }
 EXPORT_SYMBOL_GPL(kfi_ep_check_source);
 
-int kfi_connect(struct kfid_ep *ep_fid, const void *addr, const void *data,
-		size_t len)
+static int prepare_connect(struct kfi_ep_priv *ep, const void *addr, const void *data, size_t len)
 {
-	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
-	size_t limit = kfi_ep_device(ep)->limits.connect_data_size;
-	unsigned int noio = kfi_ep_lock(ep);
-	int ret;
+	int ret = check_can_connect(ep, data, len, kfi_ep_device(ep)->limits.connect_data_size);
 
-	ret = check_can_connect(ep, data, len, limit);
 	if (!ret && ep->base.passive)
 		ret = -KFI_EOPBADSTATE;
 	if (!ret)
 		ret = choose_peer(ep, addr);
 	if (!ret)
 		ret = begin_connecting(ep);
+	return ret;
+}
+
+/* The first half of kfi_connect(), for a caller that has yet to learn what to send. */
+int kfi_ep_begin_connect(struct kfi_ep_priv *ep)
+{
+	unsigned int noio = kfi_ep_lock(ep);
+	int ret = prepare_connect(ep, NULL, NULL, 0);
+
+	kfi_ep_unlock(ep, noio);
+	return ret;
+}
+
+/* The second half. After an error the caller must fail @ep, which may have stopped already. */
+int kfi_ep_finish_connect(struct kfi_ep_priv *ep, const void *data, size_t len)
+{
+	unsigned int noio = kfi_ep_lock(ep);
+	int ret;
+
+	if (READ_ONCE(ep->base.state) != KFI_EP_CONNECTING)
+		ret = kfi_ep_wrong_state(ep);
+	else if (len > kfi_ep_device(ep)->limits.connect_data_size)
+		ret = -EMSGSIZE;
+	else
+		ret = ep->ops->connect(&ep->base, data, len);
+	kfi_ep_unlock(ep, noio);
+	return ret;
+}
+
+int kfi_connect(struct kfid_ep *ep_fid, const void *addr, const void *data,
+		size_t len)
+{
+	struct kfi_ep_priv *ep = to_kfi_ep(ep_fid);
+	unsigned int noio = kfi_ep_lock(ep);
+	int ret = prepare_connect(ep, addr, data, len);
+
 	if (!ret)
 		ret = check_attempt(ep, ep->ops->connect(&ep->base, data, len));
 	kfi_ep_unlock(ep, noio);

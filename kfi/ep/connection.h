@@ -12,6 +12,9 @@ int kfi_ep_alloc_events(struct kfi_ep_priv *ep);
 bool kfi_ep_advance(struct kfi_ep_priv *ep, enum kfi_ep_state to);
 void kfi_ep_warn(struct kfi_ep_priv *ep, int err, int prov_errno);
 int kfi_ep_wait_ready(struct kfi_ep_priv *ep);
+int kfi_ep_begin_connect(struct kfi_ep_priv *ep);
+int kfi_ep_finish_connect(struct kfi_ep_priv *ep, const void *data, size_t len);
+void kfi_ep_abort_connect(struct kfi_ep_priv *ep, int err);
 void kfi_ep_wait_stopped(struct kfi_ep_priv *ep);
 void kfi_ep_stop_for_close(struct kfi_ep_priv *ep);
 

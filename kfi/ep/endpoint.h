@@ -88,6 +88,8 @@ struct kfi_ep_priv {
 	/* The reserved ports that it has tried, and the index of the first. */
 	u16 ports_tried;
 	u16 first_port;
+	/* It connects only to fetch a challenge, so its failure is not counted. */
+	bool expects_rejection;
 
 	spinlock_t lock;		/* guards base.state, @cause and the three events */
 	/* Why it stopped, as a negative errno. */

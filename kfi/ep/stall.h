@@ -51,6 +51,8 @@ static inline void kfi_stall_end(struct kfi_stall *stall)
 /**
  * struct kfi_flow_stats - what a channel publishes about its endpoint
  * @active: the endpoint belongs to a channel
+ * @encrypted: the channel uses TLS
+ * @key: the name of the key that both sides have proved, or NULL
  * @send_credits: messages that this side may send now
  * @peer_credits: messages that the peer may send now
  * @credit_stall: sends refused for want of credits
@@ -60,6 +62,8 @@ static inline void kfi_stall_end(struct kfi_stall *stall)
  */
 struct kfi_flow_stats {
 	bool active;
+	bool encrypted;
+	const char *key;
 	u32 send_credits;
 	u32 peer_credits;
 	struct kfi_stall credit_stall;

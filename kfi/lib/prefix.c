@@ -5,6 +5,7 @@
 #include "lib/prefix.h"
 
 #define V4_MAPPED_BITS 96
+#define SEPARATORS ", \t\r\n"
 
 int kfi_prefix_parse(const char *text, struct kfi_prefix *prefix)
 {
@@ -74,3 +75,53 @@ bool kfi_prefixes_contain(const struct kfi_prefix *prefixes, size_t count,
 	return false;
 }
 EXPORT_SYMBOL(kfi_prefixes_contain);
+
+int kfi_prefix_list_add(struct kfi_prefix_list *list, const char *text, size_t len)
+{
+	char word[KFI_PREFIX_TEXT_MAX];
+	struct kfi_prefix prefix;
+	unsigned int i;
+
+	if (len >= sizeof(word))
+		return -EINVAL;
+	strscpy(word, text, len + 1);
+	if (kfi_prefix_parse(word, &prefix))
+		return -EINVAL;
+	for (i = 0; i < list->count; i++)
+		if (list->entries[i].bits == prefix.bits &&
+		    ipv6_addr_equal(&list->entries[i].addr, &prefix.addr))
+			return 0;
+	if (list->count == ARRAY_SIZE(list->entries))
+		return -E2BIG;
+	list->entries[list->count++] = prefix;
+	return 0;
+}
+
+int kfi_prefix_list_parse(struct kfi_prefix_list *list, const char *text)
+{
+	size_t len;
+	int err;
+
+	list->count = 0;
+	for (text += strspn(text, SEPARATORS); *text; text += strspn(text, SEPARATORS)) {
+		len = strcspn(text, SEPARATORS);
+		err = kfi_prefix_list_add(list, text, len);
+		if (err)
+			return err;
+		text += len;
+	}
+	return 0;
+}
+EXPORT_SYMBOL_GPL(kfi_prefix_list_parse);
+
+int kfi_prefix_list_show(const struct kfi_prefix_list *list, char *page)
+{
+	char text[KFI_PREFIX_TEXT_MAX];
+	int len = 0;
+
+	for (unsigned int i = 0; i < list->count; i++)
+		len += scnprintf(page + len, PAGE_SIZE - len, "%s%s", i ? "," : "",
+				 kfi_prefix_format(&list->entries[i], text));
+	return len + scnprintf(page + len, PAGE_SIZE - len, "\n");
+}
+EXPORT_SYMBOL_GPL(kfi_prefix_list_show);

@@ -148,7 +148,7 @@ static int dump_connections(struct sk_buff *skb, struct netlink_callback *cb)
 
 static int put_allowed(struct sk_buff *skb)
 {
-	struct kfi_allowed_list *list = kmalloc(sizeof(*list), GFP_KERNEL);
+	struct kfi_prefix_list *list = kmalloc(sizeof(*list), GFP_KERNEL);
 	char text[KFI_PREFIX_TEXT_MAX];
 	int err = 0;
 
@@ -182,7 +182,7 @@ static int get_allowed(struct sk_buff *request, struct genl_info *info)
 
 static int set_allowed(struct sk_buff *skb, struct genl_info *info)
 {
-	struct kfi_allowed_list *list;
+	struct kfi_prefix_list *list;
 	struct nlattr *attr;
 	int rest, err = 0;
 
@@ -196,7 +196,7 @@ static int set_allowed(struct sk_buff *skb, struct genl_info *info)
 
 	/* The policy admits nothing but terminated KFI_A_ALLOWED strings. */
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rest) {
-		err = kfi_allowed_add(list, nla_data(attr), strlen(nla_data(attr)));
+		err = kfi_prefix_list_add(list, nla_data(attr), strlen(nla_data(attr)));
 		if (err)
 			break;
 	}

@@ -50,7 +50,12 @@ static void record_queue(struct kfi_record *record, int type, struct kfi_ep_queu
 static void record_flow(struct kfi_record *record, struct kfi_flow_stats *flow, bool live)
 {
 	struct kfi_stall *sends = &flow->buffer_stall, *grants = &flow->pool_stall;
+	const char *key = READ_ONCE(flow->key);
 	struct nlattr *set;
+
+	if (key)
+		kfi_record_text(record, KFI_A_KEY, key);
+	kfi_record_bool(record, KFI_A_ENCRYPTED, READ_ONCE(flow->encrypted));
 
 	set = kfi_record_begin_set(record, KFI_A_CREDITS);
 	kfi_record_entry(record, "send", READ_ONCE(flow->send_credits));

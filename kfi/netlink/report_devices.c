@@ -29,6 +29,7 @@ static const char *const fault_names[] = {
 	[KFI_FAULT_CREDITS] = "credits",
 	[KFI_FAULT_PROTOCOL] = "protocol",
 	[KFI_FAULT_KEEPALIVE] = "keepalive",
+	[KFI_FAULT_AUTH] = "authentication",
 };
 
 static_assert(ARRAY_SIZE(traffic_names) == KFI_TRAFFIC_KINDS);

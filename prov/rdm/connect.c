@@ -7,8 +7,7 @@
  * replaces that connection, unless its serial shows it to be stale.
  *
  * A peer is identified by its address and the port that its hello names, which any user of its
- * machine could claim. Only a reserved source port shows that the kernel sent the request, so
- * that is checked first.
+ * machine could claim. So access.c has to admit a request before anything else is done.
  */
 #define pr_fmt(fmt) "kfi_rdm: " fmt
 
@@ -92,7 +91,6 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, const struct 
 		.local_region_pages = transport->chunk_pages,
 		.connect_timeout_ms = min(half_timeout_ms, LONGEST_CONNECT_MS),
 		.keepalive_ms = half_timeout_ms,
-		.reserved_port = true,
 		.data = hello,
 		.data_len = sizeof(*hello),
 	};
@@ -162,7 +160,9 @@ static int accept_peer(struct kfi_channel_request *request, struct rdm_conn *con
 	int ret;
 
 	take_hello(conn, request->data);
-	conn->unprivileged = !request->reserved_port;
+	conn->unprivileged = !request->reserved_port && !request->key;
+	conn->authenticated = request->key;
+	conn->encrypted = request->tls;
 	conn->accepting = true;
 	spin_lock_irq(&port->lock);
 	ret = admit_conn(conn, peer);
@@ -187,25 +187,6 @@ static int accept_peer(struct kfi_channel_request *request, struct rdm_conn *con
 	return 0;
 }
 
-static int check_privilege(const struct kfi_channel_request *request, struct rdm_port *port)
-{
-	if (request->reserved_port)
-		return 0;
-	rdm_count(port, RDM_UNPRIVILEGED_PEERS);
-	if (READ_ONCE(rdm_allow_unprivileged_ports))
-		return 0;
-	pr_warn_ratelimited("refused %pISpc: its source port is not reserved; upgrade kfi there, or set kfi_rdm.allow_unprivileged_ports=1 here\n",
-			    request->peer);
-	return -EACCES;
-}
-
-/* Disconnects a peer from an unprivileged port once those are no longer allowed. */
-void rdm_connect_recheck(struct rdm_conn *conn)
-{
-	if (conn->unprivileged && !READ_ONCE(rdm_allow_unprivileged_ports))
-		rdm_conn_fail(conn, ECONNABORTED);
-}
-
 /* On an error, the caller must reject the request. */
 static int handle_conn_request(struct kfi_channel_request *request, struct rdm_port *port)
 {
@@ -215,7 +196,7 @@ static int handle_conn_request(struct kfi_channel_request *request, struct rdm_p
 	union rdm_addr addr;
 	int ret;
 
-	ret = check_privilege(request, port);
+	ret = rdm_access_admit(port, request);
 	if (ret)
 		return ret;
 	ret = check_hello(port, hello, request->data_len);
@@ -250,6 +231,14 @@ void rdm_accept(struct kfi_channel_request *request, void *context)
 	kfi_channel_reject(request, ret, NULL, 0);
 }
 
+static bool is_lasting(int err)
+{
+	/* A challenge may be lost, and a handshake cut short, in a busy moment. */
+	if (err == EKEYEXPIRED || err == ECOMM)
+		return false;
+	return err == EACCES || err == EPROTO || err == EPROTONOSUPPORT || kfi_auth_strerror(-err);
+}
+
 /* Backs off. An error that a retry cannot cure fails the queued transmits at once. */
 void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err)
 {
@@ -259,7 +248,7 @@ void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err)
 	peer->attempt_err = err;
 	peer->backoff = clamp_t(unsigned long, 2 * peer->backoff, FIRST_BACKOFF, LONGEST_BACKOFF);
 	peer->retry_at = jiffies + peer->backoff;
-	if (err == EACCES || err == EPROTO || err == EPROTONOSUPPORT)
+	if (is_lasting(err))
 		rdm_queue_fail(peer, err);
 }
 
@@ -268,7 +257,8 @@ static int connect_channel(struct rdm_conn *conn)
 	struct rdm_port *port = conn->port;
 	const union rdm_addr *own = (void *)&port->owner->base.local;
 	const struct rdm_hello hello = make_hello(conn);
-	const struct kfi_channel_attr attr = channel_attr(conn, &hello);
+	struct kfi_channel_attr attr = channel_attr(conn, &hello);
+	char key[KFI_KEY_NAME_MAX];
 	union rdm_addr src = port->addr, dest = conn->peer->addr;
 	const struct kfi_info info = {
 		.src_addr = &src,
@@ -276,7 +266,10 @@ static int connect_channel(struct rdm_conn *conn)
 		.dest_addr = &dest,
 		.dest_addrlen = sizeof(dest),
 	};
+	int ret = rdm_access_connect(conn, &attr, key);
 
+	if (ret)
+		return ret;
 	src.in.sin_port = 0;
 	if (src.in.sin_family == AF_INET6) {
 		src.in6.sin6_scope_id = own->in6.sin6_scope_id;

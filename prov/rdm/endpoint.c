@@ -145,6 +145,7 @@ static void rdm_ep_release(struct kfi_ep *base)
 	kvfree(ep->tx.slots.memory);
 	kvfree(ep->rx.slots.memory);
 	kvfree(ep->rx.buckets);
+	rdm_access_free(ep->access);
 }
 
 static void rdm_ep_init(struct kfi_ep *base, const struct kfi_info *info)
@@ -191,6 +192,17 @@ static struct kfi_option rdm_find_option(struct kfi_ep *base, int name)
 	return (struct kfi_option){};
 }
 
+static int rdm_set_option(struct kfi_ep *base, int name, const void *value, size_t len)
+{
+	if (name != KFI_OPT_RDM_ACCESS || base->parent)
+		return -ENOPROTOOPT;
+	if (len < sizeof(struct kfi_rdm_access))
+		return -KFI_ETOOSMALL;
+	if (READ_ONCE(base->state) != KFI_EP_NEW)
+		return -KFI_EOPBADSTATE;
+	return rdm_access_set(rdm_ep_of(base), value);
+}
+
 const struct kfi_ep_ops rdm_ep_ops = {
 	.size = sizeof(struct rdm_ep),
 	.init = rdm_ep_init,
@@ -204,4 +216,5 @@ const struct kfi_ep_ops rdm_ep_ops = {
 	.status = rdm_ep_status,
 	.rdm_query = rdm_query,
 	.find_option = rdm_find_option,
+	.set_option = rdm_set_option,
 };

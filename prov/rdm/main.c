@@ -18,11 +18,6 @@ unsigned int rdm_eager_limit = RDM_EAGER_MAX;
 kfi_ranged_param(eager_limit, rdm_eager_limit, RDM_INJECT_MAX, RDM_EAGER_MAX, 0644);
 MODULE_PARM_DESC(eager_limit, "Longer transfers go by RDMA (1024 to 8064 bytes)");
 
-bool rdm_allow_unprivileged_ports;
-module_param_named(allow_unprivileged_ports, rdm_allow_unprivileged_ports, bool, 0644);
-MODULE_PARM_DESC(allow_unprivileged_ports,
-		 "Admit peers that connect from a port above 1023, as older versions do");
-
 unsigned int rdm_base_port = 19880;
 kfi_ranged_param(base_port, rdm_base_port, 1, U16_MAX, 0444);
 MODULE_PARM_DESC(base_port, "The port of service 0 in compact addresses");

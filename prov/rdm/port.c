@@ -83,7 +83,7 @@ static void rdm_port_tick(struct rdm_port *port)
 		rdm_tx_expire(ep);
 	list_for_each_entry_safe(conn, next, &port->conns, link) {
 		rdm_ins_expire(conn);
-		rdm_connect_recheck(conn);
+		rdm_access_recheck(conn);
 	}
 	rdm_port_flush(port);
 	spin_unlock_irq(&port->lock);

@@ -22,7 +22,7 @@
 #include <linux/in.h>
 #include <linux/rbtree.h>
 #include <linux/xarray.h>
-#include <kfi_channel.h>
+#include <kfi_auth.h>
 #include <kfi_prov_slots.h>
 #include "buf.h"
 #include "provider.h"
@@ -228,6 +228,9 @@ struct rdm_conn {
 	bool accepting;
 	/* The peer connected from a port that any user could have bound. */
 	bool unprivileged;
+	/* The peer has to prove a key before it is open, and TLS is used. */
+	bool authenticated;
+	bool encrypted;
 	bool open;
 	/* Why it failed, as a positive errno. */
 	int err;
@@ -373,6 +376,8 @@ struct rdm_ep {
 	size_t min_multi_recv;
 	size_t timeout_ms;
 	size_t max_peers;
+	/* KFI_OPT_RDM_ACCESS, or NULL to follow the parameters. */
+	struct rdm_access *access;
 	/* Set when it is enabled, and valid until it is released. */
 	struct rdm_port *port;
 	bool live;
@@ -467,11 +472,19 @@ int rdm_handle_add(struct rdm_port *port, u32 number, const struct sockaddr_stor
 void rdm_handle_remove(struct rdm_port *port, u32 number);
 void rdm_handles_free(struct rdm_port *port);
 
+/* access.c */
+int rdm_access_set(struct rdm_ep *ep, const struct kfi_rdm_access *given);
+void rdm_access_free(struct rdm_access *access);
+struct key *rdm_access_keyring(const struct rdm_ep *ep);
+int rdm_access_admit(struct rdm_port *port, const struct kfi_channel_request *request);
+int rdm_access_connect(struct rdm_conn *conn, struct kfi_channel_attr *attr,
+		       char key[KFI_KEY_NAME_MAX]);
+void rdm_access_recheck(struct rdm_conn *conn);
+
 /* connect.c */
 void rdm_accept(struct kfi_channel_request *request, void *context);
 unsigned long rdm_connect_pending(struct rdm_port *port, unsigned long next);
 int rdm_connect_agree(struct rdm_conn *conn);
-void rdm_connect_recheck(struct rdm_conn *conn);
 void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err);
 
 /* conn.c */

@@ -17,7 +17,6 @@ extern unsigned int rdm_timeout_ms;
 extern unsigned int rdm_max_peers;
 extern unsigned int rdm_eager_limit;
 extern unsigned int rdm_base_port;
-extern bool rdm_allow_unprivileged_ports;
 
 enum rdm_counter {
 	RDM_CONNECTS,

@@ -49,6 +49,11 @@ static int open_lower(struct rdm_port *port, struct kfi_device *device)
 			       (RDM_MIN_CREDITS + KFI_CHANNEL_EXTRA_BUFFERS) +
 			       SHARED_BUFFERS,
 	};
+	/* rdm_access_admit() judges, by parameters that may change at any time. */
+	const struct kfi_listener_auth auth = {
+		.keyring = rdm_access_keyring(ep),
+		.optional = true,
+	};
 	int ret;
 
 	transport->iov_limit = min_t(size_t, device->limits.tx_iov_limit, KFI_CHANNEL_IOV_MAX);
@@ -63,7 +68,7 @@ static int open_lower(struct rdm_port *port, struct kfi_device *device)
 	ret = rdm_frwrs_grow(port);
 	if (ret)
 		return ret;
-	return kfi_channel_listen(fabric, &info, rdm_accept, port, &transport->listener);
+	return kfi_channel_listen_auth(fabric, &info, &auth, rdm_accept, port, &transport->listener);
 }
 
 /* Records an ephemeral port, which later reopens reuse, and starts to accept peers. */

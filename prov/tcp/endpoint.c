@@ -140,19 +140,26 @@ static int ktcp_receive(struct kfi_ep *base, const struct kfi_xfer *xfer)
 
 static void ktcp_ep_close_socket(struct ktcp_ep *ep)
 {
+	bool reset;
+
 	ktcp_unwatch(&ep->watch, ep->sock);
 	/* Send the last acknowledgment or the refusal, if the socket takes it now. */
 	ep->rx.ack_due = true;
-	if (ep->established) {
+	if (ep->established)
 		ktcp_tx_push(ep);
-		ktcp_socket_unprepare(ep->sock);
-	}
 	/*
 	 * After a graceful close TCP goes on sending what it holds. Reset instead if that
 	 * is a hello, a request that is about to be flushed, or zero-copy pages, whose
 	 * release must not depend on the peer.
 	 */
-	if (!ep->established || ktcp_tx_holds_requests(ep) || ktcp_sq_has_busy_ubufs(&ep->sq))
+	reset = !ep->established || ktcp_tx_holds_requests(ep) || ktcp_sq_has_busy_ubufs(&ep->sq);
+	if (ktcp_uses_tls(ep)) {
+		ktcp_tls_close(ep, reset);
+		return;
+	}
+	if (ep->established)
+		ktcp_socket_unprepare(ep->sock);
+	if (reset)
 		ktcp_socket_reset(ep->sock);
 	else
 		sock_release(ep->sock);

@@ -10,6 +10,7 @@
 #include <linux/kfifo.h>
 #include <kfi_prov_ring.h>
 #include "hello.h"
+#include "tls.h"
 #include "zerocopy.h"
 
 /* Bytes that one direction moves before the other, and other work, get a turn. */
@@ -130,7 +131,7 @@ struct ktcp_rx {
 	DECLARE_KFIFO(responses, struct ktcp_read_response, KTCP_MAX_READ_DEPTH);
 };
 
-/* The hellos of an endpoint that connects. */
+/* The hellos of an endpoint that connects, or that accepts with TLS. */
 struct ktcp_handshake {
 	struct ktcp_hello_buf buf;
 	bool sent;
@@ -139,6 +140,8 @@ struct ktcp_handshake {
 struct ktcp_ep {
 	struct kfi_ep base;
 	struct socket *sock;
+	/* If the socket is, or is to be, encrypted. Valid as long as @sock. */
+	struct ktcp_tls *tls;
 	struct mutex mutex;		/* comes before the socket's lock */
 	struct ktcp_worker worker;
 	struct ktcp_watch watch;
@@ -159,6 +162,11 @@ struct ktcp_ep {
 static inline struct ktcp_ep *to_ktcp_ep(struct kfi_ep *ep)
 {
 	return container_of(ep, struct ktcp_ep, base);
+}
+
+static inline bool ktcp_uses_tls(const struct ktcp_ep *ep)
+{
+	return KTCP_HAS_TLS && unlikely(ep->tls);
 }
 
 /* endpoint.c */

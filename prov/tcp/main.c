@@ -20,6 +20,7 @@ static const char *ktcp_strerror(int prov_errno, bool event)
 		[KTCP_NO_ACCESS] = "wrong key, bounds or access rights",
 		[KTCP_TOO_LONG] = "message longer than its receive",
 		[KTCP_NO_RECEIVE] = "no receive posted",
+		[KTCP_NO_TLS] = "cannot start a TLS handshake",
 	};
 
 	if (prov_errno < 0 || prov_errno >= ARRAY_SIZE(texts))
@@ -58,6 +59,7 @@ struct kfi_provider ktcp_provider = {
 	.ops = &ktcp_ops,
 	.counter_names = counter_names,
 	.no_device_remedy = "this network namespace has no interface",
+	.tls = KTCP_HAS_TLS,
 };
 
 static const struct kfi_device device_template = {

@@ -8,6 +8,8 @@
  *     a socket's lock
  *       a region, from kfi_soft_mr_begin()
  *
+ * With TLS a region comes before the socket's lock, which is of a class of its own.
+ *
  * ktcp_zc.lock, ktcp_sq.lock and the receive queue's lock are innermost.
  */
 #ifndef _KTCP_PROVIDER_H

@@ -281,19 +281,38 @@ static int ktcp_rx_skb(read_descriptor_t *desc, struct sk_buff *skb,
 	return done;
 }
 
-/* Looks for an error or a disconnect, once the socket is drained. */
-static void ktcp_rx_check_socket(struct ktcp_ep *ep, struct sock *sk)
+/* A positive errno, or 0. With TLS, the read or the write that came first has taken it. */
+static int ktcp_rx_socket_error(const struct ktcp_ep *ep, int tls_err)
 {
-	int err = READ_ONCE(sk->sk_err) ?: -ep->tx.err;
+	const struct sock *sk = ep->sock->sk;
 
-	/* tcp_read_sock() would never get past urgent data. */
-	if (tcp_sk(sk)->urg_data)
+	if (ktcp_uses_tls(ep))
+		return tls_err && tls_err != -ECONNRESET ? -tls_err : -(ep->tx.err ?: tls_err);
+	if (READ_ONCE(sk->sk_err) || ep->tx.err)
+		return READ_ONCE(sk->sk_err) ?: -ep->tx.err;
+	return sk->sk_state == TCP_ESTABLISHED ? 0 : ECONNRESET;
+}
+
+/* Goes on later if the budget is spent. Otherwise looks for an error or a disconnect. */
+static void ktcp_rx_finish_poll(struct ktcp_ep *ep, const read_descriptor_t *desc, int tls_err)
+{
+	struct sock *sk = ep->sock->sk;
+	int err = ktcp_rx_socket_error(ep, tls_err);
+
+	if (!desc->count) {
+		ktcp_worker_kick(&ep->worker);
+		return;
+	}
+	if (kfi_ep_is_stopping(&ep->base))
+		return;
+	/* tcp_read_sock() would never get past urgent data. EBADMSG is a forged TLS record. */
+	if (READ_ONCE(tcp_sk(sk)->urg_data) || err == EBADMSG)
 		ktcp_ep_refuse(ep, ep->rx.expected, KTCP_MALFORMED);
 	/* TCP gives the latest ICMP error, if any, for a peer that fell silent. */
 	else if (err == ETIMEDOUT || err == EHOSTUNREACH || err == ENETUNREACH)
 		ktcp_sq_fail(ep, ktcp_sq_oldest_seq(&ep->sq), ETIMEDOUT,
 			     KTCP_NO_REASON);
-	else if (err || sk->sk_state != TCP_ESTABLISHED)
+	else if (err)
 		ktcp_ep_fail(ep, ECONNRESET, KTCP_NO_REASON);
 }
 
@@ -309,14 +328,15 @@ void ktcp_rx_poll(struct ktcp_ep *ep)
 {
 	read_descriptor_t desc = { .arg.data = ep, .count = KTCP_BUDGET };
 	struct sock *sk = ep->sock->sk;
+	int err;
 
-	if (ktcp_socket_readable(ep->sock) || ep->tx.err) {
+	if (ktcp_uses_tls(ep)) {
+		err = ktcp_tls_read(ep->sock, &desc, ktcp_rx_skb);
+		ktcp_rx_finish_poll(ep, &desc, err);
+	} else if (ktcp_socket_readable(ep->sock) || ep->tx.err) {
 		lock_sock(sk);
 		tcp_read_sock(sk, &desc, ktcp_rx_skb);
-		if (!desc.count)
-			ktcp_worker_kick(&ep->worker);
-		else if (!kfi_ep_is_stopping(&ep->base))
-			ktcp_rx_check_socket(ep, sk);
+		ktcp_rx_finish_poll(ep, &desc, 0);
 		release_sock(sk);
 	}
 	if (unlikely(ktcp_rnr_expired(ep)))

@@ -156,20 +156,23 @@ void ktcp_socket_set_memalloc(struct socket *sock)
 #ifdef CONFIG_DEBUG_LOCK_ALLOC
 /*
  * Reclaim and file systems may push to an established socket, whose lock is never held
- * around a wait for them. Other sockets' locks are, so it needs a class of its own. TCP
- * keeps a closed socket beyond the module's life, so it gets its old class back.
+ * around a wait for them. Other sockets' locks are, so it needs a class of its own, and with
+ * TLS another. TCP keeps a closed socket beyond the module's life, so it gets its old class back.
  */
 static void ktcp_socket_set_lock_class(struct sock *sk, bool established)
 {
 	static struct lockdep_map usual[2];
-	static struct lock_class_key key;
+	static struct lock_class_key key, tls_key;
 	struct lockdep_map *map = &sk->sk_lock.dep_map;
 	struct lockdep_map *old = &usual[sk->sk_family == AF_INET6];
 
 	if (established) {
 		old->name = map->name;
 		old->key = map->key;
-		lockdep_init_map(map, "sk_lock-kfi_tcp", &key, 0);
+		if (inet_csk(sk)->icsk_ulp_ops)
+			lockdep_init_map(map, "sk_lock-kfi_tls", &tls_key, 0);
+		else
+			lockdep_init_map(map, "sk_lock-kfi_tcp", &key, 0);
 	} else {
 		lockdep_init_map(map, old->name, old->key, 0);
 	}

@@ -12,6 +12,9 @@ bool ktcp_tx_holds_requests(const struct ktcp_ep *ep)
 	const struct tcp_sock *tp = tcp_sk(ep->sock->sk);
 	u32 held = READ_ONCE(tp->write_seq) - READ_ONCE(tp->snd_una);
 
+	/* TCP's numbers count records there, and kTLS holds bytes of its own. */
+	if (ktcp_uses_tls(ep))
+		return ep->sq.started != ep->sq.acked;
 	return ep->tx.requests_end && ep->tx.written - ep->tx.requests_end < held;
 }
 
@@ -60,7 +63,7 @@ static void ktcp_tx_begin_request(struct ktcp_ep *ep, struct ktcp_op *op)
 	if (frame->type == KTCP_READ)
 		return;
 	tx->payload_left = op->buf.len;
-	tx->zerocopy = ktcp_zc_allowed(&tx->zc, ep->sock->sk, &op->buf);
+	tx->zerocopy = !ktcp_uses_tls(ep) && ktcp_zc_allowed(&tx->zc, ep->sock->sk, &op->buf);
 	if (!tx->zerocopy)
 		kfi_buf_to_iov_iter(&op->buf, ITER_SOURCE, &tx->payload);
 }
@@ -92,11 +95,18 @@ static bool ktcp_tx_begin_resume(struct ktcp_ep *ep)
 	return true;
 }
 
+/* kTLS keeps a record open until a write comes without MSG_MORE. */
+static bool ktcp_tx_has_open_record(const struct ktcp_ep *ep)
+{
+	return ktcp_uses_tls(ep) && ep->tx.corked;
+}
+
 static bool ktcp_tx_begin_ack(struct ktcp_ep *ep)
 {
 	bool asks = ktcp_sq_asks_for_ack(&ep->sq);
 
-	if (!asks && !(ep->rx.ack_due && ep->tx.ack != ep->rx.expected))
+	if (!asks && !ktcp_tx_has_open_record(ep) &&
+	    !(ep->rx.ack_due && ep->tx.ack != ep->rx.expected))
 		return false;
 	ktcp_tx_begin_frame(ep, KTCP_ACK, 0)->flags = asks ? KTCP_F_ACK_NOW : 0;
 	return true;
@@ -141,6 +151,9 @@ static bool ktcp_tx_choose_frame(struct ktcp_ep *ep)
 /* Whether another frame is likely to follow this one at once. */
 static bool ktcp_tx_has_more(const struct ktcp_ep *ep)
 {
+	/* These are chosen only when nothing else can be sent. */
+	if (ktcp_uses_tls(ep) && (ep->tx.frame.type == KTCP_ACK || ep->tx.frame.type == KTCP_REFUSE))
+		return false;
 	return ep->sq.cursor != kfi_ring_head(&ep->sq.ring) || !kfifo_is_empty(&ep->rx.responses);
 }
 
@@ -149,6 +162,8 @@ static int ktcp_tx_copy(struct ktcp_ep *ep, struct msghdr *msg, bool last)
 {
 	ep->tx.corked = !last || ktcp_tx_has_more(ep);
 	msg->msg_flags = KTCP_SEND_FLAGS | (ep->tx.corked ? MSG_MORE : 0);
+	if (ktcp_uses_tls(ep))
+		return ktcp_tls_send(ep, msg);
 	return tcp_sendmsg_locked(ep->sock->sk, msg, msg_data_left(msg));
 }
 
@@ -244,17 +259,21 @@ static int ktcp_tx_part(struct ktcp_ep *ep)
 void ktcp_tx_push(struct ktcp_ep *ep)
 {
 	u64 limit = ep->tx.written + KTCP_BUDGET;
+	/* kTLS locks the socket for each write. */
+	bool lock = !ktcp_uses_tls(ep);
 	struct sock *sk = ep->sock->sk;
 	int ret;
 
 	if (ep->tx.err || !ktcp_tx_choose_frame(ep))
 		return;
-	lock_sock(sk);
+	if (lock)
+		lock_sock(sk);
 	do {
 		ret = ktcp_tx_part(ep);
 	} while (ret > 0 && ep->tx.written < limit && ktcp_tx_choose_frame(ep));
 	ktcp_zc_close_batch(&ep->tx.zc);
-	release_sock(sk);
+	if (lock)
+		release_sock(sk);
 	/* Setting the option again sends what MSG_MORE held back. */
 	if (ep->tx.corked || ret <= 0)
 		tcp_sock_set_nodelay(sk);

@@ -12,6 +12,9 @@
 #define KTCP_HELLO_DATA		256
 #define KTCP_MAX_LEN		SZ_1G
 
+/* A feature: a TLS handshake follows the hellos. */
+#define KTCP_FEATURE_TLS	0x1
+
 enum ktcp_hello_type {
 	KTCP_REQUEST = 1,
 	KTCP_ACCEPT,
@@ -28,6 +31,7 @@ enum ktcp_reason {
 	KTCP_NO_ACCESS,
 	KTCP_TOO_LONG,
 	KTCP_NO_RECEIVE,
+	KTCP_NO_TLS,
 };
 
 /* The first bytes in each direction, laid out alike in every version. */

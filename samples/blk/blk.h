@@ -6,6 +6,7 @@
 #include <linux/configfs.h>
 #include <linux/workqueue.h>
 #include <kfi_affinity.h>
+#include <kfi_auth.h>
 #include "wire.h"
 
 #define KBLK_ERROR_SIZE		256
@@ -37,6 +38,13 @@ void kblk_budget_init(void);
 
 /* Writes a line for the operator to @why, of KBLK_ERROR_SIZE, and returns @err. */
 __printf(3, 4) int kblk_explain(char *why, int err, const char *format, ...);
+
+/* The longest line of a "peers" attribute. */
+#define KBLK_PEER_LINE_MAX (INET6_ADDRSTRLEN + KFI_KEY_NAME_MAX + sizeof(" 1\n"))
+
+/* Writes such a line for @chan, and returns as scnprintf(). */
+int kblk_print_peer(char *text, size_t size, const struct sockaddr_storage *addr,
+		    struct kfi_channel *chan);
 
 /* The next word of a list that is separated by commas or spaces, or NULL. */
 char *kblk_next_word(char **list);

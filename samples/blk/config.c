@@ -53,6 +53,18 @@ static ssize_t end_store(struct kblk_item *item, char *value, ssize_t result)
 	return result;
 }
 
+/* Calls @store with the lock held, and the value as begin_store() gives it. */
+ssize_t kblk_store_with(struct config_item *config, const char *page, size_t len,
+			int (*store)(struct kblk_item *item, const char *value))
+{
+	struct kblk_item *item = to_kblk_item(config);
+	char *value = begin_store(item, page);
+
+	if (!value)
+		return -ENOMEM;
+	return end_store(item, value, store(item, value) ?: (ssize_t)len);
+}
+
 static int refuse_change(struct kblk_item *item, const char *name)
 {
 	return kblk_explain(item->error, -EBUSY,
@@ -139,24 +151,19 @@ static ssize_t enable_show(struct config_item *item, char *page)
 	return sprintf(page, "%d\n", !!READ_ONCE(to_kblk_item(item)->running));
 }
 
-static ssize_t store_enabled(struct kblk_item *item, const char *page, size_t len)
+static int store_enabled(struct kblk_item *item, const char *value)
 {
-	char *value = begin_store(item, page);
 	bool enable;
-	int ret;
+	int ret = kstrtobool(value, &enable);
 
-	if (!value)
-		return -ENOMEM;
-	ret = kstrtobool(value, &enable);
 	if (!ret)
 		ret = set_enabled(item, enable);
+	if (ret > -KFI_ERRNO_OFFSET)
+		return ret;
 	/* User space has no name for kfi's own numbers; the text tells. */
-	if (ret <= -KFI_ERRNO_OFFSET) {
-		if (!item->error[0])
-			kblk_explain(item->error, 0, "%s", kfi_strerror(ret));
-		ret = -EIO;
-	}
-	return end_store(item, value, ret ?: (ssize_t)len);
+	if (!item->error[0])
+		kblk_explain(item->error, 0, "%s", kfi_strerror(ret));
+	return -EIO;
 }
 
 static ssize_t enable_store(struct config_item *config, const char *page,
@@ -167,7 +174,7 @@ static ssize_t enable_store(struct config_item *config, const char *page,
 
 	if (mutex_lock_interruptible(&item->enable_lock))
 		return -EINTR;
-	ret = store_enabled(item, page, len);
+	ret = kblk_store_with(config, page, len, store_enabled);
 	mutex_unlock(&item->enable_lock);
 	return ret;
 }
@@ -192,9 +199,28 @@ struct configfs_attribute kblk_attr_error = {
 	.show = error_show,
 };
 
+static ssize_t keyring_show(struct config_item *item, char *page)
+{
+	return sprintf(page, "%d\n", key_serial(to_kblk_item(item)->keyring));
+}
+
+struct configfs_attribute kblk_attr_keyring = {
+	.ca_name = "keyring",
+	.ca_mode = 0444,
+	.ca_owner = THIS_MODULE,
+	.show = keyring_show,
+};
+
 struct config_item *kblk_item_init(struct kblk_item *item, const char *name,
 				   const struct config_item_type *type)
 {
+	struct key *keyring = kfi_keyring_alloc(".kfi_blk");
+
+	if (IS_ERR(keyring)) {
+		kfree(item);
+		return ERR_CAST(keyring);
+	}
+	item->keyring = keyring;
 	mutex_init(&item->enable_lock);
 	mutex_init(&item->lock);
 	config_item_init_type_name(&item->item, name, type);
@@ -216,6 +242,7 @@ void kblk_item_drop(struct config_group *group, struct config_item *config)
 
 static void kblk_item_release(struct config_item *item)
 {
+	key_put(to_kblk_item(item)->keyring);
 	kfree(to_kblk_item(item));
 }
 

@@ -14,6 +14,7 @@ struct kblk_item {
 	 * give an errno and a text in @error either way.
 	 */
 	int (*stop)(struct kblk_item *item, bool force);
+	struct key *keyring;
 	/* Held through @start and @stop, so @stop may drop @lock while it waits. */
 	struct mutex enable_lock;
 	/* Guards what follows, and the settings that the item is embedded with. */
@@ -34,7 +35,9 @@ extern const struct config_item_type kblk_attachments_type;
 extern struct configfs_item_operations kblk_item_ops;
 extern struct configfs_attribute kblk_attr_enable;
 extern struct configfs_attribute kblk_attr_error;
+extern struct configfs_attribute kblk_attr_keyring;
 
+/* Returns an ERR_PTR(), and frees @item, if it fails. */
 struct config_item *kblk_item_init(struct kblk_item *item, const char *name,
 				   const struct config_item_type *type);
 void kblk_item_drop(struct config_group *group, struct config_item *item);
@@ -42,6 +45,8 @@ void kblk_item_drop(struct config_group *group, struct config_item *item);
 ssize_t kblk_show_text(struct config_item *item, const char *text, char *page);
 ssize_t kblk_store_text(struct config_item *item, const char *name, char *text,
 			size_t size, const char *page, size_t len);
+ssize_t kblk_store_with(struct config_item *item, const char *page, size_t len,
+			int (*store)(struct kblk_item *item, const char *value));
 ssize_t kblk_store_number(struct config_item *item, const char *name, u32 *number,
 			  u32 min, u32 max, const char *page, size_t len);
 ssize_t kblk_store_switch(struct config_item *item, const char *name, bool *on,

@@ -39,8 +39,12 @@ struct kblk_host_settings {
 	u32 depth;
 	u32 window;
 	u32 keepalive_ms;
+	u32 tls;
 	bool force;
 	bool salvage;
+	struct key *keyring;
+	/* It may change while the disk is attached; see kblk_copy_key_name(). */
+	char key[KFI_KEY_NAME_MAX];
 };
 
 /* The blk-mq PDU. */
@@ -99,6 +103,8 @@ struct kblk_link {
 	struct kblk_path *path;
 	struct kfid_domain *domain;
 	u64 generation;
+	/* The name of the key that its queues connect with, or empty. */
+	char key[KFI_KEY_NAME_MAX];
 	u32 mr_pages;
 	/* The longest read and write that travel inside a message. */
 	u32 inline_size[2];
@@ -214,6 +220,9 @@ static inline bool kblk_kept_power(const struct kblk_export_info *was,
 {
 	return uuid_equal(&was->boot_id, &now->boot_id) && was->diskseq == now->diskseq;
 }
+
+/* host_config.c */
+void kblk_copy_key_name(const struct kblk_host_settings *settings, char name[KFI_KEY_NAME_MAX]);
 
 /* host_attach.c */
 struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *why);

@@ -23,6 +23,8 @@ static int parse_settings(struct kblk_disk *disk, struct kfi_affinity *near,
 
 	if (!kblk_name_is_valid(settings->name))
 		return kblk_explain(why, -EINVAL, KBLK_BAD_NAME);
+	if (!*settings->key && (settings->tls || kfi_keyring_has(settings->keyring, NULL)))
+		return kblk_explain(why, -EINVAL, "key must name the key to connect with");
 	if (!strcasecmp(settings->inline_size, "auto"))
 		disk->inline_size = -1;
 	else if (kstrtoint(settings->inline_size, 10, &disk->inline_size) ||

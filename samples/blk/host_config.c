@@ -27,8 +27,43 @@ KBLK_NUMBER_SETTING(depth, settings(item)->depth, 1, 1024);
 KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
 KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms,
 		    KBLK_MIN_KEEPALIVE_MS, KBLK_MAX_KEEPALIVE_MS);
+KBLK_NUMBER_SETTING(tls, settings(item)->tls, 0, 1);
 KBLK_SWITCH(force, settings(item)->force);
 KBLK_SWITCH(salvage, settings(item)->salvage);
+
+/* Guards every attachment's key. A reconnect cannot take the item's lock, which waits for I/O. */
+static DEFINE_SPINLOCK(key_lock);
+
+void kblk_copy_key_name(const struct kblk_host_settings *settings, char name[KFI_KEY_NAME_MAX])
+{
+	spin_lock(&key_lock);
+	memcpy(name, settings->key, KFI_KEY_NAME_MAX);
+	spin_unlock(&key_lock);
+}
+
+static int store_key(struct kblk_item *item, const char *name)
+{
+	if (!*name && item->running)
+		return kblk_explain(item->error, -EBUSY, "key cannot be cleared while enable is 1");
+	if (*name && !kfi_keyring_has(item->keyring, name))
+		return kblk_explain(item->error, -ENOKEY, "the keyring has no key '%.63s'", name);
+	spin_lock(&key_lock);
+	strscpy_pad(settings(&item->item)->key, name, KFI_KEY_NAME_MAX);
+	spin_unlock(&key_lock);
+	return 0;
+}
+
+static ssize_t key_store(struct config_item *item, const char *page, size_t len)
+{
+	return kblk_store_with(item, page, len, store_key);
+}
+
+static ssize_t key_show(struct config_item *item, char *page)
+{
+	return kblk_show_text(item, settings(item)->key, page);
+}
+
+CONFIGFS_ATTR(, key);
 
 static int print_disk(void *running, char *page)
 {
@@ -97,12 +132,32 @@ static int print_paths(void *running, char *page)
 
 KBLK_STATUS(paths);
 
+static int print_peers(void *running, char *page)
+{
+	struct kblk_disk *disk = running;
+	struct kblk_path *path;
+	struct kblk_link *link;
+	int len = 0;
+
+	spin_lock_irq(&disk->lock);
+	kblk_for_each_path(path, disk) {
+		link = kblk_live_link(path);
+		if (link)
+			len += kblk_print_peer(page + len, SZ_4K - len, &path->route.addr,
+					       link->queues->chan);
+	}
+	spin_unlock_irq(&disk->lock);
+	return len;
+}
+
+KBLK_STATUS(peers);
+
 static struct configfs_attribute *attributes[] = {
 	&attr_name, &attr_addresses, &attr_provider, &attr_near,
 	&attr_inline_size, &attr_give_up, &attr_queues, &attr_poll_queues, &attr_depth,
 	&attr_window, &attr_keepalive_ms, &attr_force, &attr_salvage,
 	&kblk_attr_enable, &kblk_attr_error, &attr_disk, &attr_size, &attr_state,
-	&attr_paths, NULL
+	&attr_paths, &attr_key, &attr_tls, &kblk_attr_keyring, &attr_peers, NULL
 };
 
 static const struct config_item_type attachment_type = {
@@ -113,6 +168,7 @@ static const struct config_item_type attachment_type = {
 
 static void *kblk_attachment_start(struct kblk_item *item)
 {
+	settings(&item->item)->keyring = item->keyring;
 	return kblk_attach(settings(&item->item), item->error);
 }
 

@@ -22,9 +22,21 @@ static atomic_t kept_ports;
 static int explain_refusal(struct kblk_path *path, int err, char *why)
 {
 	const char *name = path->disk->settings->name;
+	const char *key = path->link ? path->link->key : "";
 	const void *addr = &path->route.addr;
 
 	switch (err) {
+	case -ENOKEY:
+		if (*key)
+			return kblk_explain(why, err, "key '%s' is no longer loaded", key);
+		return kblk_explain(why, err, "%pISpc wants a key to attach '%s'; add --key FILE",
+				    addr, name);
+	case -EKEYREJECTED:
+		return kblk_explain(why, err, "%pISpc does not accept key '%s' for export '%s'",
+				    addr, key, name);
+	case -EPROTOTYPE:
+		return kblk_explain(why, err, "export '%s' at %pISpc wants encryption; add --tls",
+				    name, addr);
 	case -ENOENT:
 		return kblk_explain(why, err, "%pISpc has no export '%s'", addr, name);
 	case -EACCES:
@@ -59,7 +71,7 @@ static int explain_refusal(struct kblk_path *path, int err, char *why)
 				    addr, KBLK_VERSION);
 	default:
 		return kblk_explain(why, err, "cannot connect to %pISpc: %s", addr,
-				    kfi_strerror(err));
+				    kfi_auth_strerror(err) ?: kfi_strerror(err));
 	}
 }
 
@@ -123,6 +135,9 @@ static int connect_queue(struct kblk_queue *queue, int cpu, bool reserved_port)
 		.cpu = cpu,
 		.data = &request,
 		.data_len = sizeof(request),
+		.key = *link->key ? link->key : NULL,
+		.keyring = settings->keyring,
+		.tls = settings->tls,
 	};
 	const struct kblk_accept *accept;
 	struct kfi_channel_status status;
@@ -144,15 +159,17 @@ static int connect_queue(struct kblk_queue *queue, int cpu, bool reserved_port)
 }
 
 /*
- * The target admits a session once one of its connections has come from a reserved
- * port. That is the first queue or, to leave the port free, a temporary connection that
- * lasts until the first queue is connected.
+ * Without a key, the target admits a session once one of its connections has come from a
+ * reserved port. That is the first queue or, to leave the port free, a temporary connection
+ * that lasts until the first queue is connected.
  */
 static int connect_first_queue(struct kblk_link *link)
 {
 	int cpu = queue_cpu(link, 0);
 	int ret;
 
+	if (*link->key)
+		return connect_queue(link->queues, cpu, false);
 	link->keeps_port = atomic_add_unless(&kept_ports, 1, MAX_KEPT_PORTS);
 	if (link->keeps_port)
 		return connect_queue(link->queues, cpu, true);
@@ -292,6 +309,7 @@ static int kblk_path_connect(struct kblk_path *path, char *why)
 	link->disk = path->disk;
 	link->path = path;
 	link->generation = ++path->generation;
+	kblk_copy_key_name(path->disk->settings, link->key);
 	for (i = 0; i < queues; i++)
 		kblk_queue_init(&link->queues[i], link);
 	path->link = link;

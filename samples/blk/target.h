@@ -40,10 +40,13 @@ struct kblk_target_settings {
 	u32 read_only;
 	u32 isolate;
 	u32 insecure;
+	u32 authenticate;
+	u32 tls;
 	u32 max_connections;
 	u32 max_memory;
 	u32 window;
 	u32 keepalive_ms;
+	struct key *keyring;
 };
 
 /* Links an export to a port. */
@@ -264,9 +267,8 @@ __le32 kblk_flush_errors(const struct kblk_export *export);
 int kblk_backing_flush(struct kblk_export *export);
 
 /* target_allow.c */
-int kblk_parse_allowed(struct kblk_export *export, char *why);
-bool kblk_export_allows(const struct kblk_export *export,
-			const struct sockaddr_storage *peer);
+int kblk_parse_access(struct kblk_export *export, char *why);
+int kblk_check_access(const struct kblk_export *export, const struct kfi_channel_request *req);
 bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_request *req);
 
 /* target_port.c */

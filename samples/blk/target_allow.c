@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Who may attach an export: a privileged peer in one of its subnets. */
+/* Who may attach an export: a peer in one of its subnets, with a key or else with privilege. */
 #include <linux/slab.h>
 #include <net/ipv6.h>
 #include <kfi_cm_ext.h>
@@ -16,10 +16,16 @@ static bool is_same_host(const struct sockaddr_storage *a, const struct sockaddr
 	       ((struct sockaddr_in *)b)->sin_addr.s_addr;
 }
 
-bool kblk_export_allows(const struct kblk_export *export,
-			const struct sockaddr_storage *peer)
+/* Returns 0, -EACCES for the peer's address, or why its key does not serve. */
+int kblk_check_access(const struct kblk_export *export, const struct kfi_channel_request *req)
 {
-	return kfi_prefixes_contain(export->allowed, export->allowed_count, peer);
+	if (export->allowed_count &&
+	    !kfi_prefixes_contain(export->allowed, export->allowed_count, req->peer))
+		return -EACCES;
+	/* The key that a peer has proved may be that of another export on the port. */
+	if (export->settings->authenticate || req->key)
+		return kfi_channel_check_key(req, export->settings->keyring, false);
+	return 0;
 }
 
 /*
@@ -78,7 +84,18 @@ static int add_subnet(struct kblk_export *export, char *word, char *why)
 	return 0;
 }
 
-int kblk_parse_allowed(struct kblk_export *export, char *why)
+static int check_keys(const struct kblk_target_settings *settings, char *why)
+{
+	bool has_keys = kfi_keyring_has(settings->keyring, NULL);
+
+	if (settings->authenticate && !has_keys)
+		return kblk_explain(why, -ENOKEY, "authenticate is 1, but the keyring has no key");
+	if (!settings->authenticate && (has_keys || settings->tls))
+		return kblk_explain(why, -EINVAL, "keys and tls need authenticate to be 1");
+	return 0;
+}
+
+int kblk_parse_access(struct kblk_export *export, char *why)
 {
 	char *copy = kstrdup(export->settings->allow, GFP_KERNEL), *rest = copy, *word;
 	int ret = copy ? 0 : -ENOMEM;
@@ -86,7 +103,7 @@ int kblk_parse_allowed(struct kblk_export *export, char *why)
 	while (!ret && (word = kblk_next_word(&rest)))
 		ret = add_subnet(export, word, why);
 	kfree(copy);
-	if (!ret && !export->allowed_count)
+	if (!ret && !export->allowed_count && !export->settings->authenticate)
 		return kblk_explain(why, -EINVAL, "no subnet is allowed to attach");
-	return ret;
+	return ret ?: check_keys(export->settings, why);
 }

@@ -24,6 +24,8 @@ KBLK_TEXT_SETTING(boot_id, settings(item)->boot_id);
 KBLK_NUMBER_SETTING(read_only, settings(item)->read_only, 0, 1);
 KBLK_NUMBER_SETTING(isolate, settings(item)->isolate, 0, 1);
 KBLK_NUMBER_SETTING(insecure, settings(item)->insecure, 0, 1);
+KBLK_NUMBER_SETTING(authenticate, settings(item)->authenticate, 0, 1);
+KBLK_NUMBER_SETTING(tls, settings(item)->tls, 0, 1);
 KBLK_NUMBER_SETTING(max_connections, settings(item)->max_connections, 1, 65536);
 KBLK_NUMBER_SETTING(max_memory, settings(item)->max_memory, 1, SZ_1M);
 KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
@@ -79,9 +81,47 @@ static int print_domains(void *running, char *page)
 
 KBLK_STATUS(domains);
 
+static void print_peers(struct kblk_export *export, char *text, size_t size)
+{
+	struct kblk_conn *conn;
+	size_t len = 0;
+
+	spin_lock(&export->lock);
+	list_for_each_entry(conn, &export->conns, link)
+		if (size - len >= KBLK_PEER_LINE_MAX)
+			len += kblk_print_peer(text + len, size - len, &conn->source, conn->chan);
+	spin_unlock(&export->lock);
+	text[len] = '\n';
+}
+
+/* It outgrows a page. configfs fixes its size before it is filled, so empty lines pad it. */
+static ssize_t peers_read(struct config_item *config, void *text, size_t size)
+{
+	struct kblk_item *item = to_kblk_item(config);
+	struct kblk_export *export;
+
+	if (mutex_lock_interruptible(&item->lock))
+		return -ERESTARTSYS;
+	export = item->running;
+	if (!text) {
+		size = export ? READ_ONCE(export->conn_count) * KBLK_PEER_LINE_MAX : 0;
+	} else {
+		memset(text, '\n', size);
+		if (export)
+			print_peers(export, text, size);
+	}
+	mutex_unlock(&item->lock);
+	return size;
+}
+
+CONFIGFS_BIN_ATTR_RO(, peers, NULL, 0);
+
+static struct configfs_bin_attribute *bin_attributes[] = { &attr_peers, NULL };
+
 static struct configfs_attribute *attributes[] = {
 	&attr_device, &attr_listen, &attr_allow, &attr_provider, &attr_serial,
 	&attr_boot_id, &attr_read_only, &attr_isolate, &attr_insecure,
+	&attr_authenticate, &attr_tls, &kblk_attr_keyring,
 	&attr_max_connections, &attr_max_memory, &attr_window, &attr_keepalive_ms,
 	&kblk_attr_enable, &kblk_attr_error, &attr_size, &attr_state,
 	&attr_connections, &attr_buffers, &attr_domains, NULL
@@ -90,11 +130,13 @@ static struct configfs_attribute *attributes[] = {
 static const struct config_item_type export_type = {
 	.ct_item_ops = &kblk_item_ops,
 	.ct_attrs = attributes,
+	.ct_bin_attrs = bin_attributes,
 	.ct_owner = THIS_MODULE,
 };
 
 static void *kblk_export_start(struct kblk_item *item)
 {
+	settings(&item->item)->keyring = item->keyring;
 	return kblk_export(config_item_name(&item->item), settings(&item->item),
 			   item->error);
 }

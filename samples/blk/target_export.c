@@ -98,7 +98,7 @@ struct kblk_export *kblk_export(const char *name,
 	INIT_LIST_HEAD(&export->conns);
 	init_waitqueue_head(&export->conn_gone);
 
-	ret = kblk_parse_allowed(export, why);
+	ret = kblk_parse_access(export, why);
 	if (!ret)
 		ret = parse_boot_id(export, why);
 	if (!ret)

@@ -6,14 +6,14 @@ O ?= .
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-libraries := json-c libmnl
+libraries := json-c libkeyutils libmnl
 objects := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
 
 override CPPFLAGS += -D_GNU_SOURCE -I../../include/uapi \
 	$(shell $(PKG_CONFIG) --cflags $(libraries))
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter
 override LDLIBS += $(or $(shell $(PKG_CONFIG) --libs $(libraries)), \
-	$(error the kfi command needs pkg-config, libjson-c-dev and libmnl-dev))
+	$(error the kfi command needs pkg-config, libjson-c-dev, libkeyutils-dev and libmnl-dev))
 
 $(O)/kfi: $(objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)

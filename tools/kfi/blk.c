@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* kfi blk: each option is the configfs attribute of the same name, which the kernel checks. */
+/* kfi blk: each option but --key is the configfs attribute of that name, which the kernel checks. */
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>
@@ -15,11 +15,20 @@
 #include "cli.h"
 #include "commands.h"
 #include "jsonout.h"
+#include "keyring.h"
 #include "record.h"
+
+#define MAX_KEYS 1024
+
+/* What the files of --key hold. */
+static struct key keys[MAX_KEYS];
+static size_t key_count;
 
 static const struct option export_options[] = {
 	{ .name = "listen", .has_arg = required_argument, .val = ',' },
 	{ .name = "allow", .has_arg = required_argument, .val = ',' },
+	{ .name = "key", .has_arg = required_argument, .val = 'k' },
+	{ .name = "tls" },
 	{ .name = "read-only" },
 	{ .name = "isolate" },
 	{ .name = "insecure" },
@@ -33,6 +42,8 @@ static const struct option export_options[] = {
 };
 
 static const struct option attach_options[] = {
+	{ .name = "key", .has_arg = required_argument, .val = 'k' },
+	{ .name = "tls" },
 	{ .name = "provider", .has_arg = required_argument },
 	{ .name = "give-up", .has_arg = required_argument },
 	{ .name = "near", .has_arg = required_argument },
@@ -55,6 +66,24 @@ static void set(struct json_object *settings, const char *name, const char *valu
 	free(text);
 }
 
+static int take_key(const char *path)
+{
+	struct key *key = &keys[key_count];
+
+	if (key_count == MAX_KEYS)
+		return fail("there are more than %d keys; add the others with 'kfi key add'",
+			    MAX_KEYS);
+	if (key_file_read(path, key))
+		return EXIT_FAILURE;
+	for (const struct key *other = keys; other < key; other++)
+		if (!strcmp(other->name, key->name) &&
+		    memcmp(other->secret, key->secret, sizeof(key->secret)))
+			return fail("two different keys are named '%s'; rename the one in %s",
+				    key->name, path);
+	key_count++;
+	return 0;
+}
+
 /* An option whose val is ',' may be repeated, and makes a list. */
 static int take_options(int argc, char **argv, const struct option *options,
 			struct json_object *settings)
@@ -66,13 +95,18 @@ static int take_options(int argc, char **argv, const struct option *options,
 
 		if (result == '?' || result == ':')
 			return fail_option(result, argv);
+		if (result == 'k') {
+			if (take_key(optarg))
+				return EXIT_FAILURE;
+			continue;
+		}
 		name = must(strdup(options[index].name));
 		for (char *dash = name; (dash = strchr(dash, '-'));)
 			*dash = '_';
 		set(settings, name, options[index].has_arg ? optarg : "1", result == ',');
 		free(name);
 	}
-	return 0;
+	return record_get(settings, "tls") && !key_count ? fail_usage("--tls needs --key FILE") : 0;
 }
 
 static int with_options(int argc, char **argv, const struct option *options,
@@ -87,6 +121,7 @@ static int with_options(int argc, char **argv, const struct option *options,
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	status = status ?: run(argc - optind, argv + optind, settings);
 	json_object_put(settings);
+	explicit_bzero(keys, sizeof(keys));
 	return status;
 }
 
@@ -95,6 +130,8 @@ static int enable(const char *dir, struct json_object *settings)
 {
 	int status = 0;
 
+	for (size_t i = 0; i < key_count; i++)
+		status = status ?: keyring_add(dir, &keys[i]);
 	json_object_object_foreach(settings, name, value)
 		status = status ?: blk_write(dir, name, json_object_get_string(value));
 	status = status ?: blk_write(dir, "enable", "1");
@@ -130,14 +167,6 @@ static void find_serial(const char *device, struct json_object *settings)
 	free(dir);
 }
 
-/* Returns NULL for a name that would lead out of the exports directory. */
-static char *export_dir(const char *name)
-{
-	if (!*name || *name == '.' || strchr(name, '/'))
-		return NULL;
-	return format_text(BLK_EXPORTS "/%s", name);
-}
-
 static int run_export(int count, char **words, struct json_object *settings)
 {
 	char *name, *dir, *boot_id;
@@ -145,8 +174,10 @@ static int run_export(int count, char **words, struct json_object *settings)
 
 	if (count != 2)
 		return fail_usage("export needs a name and a device");
-	if (!record_get(settings, "listen") || !record_get(settings, "allow"))
-		return fail_usage("export needs --listen ADDR and --allow CIDR");
+	if (!record_get(settings, "listen") || (!record_get(settings, "allow") && !key_count))
+		return fail_usage("export needs --listen ADDR, and --allow CIDR or --key FILE");
+	if (key_count)
+		set(settings, "authenticate", "1", false);
 	if (blk_prepare())
 		return EXIT_FAILURE;
 
@@ -157,7 +188,7 @@ static int run_export(int count, char **words, struct json_object *settings)
 	free(boot_id);
 
 	name = blk_trim(words[0]);
-	dir = export_dir(name);
+	dir = blk_export_dir(name);
 	if (dir && !mkdir(dir, 0755))
 		status = enable(dir, settings);
 	else if (!dir || errno == EINVAL || errno == ENAMETOOLONG)
@@ -198,6 +229,10 @@ static int run_attach(int count, char **words, struct json_object *settings)
 
 	if (count < 2)
 		return fail_usage("attach needs a name and an address");
+	if (key_count > 1)
+		return fail_usage("attach takes one --key");
+	if (key_count)
+		set(settings, "key", keys->name, false);
 	set(settings, "name", words[0], false);
 	for (int i = 1; i < count; i++)
 		set(settings, "addresses", words[i], true);
@@ -239,49 +274,32 @@ static int run_unexport(int count, char **words, struct json_object *settings)
 	if (count != 1)
 		return fail_usage("unexport needs one name");
 	name = blk_trim(words[0]);
-	dir = export_dir(name);
-	if (!dir || access(dir, F_OK))
-		status = fail("there is no export '%s'; see 'kfi blk list'", name);
-	else
-		status = blk_prepare() ?: remove_and_report(dir, "name", name);
+	dir = blk_find_export(name);
+	if (!dir)
+		return EXIT_FAILURE;
+	status = blk_prepare() ?: remove_and_report(dir, "name", name);
 	free(dir);
 	return status;
-}
-
-static char *find_attachment(const char *device)
-{
-	glob_t dirs = blk_dirs(BLK_ATTACHMENTS);
-	char *found = NULL;
-
-	for (size_t i = 0; i < dirs.gl_pathc && !found; i++) {
-		char *disk = blk_read(dirs.gl_pathv[i], "disk");
-
-		if (*disk && !strncmp(device, "/dev/", 5) && !strcmp(device + 5, disk))
-			found = must(strdup(dirs.gl_pathv[i]));
-		free(disk);
-	}
-	globfree(&dirs);
-	return found;
 }
 
 /* Calls @run with the configfs directory and the path of the one disk that @words name. */
 static int with_disk(const char *command, int count, char **words, struct json_object *settings,
 		     int (*run)(const char *dir, const char *disk, struct json_object *settings))
 {
-	char *given, *device, *dir;
+	char *disk, *device, *dir;
 	int status;
 
 	if (count != 1)
 		return fail_usage("%s needs one disk", command);
-	given = blk_trim(words[0]);
-	device = strchr(given, '/') ? realpath(given, NULL) : format_text("/dev/%s", given);
-	dir = find_attachment(device ?: given);
+	dir = blk_find_disk(blk_trim(words[0]));
 	if (!dir)
-		status = fail("'%s' is not an attached disk; see 'kfi blk list'", given);
-	else
-		status = blk_prepare() ?: run(dir, device ?: given, settings);
-	free(dir);
+		return EXIT_FAILURE;
+	disk = blk_read(dir, "disk");
+	device = format_text("/dev/%s", disk);
+	status = blk_prepare() ?: run(dir, device, settings);
 	free(device);
+	free(disk);
+	free(dir);
 	return status;
 }
 

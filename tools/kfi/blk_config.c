@@ -47,16 +47,18 @@ static int open_in(const char *dir, const char *name, int flags)
 
 char *blk_read(const char *dir, const char *name)
 {
-	int fd = open_in(dir, name, O_RDONLY);
-	char text[ATTRIBUTE_MAX + 1];
-	ssize_t len = 0;
+	FILE *file = fdopen(open_in(dir, name, O_RDONLY), "r");
+	char *text = NULL, *trimmed;
+	size_t size = 0;
 
-	if (fd >= 0) {
-		len = read(fd, text, ATTRIBUTE_MAX);
-		close(fd);
-	}
-	text[len > 0 ? len : 0] = '\0';
-	return must(strdup(blk_trim(text)));
+	if (file && getdelim(&text, &size, '\0', file) > 0)
+		trimmed = must(strdup(blk_trim(text)));
+	else
+		trimmed = must(strdup(""));
+	if (file)
+		fclose(file);
+	free(text);
+	return trimmed;
 }
 
 bool blk_is_set(const char *dir, const char *name)
@@ -102,6 +104,45 @@ glob_t blk_dirs(const char *parent)
 	if (glob(pattern, 0, NULL, &found) == GLOB_NOSPACE)
 		must(NULL);
 	free(pattern);
+	return found;
+}
+
+char *blk_export_dir(const char *name)
+{
+	if (!*name || *name == '.' || strchr(name, '/'))
+		return NULL;
+	return format_text(BLK_EXPORTS "/%s", name);
+}
+
+char *blk_find_export(const char *name)
+{
+	char *dir = blk_export_dir(name);
+
+	if (dir && !access(dir, F_OK))
+		return dir;
+	free(dir);
+	fail("there is no export '%s'; see 'kfi blk list'", name);
+	return NULL;
+}
+
+char *blk_find_disk(const char *given)
+{
+	char *real = strchr(given, '/') ? realpath(given, NULL) : format_text("/dev/%s", given);
+	glob_t dirs = blk_dirs(BLK_ATTACHMENTS);
+	const char *device = real ?: given;
+	char *found = NULL;
+
+	for (size_t i = 0; i < dirs.gl_pathc && !found; i++) {
+		char *disk = blk_read(dirs.gl_pathv[i], "disk");
+
+		if (*disk && !strncmp(device, "/dev/", 5) && !strcmp(device + 5, disk))
+			found = must(strdup(dirs.gl_pathv[i]));
+		free(disk);
+	}
+	globfree(&dirs);
+	free(real);
+	if (!found)
+		fail("'%s' is not an attached disk; see 'kfi blk list'", given);
 	return found;
 }
 

@@ -15,7 +15,7 @@
 /* Loads the module, and mounts configfs if nobody has. */
 int blk_prepare(void);
 
-/* A small file without its surrounding white space, as a new string; empty if unreadable. */
+/* A file without its surrounding white space, as a new string; empty if unreadable. */
 char *blk_read(const char *dir, const char *name);
 
 /* Whether the file holds 1. */
@@ -25,6 +25,13 @@ int blk_write(const char *dir, const char *name, const char *value);
 
 /* The directories in @parent, for globfree(). */
 glob_t blk_dirs(const char *parent);
+
+/* An export's directory as a new string, or NULL for a name that would lead out of BLK_EXPORTS. */
+char *blk_export_dir(const char *name);
+
+/* The directory of an export or a disk as a new string, or NULL after one line with the cause. */
+char *blk_find_export(const char *name);
+char *blk_find_disk(const char *given);
 
 /* Disables an export or attachment, and removes its directory unless that is refused. */
 int blk_remove(const char *dir);

@@ -59,6 +59,17 @@ struct member {
 	struct json_object *(*convert)(char *text);
 };
 
+/* Takes a word for each column from @line, and leaves the rest there. */
+static struct json_object *parse_columns(char **line, const struct member *columns, size_t count)
+{
+	struct json_object *record = record_new();
+
+	for (size_t i = 0; i < count && *line; i++)
+		json_object_object_add(record, columns[i].name,
+				       columns[i].convert(strsep(line, " ")));
+	return record;
+}
+
 static struct json_object *as_paths(char *text)
 {
 	static const struct member columns[] = {
@@ -69,14 +80,35 @@ static struct json_object *as_paths(char *text)
 	char *line;
 
 	while ((line = strsep(&text, "\n")) && *line) {
-		path = record_new();
-		for (size_t i = 0; i < ARRAY_SIZE(columns) && line; i++)
-			json_object_object_add(path, columns[i].name,
-					       columns[i].convert(strsep(&line, " ")));
+		path = parse_columns(&line, columns, ARRAY_SIZE(columns));
 		json_object_object_add(path, "error", json_text(line && *line ? line : NULL));
 		json_object_array_add(paths, path);
 	}
 	return paths;
+}
+
+static struct json_object *as_key(char *text)
+{
+	return strcmp(text, "-") ? json_text(text) : NULL;
+}
+
+/* The kernel repeats a line for each of a peer's connections. */
+static struct json_object *as_peers(char *text)
+{
+	static const struct member columns[] = {
+		{ "address", as_text }, { "key", as_key }, { "encrypted", as_boolean },
+	};
+	struct json_object *peers = list_new(), *seen = record_new();
+	char *line;
+
+	while ((line = strsep(&text, "\n")) && *line) {
+		if (json_object_object_get_ex(seen, line, NULL))
+			continue;
+		json_object_object_add(seen, line, NULL);
+		json_object_array_add(peers, parse_columns(&line, columns, ARRAY_SIZE(columns)));
+	}
+	json_object_put(seen);
+	return peers;
 }
 
 static struct json_object *add_members(struct json_object *record, const char *dir,
@@ -97,7 +129,8 @@ struct json_object *blk_export_record(const char *dir)
 		{ "device", as_text }, { "size", as_number }, { "provider", as_lower_case },
 		{ "listen", as_words }, { "allow", as_words }, { "read_only", as_boolean },
 		{ "isolate", as_boolean }, { "insecure", as_boolean }, { "serial", as_text },
-		{ "state", as_text }, { "connections", as_number }, { "domains", as_number }, {}
+		{ "state", as_text }, { "connections", as_number }, { "domains", as_number },
+		{ "authenticate", as_boolean }, { "tls", as_boolean }, { "peers", as_peers }, {}
 	};
 	struct json_object *record = record_new();
 
@@ -110,7 +143,8 @@ struct json_object *blk_attachment_record(const char *dir)
 	static const struct member members[] = {
 		{ "disk", as_device }, { "name", as_text }, { "size", as_number },
 		{ "provider", as_lower_case }, { "state", as_text }, { "give_up", as_number },
-		{ "salvage", as_boolean }, { "paths", as_paths }, {}
+		{ "salvage", as_boolean }, { "paths", as_paths }, { "key", as_text },
+		{ "tls", as_boolean }, { "peers", as_peers }, {}
 	};
 
 	return add_members(record_new(), dir, members);
@@ -156,9 +190,11 @@ static void print_exports(struct json_object *exports)
 		TABLE_MEMBERS(table, export, "-", "provider");
 		words_cell(table, record_get(export, "listen"));
 		words_cell(table, record_get(export, "allow"));
-		table_cell(table, "%s%s%s", record_number(export, "read_only") ? "ro" : "rw",
+		table_cell(table, "%s%s%s%s%s", record_number(export, "read_only") ? "ro" : "rw",
 			   record_number(export, "isolate") ? ",isolate" : "",
-			   record_number(export, "insecure") ? ",insecure" : "");
+			   record_number(export, "insecure") ? ",insecure" : "",
+			   record_number(export, "authenticate") ? ",key" : "",
+			   record_number(export, "tls") ? ",tls" : "");
 		TABLE_MEMBERS(table, export, "-", "connections", "state");
 	}
 	table_print(table);
@@ -182,6 +218,37 @@ static void print_attachments(struct json_object *attachments)
 				   *error ? ": " : "", error);
 		}
 	}
+	table_print(table);
+}
+
+static size_t peer_cells(struct table *table, struct json_object *holders, const char *name)
+{
+	struct json_object *holder, *peer;
+	size_t rows = 0;
+
+	list_for_each(holder, holders) {
+		list_for_each(peer, record_get(holder, "peers")) {
+			if (!record_get(peer, "key"))
+				continue;
+			TABLE_MEMBERS(table, holder, "-", name);
+			TABLE_MEMBERS(table, peer, "-", "address", "key");
+			table_cell(table, "%s", record_number(peer, "encrypted") ? "TLS" : "no");
+			rows++;
+		}
+	}
+	return rows;
+}
+
+static void print_authenticated(struct json_object *exports, struct json_object *attachments)
+{
+	struct table *table = TABLE("EXPORT OR DISK", "AUTHENTICATED PEER", "KEY", "ENCRYPTED");
+	size_t rows = peer_cells(table, exports, "name");
+
+	if (!(rows + peer_cells(table, attachments, "disk"))) {
+		table_free(table);
+		return;
+	}
+	putchar('\n');
 	table_print(table);
 }
 
@@ -210,6 +277,7 @@ int blk_list_main(int argc, char **argv)
 		putchar('\n');
 	if (any_attachment)
 		print_attachments(attachments);
+	print_authenticated(exports, attachments);
 	if (!any_export && !any_attachment)
 		puts("Nothing is exported or attached.");
 	json_object_put(document);

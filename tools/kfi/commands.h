@@ -6,6 +6,7 @@
 int info_main(int argc, char **argv);
 int stat_main(int argc, char **argv);
 int addresses_main(int argc, char **argv);
+int key_main(int argc, char **argv);
 int blk_main(int argc, char **argv);
 
 #endif

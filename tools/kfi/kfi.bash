@@ -20,6 +20,12 @@ _kfi_offer_files() {
 	done
 }
 
+# _kfi_offer_paths START
+_kfi_offer_paths() {
+	compopt -o filenames 2>/dev/null || true
+	mapfile -t COMPREPLY < <(compgen -f -- "$1")
+}
+
 _kfi_offer_addresses() {
 	local address
 
@@ -43,6 +49,9 @@ _kfi_offer_value() {
 	--provider) _kfi_offer_providers ;;
 	--listen) _kfi_offer_addresses ;;
 	--inline-size) _kfi_offer auto ;;
+	--key) _kfi_offer_paths "$cur" ;;
+	--export) _kfi_offer_files '' /sys/kernel/config/kfi_blk/exports/* ;;
+	--disk) _kfi_offer_files /dev/ /sys/block/kfiblk* ;;
 	--near)
 		_kfi_offer_files '' /sys/bus/pci/devices/* /sys/devices/system/node/node[0-9]*
 		;;
@@ -52,18 +61,16 @@ _kfi_offer_value() {
 # Offers what may follow $words, the arguments so far that are not options.
 _kfi_offer_argument() {
 	case ${words[*]} in
-	'') _kfi_offer info stat addresses blk help ;;
+	'') _kfi_offer info stat addresses key blk help ;;
 	stat | 'stat '*) _kfi_offer devices peers mr connections ;;
 	addresses) _kfi_offer set clear ;;
 	'addresses set'*) _kfi_offer_addresses ;;
+	key) _kfi_offer generate add remove list ;;
+	'key generate' | 'key add' | 'key remove') _kfi_offer_paths "$cur" ;;
 	blk) _kfi_offer export attach list salvage detach unexport ;;
-	'blk detach' | 'blk salvage') _kfi_offer_files /dev/ /sys/block/kfiblk* ;;
-	'blk unexport') _kfi_offer_files '' /sys/kernel/config/kfi_blk/exports/* ;;
-	'blk export '*)
-		((${#words[@]} == 3)) || return 0
-		compopt -o filenames 2>/dev/null || true
-		mapfile -t COMPREPLY < <(compgen -f -- "${cur:-/dev/}")
-		;;
+	'blk detach' | 'blk salvage') _kfi_offer_value --disk ;;
+	'blk unexport') _kfi_offer_value --export ;;
+	'blk export '*) ((${#words[@]} != 3)) || _kfi_offer_paths "${cur:-/dev/}" ;;
 	esac
 }
 
@@ -71,13 +78,14 @@ _kfi_offer_option() {
 	_kfi_offer --json --help
 	case ${words[*]:0:2} in
 	stat | 'stat '*) _kfi_offer --interval --count --near --prometheus ;;
+	'key add' | 'key remove') _kfi_offer --export --disk ;;
 	'blk export')
-		_kfi_offer --listen --allow --read-only --isolate --insecure --provider \
+		_kfi_offer --listen --allow --key --tls --read-only --isolate --insecure --provider \
 			--serial --max-connections --max-memory --window --keepalive-ms
 		;;
 	'blk attach')
 		_kfi_offer --provider --give-up --near --queues --poll-queues --depth --window \
-			--inline-size --keepalive-ms
+			--inline-size --keepalive-ms --key --tls
 		;;
 	'blk detach') _kfi_offer --force ;;
 	esac
@@ -96,7 +104,7 @@ _kfi() {
 		fi
 		case $word in
 		-[jh] | --json | --help | --prometheus | --read-only | --isolate | --insecure) ;;
-		--force | --*=* | -[ic]?*) ;;
+		--force | --tls | --*=* | -[ic]?*) ;;
 		-*) option=$word ;;
 		*) words+=("$word") ;;
 		esac

@@ -17,10 +17,14 @@ static const char usage[] =
 	"          Counters, or with -i their rates. PEER is a PCI address or nodeN.\n"
 	"  kfi addresses [set ADDR[/LENGTH]... | clear]\n"
 	"          The local addresses that kfi may use.\n"
+	"  kfi key generate FILE | list\n"
+	"  kfi key add FILE | remove KEY  [--export NAME | --disk /dev/kfiblkN]\n"
+	"          Make a pre-shared key; change those of the machine, an export or a disk.\n"
 	"\n"
-	"  kfi blk export NAME DEVICE --listen ADDR[:PORT] --allow CIDR\n"
-	"          [--read-only] [--isolate] [--provider P]\n"
-	"  kfi blk attach NAME ADDR[:PORT]... [--provider P] [--give-up SECONDS]\n"
+	"  kfi blk export NAME DEVICE --listen ADDR[:PORT] --allow CIDR | --key FILE\n"
+	"          [--tls] [--read-only] [--isolate] [--provider P]\n"
+	"  kfi blk attach NAME ADDR[:PORT]... [--key FILE [--tls]] [--provider P]\n"
+	"          [--give-up SECONDS]\n"
 	"  kfi blk list | salvage /dev/kfiblkN | detach /dev/kfiblkN | unexport NAME\n"
 	"          Export block devices, and attach those of other machines.\n"
 	"\n"
@@ -39,6 +43,7 @@ static const struct command commands[] = {
 	{ "info", info_main },
 	{ "stat", stat_main },
 	{ "addresses", addresses_main },
+	{ "key", key_main },
 	{ "blk", blk_main },
 	{ "help", help_main },
 	{}

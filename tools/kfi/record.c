@@ -56,6 +56,8 @@ static const struct {
 	[KFI_A_RX] = { "rx", MNL_TYPE_NESTED },
 	[KFI_A_CREDITS] = { "credits", MNL_TYPE_NESTED },
 	[KFI_A_POOL] = { "pool", MNL_TYPE_NESTED },
+	[KFI_A_KEY] = { "key", MNL_TYPE_NUL_STRING },
+	[KFI_A_ENCRYPTED] = { "encrypted", MNL_TYPE_U8 },
 };
 
 static int decode_attribute(const struct nlattr *attr, void *record);

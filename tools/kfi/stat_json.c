@@ -60,7 +60,8 @@ static struct json_object *connections_json(const struct sample *sample)
 		json_object_array_add(connections,
 				      PICK(record, "id", "shared", "owner", "provider", "device",
 					   "peer", "state", "cause", "local", "remote", "qp",
-					   "shared_id", "tx", "rx", "credits", "pool"));
+					   "shared_id", "tx", "rx", "credits", "pool", "key",
+					   "encrypted"));
 	return connections;
 }
 

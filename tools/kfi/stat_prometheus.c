@@ -65,7 +65,8 @@ static const struct metric mr_metrics[] = {
 static const struct metric connection_metrics[] = {
 	{
 		.name = "connection_info", .help = "An endpoint or a shared receive context.",
-		.details = LABELS("state", "peer", "local", "remote", "qp", "shared", "shared_id"),
+		.details = LABELS("state", "peer", "local", "remote", "qp", "shared", "shared_id",
+				  "key", "encrypted"),
 	},
 	ENTRY("connection_tx_size", "tx", "size", "Size of the transmit queue."),
 	ENTRY("connection_tx_used", "tx", "used", "Operations in the transmit queue."),

@@ -272,7 +272,7 @@ static void print_connections(const struct sample *sample)
 {
 	struct table *table = TABLE(">ID", "OWNER", "DEVICE", "LOCAL", "REMOTE", "STATE", ">QP",
 				    "TX", "RX", "CREDITS", "CREDIT WAITS", "TX WAITS",
-				    "POOL WAITS");
+				    "POOL WAITS", "KEY");
 	struct json_object *connection;
 
 	list_for_each(connection, sample->connections) {
@@ -294,6 +294,8 @@ static void print_connections(const struct sample *sample)
 		waits_cell(table, sample, credits);
 		waits_cell(table, sample, record_get(connection, "tx"));
 		waits_cell(table, sample, record_get(connection, "pool"));
+		table_cell(table, "%s%s", record_text(connection, "key", "-"),
+			   record_number(connection, "encrypted") ? ",tls" : "");
 	}
 	table_print(table);
 	if (json_object_array_length(sample->connections))

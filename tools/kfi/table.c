@@ -67,6 +67,14 @@ void table_cell(struct table *table, const char *format, ...)
 		column->width = text_width(cell);
 }
 
+void table_free(struct table *table)
+{
+	for (size_t i = 0; i < table->count; i++)
+		free(table->cells[i]);
+	free(table->cells);
+	free(table);
+}
+
 void table_print(struct table *table)
 {
 	/* Spaces are held back until text follows, so that no line ends in them. */
@@ -88,8 +96,6 @@ void table_print(struct table *table)
 			putchar('\n');
 			spaces = 0;
 		}
-		free(cell);
 	}
-	free(table->cells);
-	free(table);
+	table_free(table);
 }

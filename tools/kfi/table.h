@@ -18,6 +18,8 @@ struct table *table_of_width(size_t columns, bool numbers);
 /* Adds the next cell, row by row. Control characters in it are escaped. */
 __printf(2, 3) void table_cell(struct table *table, const char *format, ...);
 
+void table_free(struct table *table);
+
 /* Prints the table to standard output, and frees it. */
 void table_print(struct table *table);
 
