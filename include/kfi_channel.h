@@ -155,6 +155,7 @@ struct kfi_channel_ops {
  * @key: to connect: the name of a key that both sides must prove; see kfi_auth.h
  * @keyring: where @key is. Default: the machine's keyring.
  * @tls: with @key: encrypt the connection, or fail
+ * @forwarded: with @key: the listener may be at another address than the one connected to
  */
 struct kfi_channel_attr {
 	const struct kfi_channel_ops *ops;
@@ -182,6 +183,7 @@ struct kfi_channel_attr {
 	const char *key;
 	struct key *keyring;
 	bool tls;
+	bool forwarded;
 };
 
 /**

@@ -11,8 +11,8 @@ declare -A package_groups=(
 	[guest]='busybox-static iproute2 e2fsprogs fio jq kmod mawk mount procps rdmacm-utils
 		ibverbs-providers'
 	[arm64]='gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm'
-	[test]='dmsetup nvme-cli open-iscsi sg3-utils spin'
-	[bench]='jq gnuplot-nox'
+	[test]='dmsetup keyutils nvme-cli open-iscsi perl sg3-utils spin'
+	[bench]='jq keyutils gnuplot-nox'
 	[coverage]='gcovr jq'
 	[docs]='perl rsync python3-sphinx python3-sphinx-rtd-theme'
 	[deb]='build-essential debhelper'

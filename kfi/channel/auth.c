@@ -177,7 +177,7 @@ const char *kfi_auth_strerror(int err)
 	case -EBADR:
 		return "the listener does not authenticate; upgrade kfi there";
 	case -EREMCHG:
-		return "the answer came from another address; through port forwarding, use TLS";
+		return "the listener is at another address than the one connected to";
 	case -EPROTOTYPE:
 		return "the listener admits only TLS";
 	case -ENOPKG:

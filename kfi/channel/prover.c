@@ -31,15 +31,15 @@ static void kfi_prover_close_probe(struct kfi_prover *prover)
 
 /*
  * Whoever was connected to could pass the exchange on to a listener elsewhere, or to this
- * machine's own, and would then have an authenticated connection there. With TLS it could
- * only go on relaying, as a port forwarder does.
+ * machine's own, and so have the channel talk to the wrong holder of the key. TLS does not
+ * prevent that.
  */
 static bool kfi_challenge_is_from_peer(const struct kfi_channel *chan)
 {
 	const struct kfi_wire_challenge *challenge = &chan->auth->transcript.challenge;
 
 	return kfi_challenge_names(challenge, &chan->ep->base.peer) ||
-	       (kfi_auth_uses_tls(chan->auth) && !kfi_challenge_is_ours(challenge));
+	       (chan->attr.forwarded && !kfi_challenge_is_ours(challenge));
 }
 
 static int kfi_prover_answer(struct kfi_channel *chan, const void *challenge)

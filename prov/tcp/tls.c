@@ -18,7 +18,6 @@
 
 struct ktcp_tls {
 	struct key *key;
-	char peer_name[INET6_ADDRSTRLEN];
 	bool submitted;
 	/* The result, valid once @finished is set. @done follows the callback's last access. */
 	int status;
@@ -41,7 +40,6 @@ int ktcp_tls_open(struct ktcp_ep *ep)
 		kfree(tls);
 		return PTR_ERR(file);
 	}
-	snprintf(tls->peer_name, sizeof(tls->peer_name), "%pISc", &ep->base.peer);
 	init_completion(&tls->done);
 	ep->tls = tls;
 	return 0;
@@ -99,7 +97,8 @@ int ktcp_tls_start(struct ktcp_ep *ep)
 		.ta_sock = ep->sock,
 		.ta_done = ktcp_tls_done,
 		.ta_data = ep,
-		.ta_peername = tls->peer_name,
+		/* Only logged, but read even after a cancel. With none, tlshd would need DNS. */
+		.ta_peername = ep->sock->sk->sk_prot->name,
 		.ta_timeout_ms = ep->base.options.connect_timeout,
 		.ta_keyring = nvme_keyring_id(),
 		.ta_num_peerids = 1,
@@ -170,10 +169,11 @@ int ktcp_tls_send(struct ktcp_ep *ep, struct msghdr *msg)
 {
 	int ret = sock_sendmsg(ep->sock, msg);
 
-	/* A signal for the task that pushes, or no memory for a record. No wake-up follows. */
-	if (ret != -EINTR && ret != -ENOMEM)
+	if (ret != -EAGAIN && ret != -EINTR && ret != -ENOMEM)
 		return ret;
-	ktcp_worker_kick(&ep->worker);
+	/* After a signal, or without memory for a record, the socket may never wake the worker. */
+	if (ret != -EAGAIN || !READ_ONCE(ep->sock->sk->sk_wmem_queued))
+		ktcp_worker_kick_at(&ep->worker, jiffies + 1);
 	return -EAGAIN;
 }
 

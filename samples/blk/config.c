@@ -214,8 +214,13 @@ struct configfs_attribute kblk_attr_keyring = {
 struct config_item *kblk_item_init(struct kblk_item *item, const char *name,
 				   const struct config_item_type *type)
 {
-	struct key *keyring = kfi_keyring_alloc(".kfi_blk");
+	static atomic64_t count;
+	char description[32];
+	struct key *keyring;
 
+	/* In a port's keyring, one link would displace another of the same description. */
+	snprintf(description, sizeof(description), ".kfi_blk:%lld", atomic64_inc_return(&count));
+	keyring = kfi_keyring_alloc(description);
 	if (IS_ERR(keyring)) {
 		kfree(item);
 		return ERR_CAST(keyring);

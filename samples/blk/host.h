@@ -40,6 +40,7 @@ struct kblk_host_settings {
 	u32 window;
 	u32 keepalive_ms;
 	u32 tls;
+	u32 forwarded;
 	bool force;
 	bool salvage;
 	struct key *keyring;

@@ -28,6 +28,7 @@ KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
 KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms,
 		    KBLK_MIN_KEEPALIVE_MS, KBLK_MAX_KEEPALIVE_MS);
 KBLK_NUMBER_SETTING(tls, settings(item)->tls, 0, 1);
+KBLK_NUMBER_SETTING(forwarded, settings(item)->forwarded, 0, 1);
 KBLK_SWITCH(force, settings(item)->force);
 KBLK_SWITCH(salvage, settings(item)->salvage);
 
@@ -43,8 +44,9 @@ void kblk_copy_key_name(const struct kblk_host_settings *settings, char name[KFI
 
 static int store_key(struct kblk_item *item, const char *name)
 {
-	if (!*name && item->running)
-		return kblk_explain(item->error, -EBUSY, "key cannot be cleared while enable is 1");
+	if (item->running && (!*name || !*settings(&item->item)->key))
+		return kblk_explain(item->error, -EBUSY,
+				    "while enable is 1, a key can only be replaced");
 	if (*name && !kfi_keyring_has(item->keyring, name))
 		return kblk_explain(item->error, -ENOKEY, "the keyring has no key '%.63s'", name);
 	spin_lock(&key_lock);
@@ -157,7 +159,8 @@ static struct configfs_attribute *attributes[] = {
 	&attr_inline_size, &attr_give_up, &attr_queues, &attr_poll_queues, &attr_depth,
 	&attr_window, &attr_keepalive_ms, &attr_force, &attr_salvage,
 	&kblk_attr_enable, &kblk_attr_error, &attr_disk, &attr_size, &attr_state,
-	&attr_paths, &attr_key, &attr_tls, &kblk_attr_keyring, &attr_peers, NULL
+	&attr_paths, &attr_key, &attr_tls, &attr_forwarded, &kblk_attr_keyring, &attr_peers,
+	NULL
 };
 
 static const struct config_item_type attachment_type = {

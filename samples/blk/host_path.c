@@ -34,6 +34,10 @@ static int explain_refusal(struct kblk_path *path, int err, char *why)
 	case -EKEYREJECTED:
 		return kblk_explain(why, err, "%pISpc does not accept key '%s' for export '%s'",
 				    addr, key, name);
+	case -EREMCHG:
+		return kblk_explain(why, err,
+				    "%pISpc leads to a target at another address; if that is meant, add --forwarded",
+				    addr);
 	case -EPROTOTYPE:
 		return kblk_explain(why, err, "export '%s' at %pISpc wants encryption; add --tls",
 				    name, addr);
@@ -138,6 +142,7 @@ static int connect_queue(struct kblk_queue *queue, int cpu, bool reserved_port)
 		.key = *link->key ? link->key : NULL,
 		.keyring = settings->keyring,
 		.tls = settings->tls,
+		.forwarded = settings->forwarded,
 	};
 	const struct kblk_accept *accept;
 	struct kfi_channel_status status;

@@ -17,7 +17,7 @@ expect_offers() {
 
 test_commands_and_values_are_offered() {
 	expect_match '-F _kfi kfi' "$(complete -p kfi)"
-	expect_offers 'kfi ' info stat addresses blk help
+	expect_offers 'kfi ' info stat addresses key blk help
 	expect_offers 'kfi -j s' stat
 	expect_offers 'kfi info '
 	expect_offers 'kfi stat -i 1 mr p' peers
@@ -27,6 +27,9 @@ test_commands_and_values_are_offered() {
 	expect_offers 'kfi stat --near 0000:00:1f.0' 1f.0
 	expect_offers 'kfi addresses ' set clear
 	expect_offers 'kfi addresses set ::1 192.' "$ADDR"
+	expect_offers 'kfi key ' generate add remove list
+	expect_offers 'kfi key add /dev/nul' /dev/null
+	expect_offers 'kfi blk attach --tls --key /dev/nul' /dev/null
 	expect_offers 'kfi blk ' export attach list salvage detach unexport
 	expect_offers 'kfi blk attach disk [::1]:7 --provider ' kverbs tcp
 	expect_offers 'kfi blk attach --provider=t' tcp
@@ -47,13 +50,14 @@ test_exports_and_disks_are_offered() {
 	defer kfi blk detach "$disk"
 	expect_offers 'kfi blk unexport ' pool:a
 	expect_offers 'kfi blk unexport pool:' a
+	expect_offers 'kfi key add --export ' pool:a
 	expect_offers 'kfi blk detach --force /dev/' "$disk"
 }
 
 test_every_option_is_offered_and_in_the_man_page() {
 	local line offered=() taken option page
 
-	for line in 'kfi stat --' 'kfi blk '{export,attach,detach}' --'; do
+	for line in 'kfi stat --' 'kfi key add --' 'kfi blk '{export,attach,detach}' --'; do
 		COMP_LINE=$line COMP_POINT=${#line} _kfi
 		offered+=("${COMPREPLY[@]}")
 	done

@@ -17,6 +17,8 @@ test_numbers_out_of_range_are_refused() {
 		done
 		expect_eq "$most" "$(<"$file")"
 	done <<-EOF
+		kfi max_challenges 1 16384
+		kfi challenge_timeout_ms 100 3600000
 		kfi_tcp max_half_open 1 65536
 		kfi_tcp hello_timeout_ms 100 3600000
 		kfi_tcp peer_timeout_ms 1000 3600000

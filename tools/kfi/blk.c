@@ -44,6 +44,7 @@ static const struct option export_options[] = {
 static const struct option attach_options[] = {
 	{ .name = "key", .has_arg = required_argument, .val = 'k' },
 	{ .name = "tls" },
+	{ .name = "forwarded" },
 	{ .name = "provider", .has_arg = required_argument },
 	{ .name = "give-up", .has_arg = required_argument },
 	{ .name = "near", .has_arg = required_argument },

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* kfi key: makes key files, and changes the keys of the machine, an export or a disk. */
-#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "blk_config.h"
@@ -92,16 +92,42 @@ static int with_holder(int argc, char **argv, const char *wanted,
 	return status;
 }
 
-/* The disk's connections stay as they are, and its next ones use @key. */
-static int replace_disk_key(const char *dir, const struct key *key)
+/* The serial number of the key among @keys, or NULL. keyctl loads names in any case. */
+static struct json_object *find_key(struct json_object *keys, const char *wanted)
 {
-	struct json_object *before = keyring_list(dir);
-	int status = keyring_add(dir, key) ?: blk_write(dir, "key", key->name);
+	json_object_object_foreach(keys, name, serial)
+		if (!strcasecmp(name, wanted))
+			return serial;
+	return NULL;
+}
 
-	json_object_object_foreach(before, name, serial)
-		if (!status && strcmp(name, key->name))
-			status = keyring_remove(dir, serial);
-	json_object_put(before);
+/* The disk's connections stay as they are, and its next ones use the new key. */
+static int switch_disk(const char *dir, const char *new_name, struct json_object *old_keys)
+{
+	int status = blk_write(dir, "key", new_name);
+
+	json_object_object_foreach(old_keys, name, serial) {
+		(void)name;
+		status = status ?: keyring_remove(dir, serial);
+	}
+	return status;
+}
+
+/* The kernel would replace a key of the same name, which may be another host's. */
+static int load_key(const struct holder *holder, const struct key *key)
+{
+	struct json_object *keys = keyring_list(holder->dir);
+	int status;
+
+	if (holder->disk && !json_object_object_length(keys))
+		status = fail("%s has no key to replace; attach it again with --key", holder->disk);
+	else if (find_key(keys, key->name))
+		status = fail("a key named '%s' is loaded already", key->name);
+	else
+		status = keyring_add(holder->dir, key);
+	if (!status && holder->disk)
+		status = switch_disk(holder->dir, key->name, keys);
+	json_object_put(keys);
 	return status;
 }
 
@@ -113,12 +139,7 @@ static int add(const struct holder *holder, char *path)
 	if (holder->export && !blk_is_set(holder->dir, "authenticate"))
 		return fail("export '%s' admits hosts without a key; export it again with --key",
 			    holder->export);
-	status = key_file_read(path, &key);
-	if (!status && holder->disk)
-		status = replace_disk_key(holder->dir, &key);
-	else if (!status)
-		status = keyring_add(holder->dir, &key);
-	status = status ?: report(key.name);
+	status = key_file_read(path, &key) ?: load_key(holder, &key) ?: report(key.name);
 	explicit_bzero(&key, sizeof(key));
 	return status;
 }
@@ -130,8 +151,8 @@ static int add_main(int argc, char **argv)
 
 static int remove_named(const struct holder *holder, struct json_object *keys, const char *name)
 {
-	if (record_get(keys, name))
-		return keyring_remove(holder->dir, record_get(keys, name)) ?: report(name);
+	if (find_key(keys, name))
+		return keyring_remove(holder->dir, find_key(keys, name)) ?: report(name);
 	if (holder->export)
 		return fail("export '%s' has no key '%s'; see 'kfi key list'", holder->export, name);
 	return fail("the machine has no key '%s'; for an export's, add --export NAME", name);
@@ -148,9 +169,7 @@ static int remove_key(const struct holder *holder, char *word)
 		return fail("a disk needs its key to reconnect; 'kfi key add --disk' replaces it");
 	keys = keyring_list(holder->dir);
 	snprintf(key.name, sizeof(key.name), "%s", blk_trim(word));
-	for (char *c = key.name; *c; c++)
-		*c = tolower((unsigned char)*c);
-	if (!record_get(keys, key.name) && (strchr(word, '/') || !access(word, F_OK)))
+	if (!find_key(keys, key.name) && (strchr(word, '/') || !access(word, F_OK)))
 		status = key_file_read(word, &key);
 	status = status ?: remove_named(holder, keys, key.name);
 	explicit_bzero(&key, sizeof(key));

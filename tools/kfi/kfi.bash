@@ -85,7 +85,7 @@ _kfi_offer_option() {
 		;;
 	'blk attach')
 		_kfi_offer --provider --give-up --near --queues --poll-queues --depth --window \
-			--inline-size --keepalive-ms --key --tls
+			--inline-size --keepalive-ms --key --tls --forwarded
 		;;
 	'blk detach') _kfi_offer --force ;;
 	esac
@@ -104,7 +104,7 @@ _kfi() {
 		fi
 		case $word in
 		-[jh] | --json | --help | --prometheus | --read-only | --isolate | --insecure) ;;
-		--force | --tls | --*=* | -[ic]?*) ;;
+		--force | --forwarded | --tls | --*=* | -[ic]?*) ;;
 		-*) option=$word ;;
 		*) words+=("$word") ;;
 		esac

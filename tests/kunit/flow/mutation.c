@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Seeded mutations of hellos and headers. The manual's rules, written out again
- * here, say what the channel must make of each. A bystander shares the listener
- * and the pool.
+ * Seeded mutations of hellos, headers and authentication. The manual's rules, written out
+ * again here, say what the channel must make of each. A bystander shares the listener and,
+ * without authentication, the pool.
  */
 #include <linux/prandom.h>
-#include "raw.h"
+#include "exchange.h"
 
 #define ROUNDS	SCALED(10, 200)
 #define GRANT	4
@@ -94,7 +94,14 @@ static int judge_hello(struct trial *trial, const struct hello *hello, size_t le
 	if (hello->status || HELLO_SIZE + hello->data_len > len || !hello->msg_size ||
 	    !hello->grant || (answer && hello->features))
 		return -EPROTO;
-	return 0;
+	return le32_to_cpu(hello->features) & FEATURE_AUTH ? -EKEYREJECTED : 0;
+}
+
+static u8 status_of(int reason)
+{
+	if (reason == -EKEYREJECTED)
+		return STATUS_BAD_KEY;
+	return reason == -EPROTO ? STATUS_MALFORMED : STATUS_NO_VERSION;
 }
 
 static void mutated_requests(struct kunit *test)
@@ -108,12 +115,11 @@ static void mutated_requests(struct kunit *test)
 	for (round = 0; round < ROUNDS; round++) {
 		len = mutate_hello(&trial, &hello);
 		wanted = judge_hello(&trial, &hello, len, false);
-		trial.offences += !!wanted;
+		trial.offences += wanted && wanted != -EKEYREJECTED;
 		KUNIT_ASSERT_EQ_MSG(test, raw_connect(trial.raw, &hello, len),
 				    wanted ? -ECONNREFUSED : 0, "%*ph", (int)len, &hello);
 		if (wanted) {
-			KUNIT_EXPECT_EQ(test, trial.raw->peer.status,
-					wanted == -EPROTO ? STATUS_MALFORMED : STATUS_NO_VERSION);
+			KUNIT_EXPECT_EQ(test, trial.raw->peer.status, status_of(wanted));
 			continue;
 		}
 		KUNIT_EXPECT_EQ(test, trial.rig->request_len, hello.data_len);
@@ -221,11 +227,100 @@ static void forged_headers(struct kunit *test)
 	finish(&trial, ARRAY_SIZE(rows));
 }
 
+/* Mutates @len bytes at @message into @copy, until the transport would deliver others. */
+static size_t forge(struct trial *trial, void *copy, const void *message, size_t len)
+{
+	size_t forged;
+
+	do {
+		memcpy(copy, message, len);
+		forged = mutate(trial, copy, len, len, len);
+		memset(copy + forged, 0, len - forged);
+	} while (!memcmp(copy, message, len));
+	return forged;
+}
+
+/* Each side signs what it saw, and one of the messages was changed on its way. */
+static void forge_for_listener(struct trial *trial, struct exchange *x, int round)
+{
+	struct kunit *test = x->rig->test;
+	struct transcript *said = &x->said;
+	struct transcript forged;
+	size_t len = sizeof(said->proof);
+
+	exchange_get_challenge(x);
+	forged = *said;
+	if (round % 3 == 0)
+		forge(trial, &said->request, &forged.request, sizeof(said->request));
+	else if (round % 3 == 1)
+		forge(trial, &said->challenge, &forged.challenge, sizeof(said->challenge));
+	exchange_make_proof(x);
+	forged.proof = said->proof;
+	if (round % 3 == 2)
+		len = forge(trial, &forged.proof, &said->proof, len);
+	KUNIT_ASSERT_NE_MSG(test, exchange_send(x, &forged.proof, len), 0, "round %d", round);
+}
+
+static void forge_for_channel(struct trial *trial, struct exchange *x, int round)
+{
+	struct end *end = exchange_get_request(x, keyed(x->keyring, KEY_NAME));
+	struct transcript *said = &x->said;
+	struct transcript forged = *said;
+	size_t len = sizeof(said->acceptance);
+
+	if (round % 2) {
+		exchange_get_proof(x);
+		exchange_make_acceptance(x, "kfi1 accept");
+		len = forge(trial, &forged.acceptance, &said->acceptance, len);
+		raw_reply(x->raw, true, &forged.acceptance, len);
+	} else {
+		raw_reply(x->raw, false, &forged.challenge,
+			  forge(trial, &forged.challenge, &said->challenge, sizeof(said->challenge)));
+		/* It cannot tell a changed nonce, and sends its proof. */
+		AWAIT(x->rig->test, end->cause || raw_has_event(x->raw));
+		if (!end->cause) {
+			raw_next_request(x->raw);
+			memcpy(&said->proof, &x->raw->peer, sizeof(said->proof));
+			exchange_make_acceptance(x, "kfi1 accept");
+			raw_reply(x->raw, true, &said->acceptance, len);
+		}
+	}
+	KUNIT_EXPECT_LT_MSG(x->rig->test, kfi_channel_wait_connected(end->chan), 0, "round %d",
+			    round);
+	end_close(end);
+}
+
+static void try_forgeries(struct kunit *test, u32 seed,
+			  void (*try)(struct trial *trial, struct exchange *x, int round))
+{
+	struct exchange *x = exchange_open(test);
+	struct trial trial = { .bystander = rig_pair(x->rig, keyed(x->keyring, KEY_NAME), small(2)) };
+
+	prandom_seed_state(&trial.random, seed + x->rig->transport->name[0]);
+	for (int round = 0; round < SCALED(18, 200); round++)
+		try(&trial, x, round);
+	KUNIT_EXPECT_EQ(test, x->rig->requests, 1);
+	rig_exchange(x->rig, trial.bystander, 20);
+	rig_pair(x->rig, keyed(x->keyring, KEY_NAME), small(2));
+}
+
+static void mutated_exchanges_with_a_listener(struct kunit *test)
+{
+	try_forgeries(test, 4000, forge_for_listener);
+}
+
+static void mutated_exchanges_with_a_channel(struct kunit *test)
+{
+	try_forgeries(test, 5000, forge_for_channel);
+}
+
 static struct kunit_case cases[] = {
 	TRANSPORT_CASE(mutated_requests),
 	TRANSPORT_CASE(mutated_acceptances),
 	TRANSPORT_CASE(mutated_headers),
 	TRANSPORT_CASE(forged_headers),
+	TRANSPORT_CASE(mutated_exchanges_with_a_listener),
+	TRANSPORT_CASE(mutated_exchanges_with_a_channel),
 	{}
 };
 

@@ -3,7 +3,7 @@
 
 union event {
 	struct kfi_eq_cm_entry entry;
-	u8 space[sizeof(struct kfi_eq_cm_entry) + sizeof(struct hello)];
+	u8 space[sizeof(struct kfi_eq_cm_entry) + sizeof(struct acceptance)];
 };
 
 #define close_object(object) do {			\
@@ -87,7 +87,7 @@ static int await_event(struct raw *raw, u32 wanted, union event *event)
 	ssize_t len;
 	u32 type;
 
-	memset(&raw->peer, 0, sizeof(raw->peer));
+	memset(&raw->acceptance, 0, sizeof(raw->acceptance));
 	len = kfi_eq_sread(raw->eq, &type, event, sizeof(*event), TIMEOUT_MS, 0);
 	if (len == -KFI_EAVAIL) {
 		KUNIT_ASSERT_GT(test, kfi_eq_readerr(raw->eq, &error, 0), 0);
@@ -98,7 +98,7 @@ static int await_event(struct raw *raw, u32 wanted, union event *event)
 	}
 	KUNIT_ASSERT_GT(test, len, 0);
 	KUNIT_ASSERT_EQ(test, type, wanted);
-	memcpy(&raw->peer, event->entry.data, len - sizeof(event->entry));
+	memcpy(&raw->acceptance, event->entry.data, len - sizeof(event->entry));
 	return 0;
 }
 
@@ -146,30 +146,51 @@ static struct kfi_info *listen(struct raw *raw)
 	return rig_route(rig, &addr);
 }
 
-struct end *raw_await_request(struct raw *raw, struct kfi_channel_attr attr)
+bool raw_has_event(struct raw *raw)
 {
 	union event event;
+	u32 type;
+
+	return kfi_eq_read(raw->eq, &type, &event, sizeof(event), KFI_PEEK) != -EAGAIN;
+}
+
+void raw_next_request(struct raw *raw)
+{
+	union event event;
+
+	raw_hang_up(raw);
+	KUNIT_ASSERT_EQ(raw->rig->test, await_event(raw, KFI_CONNREQ, &event), 0);
+	raw->request = event.entry.info;
+}
+
+struct end *raw_await_request(struct raw *raw, struct kfi_channel_attr attr)
+{
 	struct end *end;
 
 	raw_hang_up(raw);
 	end = rig_dial(raw->rig, listen(raw), attr);
 	end->trusts = true;
-	KUNIT_ASSERT_EQ(raw->rig->test, await_event(raw, KFI_CONNREQ, &event), 0);
-	raw->request = event.entry.info;
+	raw_next_request(raw);
 	return end;
+}
+
+void raw_reply(struct raw *raw, bool accept, const void *data, size_t len)
+{
+	int ret;
+
+	if (accept)
+		ret = open_endpoint(raw, raw->request) ?: kfi_accept(raw->ep, data, len);
+	else
+		ret = kfi_reject(raw->pep, raw->request->handle, data, len);
+	KUNIT_ASSERT_EQ(raw->rig->test, ret, 0);
 }
 
 struct end *raw_answer(struct raw *raw, struct kfi_channel_attr attr, bool accept,
 		       const void *hello, size_t len)
 {
 	struct end *end = raw_await_request(raw, attr);
-	int ret;
 
-	if (accept)
-		ret = open_endpoint(raw, raw->request) ?: kfi_accept(raw->ep, hello, len);
-	else
-		ret = kfi_reject(raw->pep, raw->request->handle, hello, len);
-	KUNIT_ASSERT_EQ(raw->rig->test, ret, 0);
+	raw_reply(raw, accept, hello, len);
 	return end;
 }
 

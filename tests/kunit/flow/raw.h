@@ -14,11 +14,13 @@
 #define RAW_SENDS	16
 #define RAW_BUFFER_SIZE	128
 #define RAW_MSG_SIZE	32
+#define MAC_SIZE	16
 #define HELLO_SIZE	offsetof(struct hello, data)
 
 enum { DATA = 1, NOOP, ECHO, YIELD };
 enum { ECHOED = 1 };
-enum { STATUS_NO_VERSION = 2, STATUS_MALFORMED };
+enum { STATUS_NO_VERSION = 2, STATUS_MALFORMED, STATUS_DENIED = 8 };
+enum { STATUS_BAD_KEY = 12, STATUS_STALE, STATUS_NO_TLS, STATUS_CHALLENGE = 0x80 };
 
 struct hello {
 	char magic[4];
@@ -33,6 +35,11 @@ struct hello {
 	__le32 features;
 	__le32 reserved;
 	u8 data[32];
+};
+
+struct acceptance {
+	struct hello hello;
+	u8 mac[MAC_SIZE];
 };
 
 struct header {
@@ -53,7 +60,10 @@ struct raw {
 	struct kfid_ep *ep;
 	struct kfi_info *request;
 	/* The channel's request, acceptance or rejection. */
-	struct hello peer;
+	union {
+		struct hello peer;
+		struct acceptance acceptance;
+	};
 	u32 sends;
 	u8 (*buffers)[RAW_BUFFER_SIZE];
 };
@@ -89,6 +99,10 @@ struct end *raw_await_request(struct raw *raw, struct kfi_channel_attr attr);
 /* The same, and answers the request. */
 struct end *raw_answer(struct raw *raw, struct kfi_channel_attr attr, bool accept,
 		       const void *hello, size_t len);
+bool raw_has_event(struct raw *raw);
+/* The two halves of that, for a further request. */
+void raw_next_request(struct raw *raw);
+void raw_reply(struct raw *raw, bool accept, const void *data, size_t len);
 
 /* Sends the first @len bytes of @header and of zeros after it. */
 void raw_send(struct raw *raw, struct header header, size_t len);

@@ -81,6 +81,7 @@ static void answer(struct kfi_channel_request *req, void *context)
 	struct kfi_channel_attr attr = rig->offer;
 	struct end *end;
 
+	rig->requests++;
 	memcpy(rig->request_data, req->data, KFI_CHANNEL_DATA_MAX);
 	rig->request_len = req->data_len;
 	rig->request_reserved_port = req->reserved_port;
@@ -144,10 +145,26 @@ struct kfi_info *rig_route(struct rig *rig, const struct sockaddr_storage *addr)
 	return find(rig, ntohs(((const struct sockaddr_in *)addr)->sin_port), 0);
 }
 
+void rig_listen(struct rig *rig, const struct kfi_listener_auth *auth)
+{
+	struct sockaddr_storage addr;
+	int ret;
+
+	kfi_channel_unlisten(rig->listener);
+	rig->listener = NULL;
+	if (auth)
+		ret = kfi_channel_listen_auth(rig->fabric, rig->source, auth, answer, rig,
+					      &rig->listener);
+	else
+		ret = kfi_channel_listen(rig->fabric, rig->source, answer, rig, &rig->listener);
+	KUNIT_ASSERT_EQ(rig->test, ret, 0);
+	KUNIT_ASSERT_EQ(rig->test, kfi_channel_listener_addr(rig->listener, &addr), 0);
+	rig->route = rig_route(rig, &addr);
+}
+
 struct rig *rig_open(struct kunit *test)
 {
 	struct rig *rig = kunit_kzalloc(test, sizeof(*rig), GFP_KERNEL);
-	struct sockaddr_storage addr;
 	int fault;
 
 	KUNIT_ASSERT_NOT_NULL(test, rig);
@@ -160,10 +177,7 @@ struct rig *rig_open(struct kunit *test)
 
 	KUNIT_ASSERT_EQ(test, kfi_fabric(rig->source->fabric_attr, &rig->fabric, NULL), 0);
 	KUNIT_ASSERT_EQ(test, kfi_domain(rig->fabric, rig->source, &rig->domain, NULL), 0);
-	KUNIT_ASSERT_EQ(test, 0,
-			kfi_channel_listen(rig->fabric, rig->source, answer, rig, &rig->listener));
-	KUNIT_ASSERT_EQ(test, kfi_channel_listener_addr(rig->listener, &addr), 0);
-	rig->route = rig_route(rig, &addr);
+	rig_listen(rig, NULL);
 
 	for (fault = 0; fault < KFI_FAULT_KINDS; fault++)
 		rig->faults_before[fault] = rig_faults(rig, fault);

@@ -5,7 +5,7 @@
 
 #include <kfi_kunit.h>
 #include <linux/delay.h>
-#include <kfi_channel.h>
+#include <kfi_auth.h>
 #include "domain/domain.h"
 #include "end.h"
 
@@ -63,7 +63,8 @@ struct rig {
 	/* The listener rejects with @reason, if there is one, and the data in @offer. */
 	struct kfi_channel_attr offer;
 	int reason;
-	/* Of the latest request that reached it. */
+	/* How many requests have reached it, and what the latest said. */
+	u32 requests;
 	u8 request_data[KFI_CHANNEL_DATA_MAX];
 	size_t request_len;
 	bool request_reserved_port;
@@ -94,6 +95,8 @@ const void *rig_pool_transports(GENERATOR_PARAMS(prev, desc));
 
 /* All that these make goes when the test ends. */
 struct rig *rig_open(struct kunit *test);
+/* Replaces the listener and the route. @auth may be NULL. */
+void rig_listen(struct rig *rig, const struct kfi_listener_auth *auth);
 struct kfi_info *rig_route(struct rig *rig, const struct sockaddr_storage *addr);
 struct kfi_pool *rig_pool(struct rig *rig, struct kfi_pool_attr attr);
 struct end *rig_dial(struct rig *rig, const struct kfi_info *route, struct kfi_channel_attr attr);

@@ -85,7 +85,8 @@ static void other_versions_get_terms_or_a_reason(struct kunit *test)
 	struct end *end;
 
 	hello.version = 3;
-	hello.features = cpu_to_le32(U32_MAX);
+	/* All but the first, which asks for authentication. */
+	hello.features = cpu_to_le32(U32_MAX - 1);
 	KUNIT_EXPECT_EQ(test, raw_connect(raw, &hello, HELLO_SIZE), 0);
 	KUNIT_EXPECT_EQ(test, raw->peer.version, 1);
 	KUNIT_EXPECT_FALSE(test, raw->peer.features);

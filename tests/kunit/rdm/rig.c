@@ -55,6 +55,9 @@ void rig_site(struct fx *fx, struct site *site)
 
 	fx_setopt(fx, ep, KFI_OPT_RDM_TIMEOUT, site->timeout_ms ?: LONG_TIMEOUT_MS);
 	fx_setopt(fx, ep, KFI_OPT_RDM_MAX_PEERS, site->max_peers ?: 8);
+	if (site->access)
+		FX_OK(test, kfi_setopt(&ep->fid, KFI_OPT_ENDPOINT, KFI_OPT_RDM_ACCESS, site->access,
+				       sizeof(*site->access)));
 	if (site->addr.ss_family)
 		FX_OK(test, kfi_setname(&ep->fid, &site->addr, len));
 	FX_OK(test, kfi_ep_bind(ep, &site->av->fid, 0));

@@ -26,6 +26,7 @@
 struct site {
 	size_t timeout_ms;
 	size_t max_peers;
+	const struct kfi_rdm_access *access;
 	u64 cq_flags;
 	struct kfid_cntr *cntr;
 	struct kfid_domain *domain;

@@ -131,6 +131,8 @@ int rogue_connect(struct rogue *rogue)
 		.send_buffers = 4,
 		.keepalive_ms = LONG_TIMEOUT_MS,
 		.reserved_port = !rogue->unprivileged,
+		.key = rogue->keyring ? "key" : NULL,
+		.keyring = rogue->keyring,
 		.data = &rogue->hello,
 		.data_len = sizeof(rogue->hello),
 	};

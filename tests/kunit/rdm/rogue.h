@@ -24,6 +24,8 @@ struct rogue {
 	struct rdm_hello hello;
 	/* It connects from a port that any user could bind. */
 	bool unprivileged;
+	/* If it is set, it connects with the key there that is named "key". */
+	struct key *keyring;
 	/* What its victim calls it. */
 	kfi_addr_t handle;
 	wait_queue_head_t news;
