@@ -10,7 +10,7 @@
 
 use_device tcp
 
-test_every_size_arrives_over_ipv6() {
+test_every_size_arrives_over_ipv6_and_after_a_restart() {
 	start_tlshd
 	write_key alice
 	make_loop 32
@@ -18,9 +18,8 @@ test_every_size_arrives_over_ipv6() {
 	attach_disk disk "$ADDR6" --key "$TMP/alice" --tls
 	verify_mixed_io "$(scaled 2 16)"
 	expect_eq 1 "$(path_field 0 3)"
-}
 
-test_keys_rotate_under_load() {
-	start_tlshd
-	rotate_and_reconnect true --tls
+	kfi blk unexport disk
+	LISTEN=$ADDR6 reexport_disk disk --key "$TMP/alice" --tls
+	round_trip 65536
 }

@@ -101,6 +101,11 @@ test_stuck_tlshd_times_out_and_keeps_nothing() {
 	round_trip 65536
 }
 
+test_keys_rotate_under_load() {
+	start_tlshd
+	rotate_and_reconnect true --tls
+}
+
 test_datagrams_are_encrypted_by_a_parameter() {
 	start_tlshd
 	start_two_flows

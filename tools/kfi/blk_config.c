@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
@@ -146,7 +147,7 @@ char *blk_find_disk(const char *given)
 	return found;
 }
 
-int blk_remove(const char *dir)
+static int disable_and_remove(const char *dir)
 {
 	/* rmdir would disable it too, but cannot refuse, and keeps all others waiting. */
 	int status = blk_write(dir, "enable", "0");
@@ -160,4 +161,19 @@ int blk_remove(const char *dir)
 		fail("%s", loss);
 	free(loss);
 	return rmdir(dir) ? fail("cannot remove %s: %m", dir) : status;
+}
+
+/* Commands take turns, or one would report the error that another's write has left. */
+int blk_remove(const char *dir)
+{
+	int fd = open_in(dir, ".", O_RDONLY), status;
+
+	if (fd < 0)
+		return fail("cannot open %s: %m", dir);
+	if (flock(fd, LOCK_EX))
+		status = fail("cannot wait for the command that is removing %s: %m", dir);
+	else
+		status = disable_and_remove(dir);
+	close(fd);
+	return status;
 }

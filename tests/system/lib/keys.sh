@@ -25,6 +25,8 @@ try_attach() {
 
 start_tlshd() {
 	modprobe -a nvme-keyring tls
+	# A slow guest would spend most of its first connect on loading those that it has.
+	modprobe --quiet -a crypto-{gcm,ctr,aes,ghash} || true
 	tlshd 2>>"$TMP/tlshd.log" &
 	tlshd=$!
 	defer stop_tlshd
@@ -33,8 +35,9 @@ start_tlshd() {
 }
 
 stop_tlshd() {
-	kill -KILL "$tlshd" 2>/dev/null || return 0
-	wait "$tlshd" || true
+	kill -CONT "$tlshd" 2>/dev/null || return 0
+	kill "$tlshd"
+	wait "$tlshd" 2>/dev/null || true
 }
 
 authentication_errors() {
