@@ -68,7 +68,8 @@ static int open_lower(struct rdm_port *port, struct kfi_device *device)
 	ret = rdm_frwrs_grow(port);
 	if (ret)
 		return ret;
-	return kfi_channel_listen_auth(fabric, &info, &auth, rdm_accept, port, &transport->listener);
+	return kfi_channel_listen_auth(fabric, &info, &auth, rdm_accept, port,
+				       &transport->listener);
 }
 
 /* Records an ephemeral port, which later reopens reuse, and starts to accept peers. */

@@ -6,8 +6,8 @@
 #include "socket.h"
 
 /* Without these, tls.c is not built and the core sets no key. */
-#define KTCP_HAS_TLS \
-	(IS_ENABLED(CONFIG_TLS) && IS_ENABLED(CONFIG_NET_HANDSHAKE) && IS_ENABLED(CONFIG_NVME_KEYRING))
+#define KTCP_HAS_TLS (IS_ENABLED(CONFIG_TLS) && IS_ENABLED(CONFIG_NET_HANDSHAKE) && \
+		      IS_ENABLED(CONFIG_NVME_KEYRING))
 
 struct ktcp_ep;
 struct ktcp_tls;

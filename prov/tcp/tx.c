@@ -151,8 +151,10 @@ static bool ktcp_tx_choose_frame(struct ktcp_ep *ep)
 /* Whether another frame is likely to follow this one at once. */
 static bool ktcp_tx_has_more(const struct ktcp_ep *ep)
 {
-	/* These are chosen only when nothing else can be sent. */
-	if (ktcp_uses_tls(ep) && (ep->tx.frame.type == KTCP_ACK || ep->tx.frame.type == KTCP_REFUSE))
+	u8 type = ep->tx.frame.type;
+
+	/* These are chosen only when nothing else can be sent, so they must close the record. */
+	if (ktcp_uses_tls(ep) && (type == KTCP_ACK || type == KTCP_REFUSE))
 		return false;
 	return ep->sq.cursor != kfi_ring_head(&ep->sq.ring) || !kfifo_is_empty(&ep->rx.responses);
 }

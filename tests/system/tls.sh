@@ -37,7 +37,8 @@ write_and_read_marks() {
 	yes "$MARK" | head -c 256k >"$TMP/data" || true
 	capture bash -ec "for size in 4k 256k; do
 		dd if=$TMP/data of=$DISK bs=\$size oflag=direct status=none
-		dd if=$DISK bs=\$size count=256K iflag=direct,count_bytes status=none | cmp $TMP/data
+		dd if=$DISK bs=\$size count=256K iflag=direct,count_bytes status=none |
+			cmp $TMP/data
 	done"
 	(($(stat -c %s "$TMP/packets") > 4 * 256 * 1024))
 }

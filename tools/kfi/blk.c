@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* kfi blk: each option but --key is the configfs attribute of that name, which the kernel checks. */
+/* kfi blk: each option but --key is a configfs attribute, which the kernel checks. */
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>

@@ -154,7 +154,8 @@ static int remove_named(const struct holder *holder, struct json_object *keys, c
 	if (find_key(keys, name))
 		return keyring_remove(holder->dir, find_key(keys, name)) ?: report(name);
 	if (holder->export)
-		return fail("export '%s' has no key '%s'; see 'kfi key list'", holder->export, name);
+		return fail("export '%s' has no key '%s'; see 'kfi key list'", holder->export,
+			    name);
 	return fail("the machine has no key '%s'; for an export's, add --export NAME", name);
 }
 

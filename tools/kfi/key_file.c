@@ -55,7 +55,7 @@ int key_file_generate(const char *path, struct key *key)
 	FILE *file;
 
 	if (fd < 0 && errno == EEXIST)
-		return fail("%s exists already, and may be a key in use; choose another file", path);
+		return fail("%s exists already, and may be a key in use; name another", path);
 	if (fd < 0)
 		return fail("cannot create %s: %m", path);
 	choose_name(path, key);
@@ -134,15 +134,16 @@ static int read_key(const char *path, FILE *file, struct key *key)
 	int status;
 
 	if (!fstat(fileno(file), &about) && S_ISREG(about.st_mode) && (about.st_mode & 077))
-		return fail("%s is open to other users (mode %04o); run 'chmod 600' on it, %s", path,
-			    about.st_mode & 07777, "and replace the key if they may have read it");
+		return fail("%s is open to other users (mode %04o); run 'chmod 600' on it, %s",
+			    path, about.st_mode & 07777,
+			    "and replace the key if they may have read it");
 	setbuf(file, NULL);
 	len = fread(text, 1, sizeof(text) - 1, file);
 	text[len] = '\0';
 	if (ferror(file))
 		status = fail("cannot read key file %s: %m", path);
 	else if (len > MAX_FILE_SIZE)
-		status = fail("%s is not a key file: it is over %d bytes long", path, MAX_FILE_SIZE);
+		status = fail("%s is not a key file: it has over %d bytes", path, MAX_FILE_SIZE);
 	else if (strlen(text) != len)
 		status = fail("%s is not a key file: it is not text in ASCII or UTF-8", path);
 	else

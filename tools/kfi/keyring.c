@@ -24,7 +24,7 @@ int keyring_add(const char *dir, const struct key *key)
 	key_serial_t keyring = keyring_of(dir);
 
 	if (!keyring)
-		return fail("the loaded kfi modules are too old for keys; unload them, and try again");
+		return fail("the loaded kfi modules are too old for keys; unload them first");
 	if (add_key(KEY_TYPE, key->name, key->secret, sizeof(key->secret), keyring) < 0)
 		return fail("cannot load key '%s': %m", key->name);
 	return 0;

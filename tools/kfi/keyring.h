@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* kfi's keyrings in the kernel. Each is named by a directory whose file "keyring" has its number. */
+/* kfi's keyrings. Each is named by a directory whose file "keyring" has its number. */
 #ifndef KFI_TOOL_KEYRING_H
 #define KFI_TOOL_KEYRING_H
 

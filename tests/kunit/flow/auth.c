@@ -12,10 +12,14 @@ static void mock_peer_matches_the_test_vector(struct kunit *test)
 
 	said->request = hello_granting(2);
 	said->request.features = cpu_to_le32(FEATURE_AUTH);
-	KUNIT_ASSERT_EQ(test, 0, hex2bin((u8 *)&said->challenge,
-					 "6b66696301018000111111111111111122222222222222222222222222222222"
-					 "00000000000000000000ffffc00002011cfc333333333333",
-					 sizeof(said->challenge)));
+	said->challenge = (struct challenge){
+		.prefix = { 'k', 'f', 'i', 'c', 1, 1, STATUS_CHALLENGE },
+		.host = { [10] = 0xff, 0xff, 192, 0, 2, 1 },
+		.port = htons(7420),
+	};
+	memset(said->challenge.ticket, 0x11, sizeof(said->challenge.ticket));
+	memset(said->challenge.nonce, 0x22, sizeof(said->challenge.nonce));
+	memset(said->challenge.instance, 0x33, sizeof(said->challenge.instance));
 	memset(said->proof.nonce, 0x44, sizeof(said->proof.nonce));
 	exchange_make_proof(&x);
 	exchange_make_acceptance(&x, "kfi1 accept");
@@ -40,8 +44,8 @@ static void listener_agrees_with_the_mock_peer(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, exchange_send_proof(x), 0);
 	said->acceptance = x->raw->acceptance;
 	KUNIT_EXPECT_EQ(test, le32_to_cpu(said->acceptance.hello.features), FEATURE_AUTH);
-	exchange_mac(test, KEY_SEED, "kfi1 accept", said, offsetof(struct transcript, acceptance.mac),
-		     mac, sizeof(mac));
+	exchange_mac(test, KEY_SEED, "kfi1 accept", said,
+		     offsetof(struct transcript, acceptance.mac), mac, sizeof(mac));
 	KUNIT_EXPECT_MEMEQ(test, said->acceptance.mac, mac, sizeof(mac));
 }
 
@@ -240,8 +244,8 @@ static void reflected_mac_is_refused(struct kunit *test)
 
 	exchange_get_challenge(x);
 	exchange_make_proof(x);
-	exchange_mac(test, KEY_SEED, "kfi1 accept", &x->said, offsetof(struct transcript, proof.mac),
-		     x->said.proof.mac, MAC_SIZE);
+	exchange_mac(test, KEY_SEED, "kfi1 accept", &x->said,
+		     offsetof(struct transcript, proof.mac), x->said.proof.mac, MAC_SIZE);
 	KUNIT_EXPECT_EQ(test, exchange_send_proof(x), STATUS_BAD_KEY);
 	KUNIT_EXPECT_EQ(test, x->rig->requests, 0);
 }

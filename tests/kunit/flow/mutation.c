@@ -274,15 +274,15 @@ static void forge_for_channel(struct trial *trial, struct exchange *x, int round
 		len = forge(trial, &forged.acceptance, &said->acceptance, len);
 		raw_reply(x->raw, true, &forged.acceptance, len);
 	} else {
-		raw_reply(x->raw, false, &forged.challenge,
-			  forge(trial, &forged.challenge, &said->challenge, sizeof(said->challenge)));
+		len = forge(trial, &forged.challenge, &said->challenge, sizeof(said->challenge));
+		raw_reply(x->raw, false, &forged.challenge, len);
 		/* It cannot tell a changed nonce, and sends its proof. */
 		AWAIT(x->rig->test, end->cause || raw_has_event(x->raw));
 		if (!end->cause) {
 			raw_next_request(x->raw);
 			memcpy(&said->proof, &x->raw->peer, sizeof(said->proof));
 			exchange_make_acceptance(x, "kfi1 accept");
-			raw_reply(x->raw, true, &said->acceptance, len);
+			raw_reply(x->raw, true, &said->acceptance, sizeof(said->acceptance));
 		}
 	}
 	KUNIT_EXPECT_LT_MSG(x->rig->test, kfi_channel_wait_connected(end->chan), 0, "round %d",
@@ -294,8 +294,9 @@ static void try_forgeries(struct kunit *test, u32 seed,
 			  void (*try)(struct trial *trial, struct exchange *x, int round))
 {
 	struct exchange *x = exchange_open(test);
-	struct trial trial = { .bystander = rig_pair(x->rig, keyed(x->keyring, KEY_NAME), small(2)) };
+	struct trial trial = {};
 
+	trial.bystander = rig_pair(x->rig, keyed(x->keyring, KEY_NAME), small(2));
 	prandom_seed_state(&trial.random, seed + x->rig->transport->name[0]);
 	for (int round = 0; round < SCALED(18, 200); round++)
 		try(&trial, x, round);

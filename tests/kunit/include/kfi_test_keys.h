@@ -30,7 +30,8 @@ static inline struct key *test_key_add(struct kunit *test, struct key *keyring, 
 	key = key_create_or_update(make_key_ref(keyring, true), "kfi", name, secret, sizeof(secret),
 				   KEY_PERM_UNDEF, KEY_ALLOC_NOT_IN_QUOTA);
 	KUNIT_ASSERT_FALSE(test, IS_ERR(key));
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, test_key_put, key_ref_to_ptr(key)), 0);
+	KUNIT_ASSERT_EQ(test, 0,
+			kunit_add_action_or_reset(test, test_key_put, key_ref_to_ptr(key)));
 	return key_ref_to_ptr(key);
 }
 

@@ -134,7 +134,8 @@ static void access_option_is_checked(struct kunit *test)
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(rows); i++)
-		KUNIT_EXPECT_EQ_MSG(test, set_access(ep, rows[i].access), rows[i].result, "row %d", i);
+		KUNIT_EXPECT_EQ_MSG(test, set_access(ep, rows[i].access), rows[i].result,
+				    "row %d", i);
 	KUNIT_EXPECT_EQ(test, set_access(rig->a.ep, rows->access), -KFI_EOPBADSTATE);
 }
 

@@ -8,6 +8,7 @@
 . tests/system/lib/datagrams.sh
 
 # The key of the manual's test vector.
+# shellcheck disable=SC2034 # for the tests
 SECRET=000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f
 
 # write_key NAME [SECRET]: makes the file $TMP/NAME, by default with a secret made of NAME.
