@@ -20,7 +20,7 @@
 struct kfi_secret {
 	struct crypto_shash *hmac;
 	u8 fingerprint[KFI_MAC_SIZE];
-	char fingerprint_text[2 * KFI_MAC_SIZE];
+	char fingerprint_text[2 * KFI_MAC_SIZE + 1];
 };
 
 static struct key *machine_keyring;
@@ -91,7 +91,7 @@ static int kfi_key_preparse(struct key_preparsed_payload *prep)
 	ret = crypto_shash_setkey(hmac, prep->data, SECRET_SIZE);
 	if (!ret)
 		ret = secret_mac(secret, "kfi1 key id", "", 0, secret->fingerprint);
-	bin2hex(secret->fingerprint_text, secret->fingerprint, KFI_MAC_SIZE);
+	sprintf(secret->fingerprint_text, "%*phN", KFI_MAC_SIZE, secret->fingerprint);
 	return ret;
 }
 
@@ -128,9 +128,7 @@ static bool kfi_key_matches(const struct key *key, const struct key_match_data *
 
 	if (*wanted != BY_FINGERPRINT)
 		return !strcasecmp(key->description, wanted);
-	wanted++;
-	return key_is_positive(key) && strlen(wanted) <= 2 * KFI_MAC_SIZE &&
-	       !memcmp(secret_of(key)->fingerprint_text, wanted, strlen(wanted));
+	return key_is_positive(key) && strstarts(secret_of(key)->fingerprint_text, wanted + 1);
 }
 
 static int kfi_key_match_preparse(struct key_match_data *match)
@@ -166,9 +164,9 @@ struct key *kfi_key_by_name(struct key *keyring, const char *name)
 
 struct key *kfi_key_by_fingerprint(struct key *keyring, const u8 *fingerprint, size_t len)
 {
-	char wanted[1 + 2 * KFI_MAC_SIZE + 1] = { BY_FINGERPRINT };
+	char wanted[1 + 2 * KFI_MAC_SIZE + 1];
 
-	bin2hex(wanted + 1, fingerprint, len);
+	snprintf(wanted, sizeof(wanted), "%c%*phN", BY_FINGERPRINT, (int)len, fingerprint);
 	return find_key(keyring, wanted);
 }
 

@@ -190,6 +190,13 @@ static int ktcp_tls_take_record(read_descriptor_t *desc, struct sk_buff *skb, un
 	return len;
 }
 
+/* kTLS may have taken a record off the receive queue, or have failed by itself. */
+static bool ktcp_tls_readable(const struct socket *sock)
+{
+	return ktcp_socket_readable(sock) || sk_is_readable(sock->sk) ||
+	       READ_ONCE(sock->sk->sk_err);
+}
+
 /*
  * As tcp_read_sock(), for a socket that is not locked. Returns 0, or why nothing more can come.
  *
@@ -198,9 +205,9 @@ static int ktcp_tls_take_record(read_descriptor_t *desc, struct sk_buff *skb, un
 int ktcp_tls_read(struct socket *sock, read_descriptor_t *desc, sk_read_actor_t actor)
 {
 	struct ktcp_record record;
-	int len, used;
+	int len = 0, used = 0;
 
-	do {
+	while (used == len && desc->count && ktcp_tls_readable(sock)) {
 		read_descriptor_t one = { .arg.data = &record, .count = 1 };
 
 		lock_sock(sock->sk);
@@ -210,6 +217,6 @@ int ktcp_tls_read(struct socket *sock, read_descriptor_t *desc, sk_read_actor_t 
 			return len == -EAGAIN ? 0 : len ?: -ECONNRESET;
 		used = actor(desc, record.skb, record.offset, len);
 		consume_skb(record.skb);
-	} while (used == len && desc->count);
+	}
 	return 0;
 }

@@ -9,7 +9,8 @@
 # shellcheck source=tests/bench/lib/loads.sh
 . tests/bench/lib/loads.sh
 
-HOST_NQN=nqn.2014-08.org.nvmexpress:bench
+HOST_ID=11111111-2222-4333-8444-555555555555
+HOST_NQN=nqn.2014-08.org.nvmexpress:uuid:$HOST_ID
 
 # These two take NAME.
 attach_kfi_tls() {
@@ -22,7 +23,7 @@ attach_kfi_tls() {
 attach_nvme_tls() {
 	head -c 32 /dev/urandom | keyctl padd psk "NVMe0R01 $HOST_NQN $1" %:.nvme >/dev/null
 	export_nvme "$1" tcp "$RXE"
-	connect_nvme "$1,tls,hostnqn=$HOST_NQN" tcp "$RXE"
+	connect_nvme "$1,tls,hostnqn=$HOST_NQN,hostid=$HOST_ID" tcp "$RXE"
 }
 
 modprobe -a nvme-keyring tls aesni-intel

@@ -11,10 +11,6 @@ STALE=13
 
 use_device tcp
 
-prove() {
-	perl tests/system/lib/prover.pl "$ADDR" $SECRET "$1" | xargs
-}
-
 export_to_all() {
 	write_key alice $SECRET
 	make_loop 1

@@ -59,6 +59,17 @@ test_capture_holds_none_of_the_written_bytes() {
 	expect_match "disk +$ADDR +alice +TLS" "$(kfi blk list)"
 }
 
+test_tlshd_gets_only_the_derived_key() {
+	local result lent derived
+
+	start_tlshd
+	write_key alice $SECRET
+	make_loop 1
+	ALLOW=0.0.0.0/0 export_disk disk --key "$TMP/alice" --tls
+	read -r result lent derived <<<"$(prove print_tls_keys)"
+	expect_eq "accepted $derived" "$result $lent"
+}
+
 lent_keys() {
 	grep -c ' kfi1-' /proc/keys || true
 }

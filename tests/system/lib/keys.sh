@@ -8,7 +8,6 @@
 . tests/system/lib/datagrams.sh
 
 # The key of the manual's test vector.
-# shellcheck disable=SC2034 # for the tests
 SECRET=000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f
 
 # write_key NAME [SECRET]: makes the file $TMP/NAME, by default with a secret made of NAME.
@@ -22,6 +21,11 @@ write_key() {
 # As attach_disk, for an attempt that is to fail.
 try_attach() {
 	kfi blk attach "$@" --provider "$PROVIDER"
+}
+
+# prove PERL_CODE: as a peer outside the kernel.
+prove() {
+	perl tests/system/lib/prover.pl "$ADDR" $SECRET "$1" | xargs
 }
 
 start_tlshd() {

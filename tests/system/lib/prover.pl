@@ -10,8 +10,14 @@ use Socket;
 my ($address, $secret, $code) = @ARGV;
 my $prefix = "kfic\1\1";
 my $NAME_HASH = 'ce906df3aed250a6';
-my $hello = pack 'a6 C2 V v C2 V x4 a4 C4 H16 Q<2', $prefix, 0, 32, 32752, 4, 0, 16, 1,
-	'kblk', 1, 1, 0, 0, $NAME_HASH, 7, 1;
+my $tls = 0;
+# The latest connection, which stays open until the next.
+my $socket;
+
+sub hello {
+	return pack 'a6 C2 V v C2 V x4 a4 C4 H16 Q<2', $prefix, 0, 32, 32752, 4, 0, 16,
+		1 + 2 * $tls, 'kblk', 1, 1, 0, 0, $NAME_HASH, 7, 1;
+}
 
 sub mac {
 	my ($label, $data) = @_;
@@ -23,10 +29,10 @@ sub mac {
 sub attempt {
 	my ($source, $data) = @_;
 
-	socket my $socket, PF_INET, SOCK_STREAM, 0 or die "socket: $!";
+	socket $socket, PF_INET, SOCK_STREAM, 0 or die "socket: $!";
 	bind $socket, pack_sockaddr_in 0, inet_aton $source or die "bind: $!";
 	connect $socket, pack_sockaddr_in 7420, inet_aton $address or die "connect: $!";
-	syswrite $socket, pack 'a4 C4 x4 C2 v a256', 'KFIT', 1, 0, 1, 1, 16, 16, 56, $data;
+	syswrite $socket, pack 'a4 C4 V C2 v a256', 'KFIT', 1, 0, 1, 1, $tls, 16, 16, 56, $data;
 	read $socket, my $answer, 272;
 	return unpack 'x14 v/a', $answer;
 }
@@ -34,7 +40,7 @@ sub attempt {
 sub challenge {
 	my ($source) = @_;
 
-	return { source => $source, challenge => attempt($source, $hello) };
+	return { source => $source, challenge => attempt($source, hello()) };
 }
 
 sub transcript {
@@ -48,12 +54,24 @@ sub transcript {
 # Prints "accepted" if the listener has proved the key too, or else the status.
 sub answer {
 	my ($pending, $source) = @_;
-	my $said = transcript($hello, $pending->{challenge}, 'sixteen bytes...');
+	my $said = transcript(hello(), $pending->{challenge}, 'sixteen bytes...');
 	my $reply = attempt($source // $pending->{source}, substr $said, -56);
 	my ($terms, $mac) = unpack 'a56 a16', $reply;
 	my $proved = $mac eq substr mac('kfi1 accept', $said . $terms), 0, 16;
 
 	print $proved ? 'accepted' : unpack('x6 C', $reply), "\n";
+	return $said;
+}
+
+# Stops short of the handshake. Prints the key that tlshd is lent, and then the right one.
+sub print_tls_keys {
+	$tls = 1;
+	my $said = answer(challenge('127.0.0.1'));
+	my $identity = 'kfi1-' . unpack 'H32', mac('kfi1 tls identity', $said);
+	my $lent = `keyctl session - sh -c 'keyctl link %:.nvme \@s &&
+		keyctl pipe \$(keyctl search \@s psk $identity)'`;
+
+	print unpack('H*', $_), "\n" for $lent, mac('kfi1 tls key', $said);
 }
 
 sub print_vector {
