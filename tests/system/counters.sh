@@ -135,7 +135,7 @@ test_slow_peer_shows_as_credit_waits() {
 	puppet take
 	expect_eq 4 "$answer"
 	puppet post
-	expect_line ' 0/2 +1 \([0-9.]+ [mu]?s\) +0 +0$' stat connections
+	expect_line ' 0/2 +1 \([0-9.]+ [mu]?s\) +0 +0 +-$' stat connections
 	expect_waits 1 0 0 release
 }
 
