@@ -39,7 +39,7 @@ test_bad_exports() {
 	use_device rxe0
 	make_loop 1
 	refused 'needs a name and a device' export disk
-	refused 'needs --listen ADDR and --allow' export disk "$BACKING" --listen "$ADDR"
+	refused 'needs --listen ADDR, and --allow' export disk "$BACKING" --listen "$ADDR"
 	refused_export 'frobnicate' disk "$BACKING" --frobnicate
 	refused_export 'a name is 1 to 63' ../disk "$BACKING"
 	refused_export 'a name is 1 to 63' $'a\nb' "$BACKING"

@@ -78,12 +78,16 @@ has_delayed_packets() {
 # The first host fails its write and hangs up, but only the write gets through.
 test_write_that_lay_in_the_network_is_dropped() {
 	local delay first=$BLK/attachments/0 KFI_DEVICES=rxe0
+	# A keep-alive or a change of window that was delayed too would hold up the second host.
+	local quiet=(--keepalive-ms 3600000 --window 2)
 
 	use_device tcp
 	delay=$(scaled 20 5)
 	make_loop 1
-	export_disk disk --keepalive-ms 3600000
-	attach_twice --give-up 0 --keepalive-ms 3600000
+	export_disk disk "${quiet[@]}"
+	attach_disk disk "$ADDR" --queues "$(scaled 1 2)" --depth 16 --give-up 0 "${quiet[@]}"
+	FIRST=$DISK
+	attach_disk disk "$ADDR" --queues "$(scaled 1 2)" --depth 16 "${quiet[@]}"
 	DISK=$FIRST put_letter A conv=fsync
 	echo 100 >"/sys/block/${FIRST#/dev/}/queue/io_timeout"
 
