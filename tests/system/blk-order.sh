@@ -10,9 +10,9 @@
 
 limit_debug_to siw0
 
-# attach_twice [OPTION...]: sets $FIRST and $DISK.
+# Sets $FIRST and $DISK.
 attach_twice() {
-	attach_disk disk "$ADDR" --queues "$(scaled 1 2)" --depth 16 "$@"
+	attach_disk disk "$ADDR" --queues "$(scaled 1 2)" --depth 16
 	FIRST=$DISK
 	attach_disk disk "$ADDR" --queues "$(scaled 1 2)" --depth 16
 }
