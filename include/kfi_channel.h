@@ -535,6 +535,16 @@ int kfi_channel_post_inv(struct kfi_channel *chan, struct kfid_mr *mr,
 int kfi_channel_ping(struct kfi_channel *chan, struct kfi_channel_op *op);
 
 /**
+ * kfi_channel_set_keepalive() - change how long the peer may be silent
+ * @chan: a channel
+ * @keepalive_ms: as in &struct kfi_channel_attr, but not 0. The time starts anew.
+ *
+ * Context: Any context.
+ * Return: 0 or -EINVAL.
+ */
+int kfi_channel_set_keepalive(struct kfi_channel *chan, u32 keepalive_ms);
+
+/**
  * kfi_channel_shutdown() - disconnect, or abort an attempt to connect
  * @chan: a channel in any state
  *

@@ -36,6 +36,21 @@ struct kfi_device *kfi_netdev_device_of(struct kfi_provider *provider, struct ne
 					const struct sockaddr_storage *addr);
 bool kfi_netdev_link_up(struct kfi_device *device);
 
+/**
+ * kfi_netdev_binding() - the interface that a socket must be bound to
+ * @net: the socket's namespace
+ * @local: its address
+ * @peer: what it will connect to, or NULL
+ *
+ * Without that, a socket cannot use an address in a VRF, and of two ports in one subnet it
+ * leaves by the routing table's choice, whichever has @local.
+ *
+ * Context: Process context.
+ * Return: an index for sock_bindtoindex(); 0 for none.
+ */
+int kfi_netdev_binding(struct net *net, const struct sockaddr_storage *local,
+		       const struct sockaddr_storage *peer);
+
 /*
  * Domains and regions, of which a provider takes both or neither. Keys are 32 random
  * bits. A fast-registration MR is valid only for the endpoint that registered it.

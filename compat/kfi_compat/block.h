@@ -52,45 +52,110 @@ static inline void kfi_blk_mq_bypass_bio_cache(struct request *rq)
 #define kfi_opened_disk(opened) ((opened)->bd_disk)
 #endif
 
-static inline struct gendisk *__kfi_alloc_disk(struct blk_mq_tag_set *set,
-					       struct queue_limits *limits, void *queuedata)
+static inline struct gendisk *kfi_alloc_disk(struct blk_mq_tag_set *set, void *queuedata)
 {
 #ifdef KFI_HAVE_ALLOC_DISK_LIMITS
-	return blk_mq_alloc_disk(set, limits, queuedata);
+	return blk_mq_alloc_disk(set, NULL, queuedata);
 #else
-	struct gendisk *disk = blk_mq_alloc_disk(set, queuedata);
-	struct request_queue *q;
-
-	if (IS_ERR(disk))
-		return disk;
-	q = disk->queue;
-	blk_queue_logical_block_size(q, limits->logical_block_size);
-	blk_queue_physical_block_size(q, limits->physical_block_size);
-	blk_queue_max_hw_sectors(q, limits->max_hw_sectors);
-	blk_queue_max_segments(q, limits->max_segments);
-	blk_queue_virt_boundary(q, limits->virt_boundary_mask);
-	blk_queue_max_discard_sectors(q, limits->max_hw_discard_sectors);
-	q->limits.discard_granularity = limits->discard_granularity;
-	blk_queue_max_write_zeroes_sectors(q, limits->max_write_zeroes_sectors);
-	return disk;
+	return blk_mq_alloc_disk(set, queuedata);
 #endif
 }
 
-/* The disk has a write cache, so its driver gets flushes and FUA writes. */
-static inline struct gendisk *kfi_alloc_disk(struct blk_mq_tag_set *set,
-					     struct queue_limits *limits, void *queuedata)
+/* What a driver tells the block layer of its disk. Sizes are in bytes. */
+struct kfi_disk_limits {
+	u32 logical_block_size;
+	u32 physical_block_size;
+	u32 io_min;
+	u32 io_opt;
+	u32 alignment_offset;
+	u32 max_io;
+	u32 max_segments;
+	u32 virt_boundary_mask;
+	u32 max_discard;
+	u32 discard_granularity;
+	u32 discard_alignment;
+	u32 max_write_zeroes;
+	/* 0 or 1. With a write cache, the driver gets flushes and FUA writes. */
+	u32 write_cache;
+	u32 rotational;
+};
+
+static inline void __kfi_set_disk_features(struct request_queue *q, struct queue_limits *lim,
+					   const struct kfi_disk_limits *new)
 {
 #ifdef KFI_HAVE_QUEUE_FEATURES
-	limits->features |= BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA;
-	return __kfi_alloc_disk(set, limits, queuedata);
+	lim->features &= ~(BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA | BLK_FEAT_ROTATIONAL);
+	if (new->write_cache)
+		lim->features |= BLK_FEAT_WRITE_CACHE | BLK_FEAT_FUA;
+	if (new->rotational)
+		lim->features |= BLK_FEAT_ROTATIONAL;
 #else
-	struct gendisk *disk = __kfi_alloc_disk(set, limits, queuedata);
+	blk_queue_write_cache(q, new->write_cache, new->write_cache);
+	if (new->rotational)
+		blk_queue_flag_clear(QUEUE_FLAG_NONROT, q);
+	else
+		blk_queue_flag_set(QUEUE_FLAG_NONROT, q);
+#endif
+}
 
-	if (IS_ERR(disk))
-		return disk;
-	blk_queue_write_cache(disk->queue, true, true);
-	blk_queue_flag_set(QUEUE_FLAG_NONROT, disk->queue);
-	return disk;
+static inline void __kfi_set_disk_limits(struct request_queue *q, struct queue_limits *lim,
+					 const struct kfi_disk_limits *new)
+{
+	lim->logical_block_size = new->logical_block_size;
+	lim->physical_block_size = max(new->physical_block_size, new->logical_block_size);
+	lim->io_min = max(new->io_min, lim->physical_block_size);
+	lim->io_opt = new->io_opt;
+	lim->alignment_offset = new->alignment_offset;
+	lim->max_segments = new->max_segments;
+	lim->virt_boundary_mask = new->virt_boundary_mask;
+	lim->max_segment_size = UINT_MAX;
+	lim->discard_granularity = new->discard_granularity;
+	lim->discard_alignment = new->discard_alignment;
+	lim->max_write_zeroes_sectors = new->max_write_zeroes >> SECTOR_SHIFT;
+#ifdef KFI_HAVE_ALLOC_DISK_LIMITS
+	lim->max_hw_sectors = new->max_io >> SECTOR_SHIFT;
+	lim->max_hw_discard_sectors = new->max_discard >> SECTOR_SHIFT;
+#else
+	blk_queue_max_hw_sectors(q, new->max_io >> SECTOR_SHIFT);
+	blk_queue_max_discard_sectors(q, new->max_discard >> SECTOR_SHIFT);
+#endif
+	__kfi_set_disk_features(q, lim, new);
+}
+
+/* Freezes the queue meanwhile, and so waits for the requests that it has. */
+static inline int kfi_set_disk_limits(struct gendisk *disk, const struct kfi_disk_limits *new)
+{
+	struct request_queue *q = disk->queue;
+	int ret = 0;
+#ifdef KFI_HAVE_FREEZE_MEMFLAGS
+	struct queue_limits lim = queue_limits_start_update(q);
+	unsigned int memflags = blk_mq_freeze_queue(q);
+
+	__kfi_set_disk_limits(q, &lim, new);
+	ret = queue_limits_commit_update(q, &lim);
+	blk_mq_unfreeze_queue(q, memflags);
+#elif defined(KFI_HAVE_ALLOC_DISK_LIMITS)
+	struct queue_limits lim = queue_limits_start_update(q);
+
+	blk_mq_freeze_queue(q);
+	__kfi_set_disk_limits(q, &lim, new);
+	ret = queue_limits_commit_update(q, &lim);
+	blk_mq_unfreeze_queue(q);
+#else
+	blk_mq_freeze_queue(q);
+	__kfi_set_disk_limits(q, &q->limits, new);
+	disk_update_readahead(disk);
+	blk_mq_unfreeze_queue(q);
+#endif
+	return ret;
+}
+
+static inline bool kfi_bdev_is_rotational(struct block_device *bdev)
+{
+#ifdef KFI_HAVE_QUEUE_FEATURES
+	return bdev_get_queue(bdev)->limits.features & BLK_FEAT_ROTATIONAL;
+#else
+	return !bdev_nonrot(bdev);
 #endif
 }
 

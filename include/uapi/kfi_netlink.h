@@ -102,6 +102,8 @@ enum kfi_nl_command {
  * @KFI_A_REMEDY: string: what to do if a provider has no device
  * @KFI_A_KEY: string, for a channel: the name of the key that both sides have proved
  * @KFI_A_ENCRYPTED: u8, 0 or 1, for a channel: it uses TLS
+ * @KFI_A_LAYERED: u8, 0 or 1: the NIC's traffic is also counted by another provider, which
+ *	carries it
  * @__KFI_A_COUNT: the number of attributes
  */
 enum kfi_nl_attr {
@@ -154,6 +156,7 @@ enum kfi_nl_attr {
 	KFI_A_REMEDY,
 	KFI_A_KEY,
 	KFI_A_ENCRYPTED,
+	KFI_A_LAYERED,
 	__KFI_A_COUNT
 };
 

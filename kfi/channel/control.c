@@ -178,6 +178,23 @@ void kfi_keepalive_start(struct kfi_channel *chan)
 			   msecs_to_jiffies(period_ms));
 }
 
+int kfi_channel_set_keepalive(struct kfi_channel *chan, u32 keepalive_ms)
+{
+	unsigned long irq_flags;
+
+	if (!keepalive_ms || keepalive_ms > INT_MAX)
+		return -EINVAL;
+	spin_lock_irqsave(&chan->pool->lock, irq_flags);
+	chan->attr.keepalive_ms = keepalive_ms;
+	chan->control.silence = 0;
+	/* A work that is not pending has yet to be started, or will start itself again. */
+	if (cancel_delayed_work(&chan->control.keepalive))
+		kfi_keepalive_start(chan);
+	spin_unlock_irqrestore(&chan->pool->lock, irq_flags);
+	return 0;
+}
+EXPORT_SYMBOL(kfi_channel_set_keepalive);
+
 void kfi_keepalive_work(struct work_struct *work)
 {
 	struct kfi_channel *chan = container_of(work, struct kfi_channel,

@@ -37,6 +37,10 @@ void kfi_rank_sources(struct list_head *sources, const struct kfi_affinity *near
 			kfi_locate_nic(&nic, source->device, source->netdev);
 			entry->rank = kfi_rank_of(source->device, &nic, &peer);
 		}
+		/* TCP leaves the routing table's choice for a nearer NIC, not for an idler one. */
+		if (source->egress == KFI_EGRESS_IF_BOUND &&
+		    source->device->protocol == KFI_PROTO_SOCK_TCP)
+			entry->rank.load = U32_MAX;
 		list_add_tail(&entry->link, &order);
 		previous = entry;
 	}

@@ -142,15 +142,19 @@ static int route_source(struct net *net, const struct sockaddr_storage *dest,
 	return min(ret, 0);
 }
 
-static bool reaches(const struct kfi_source *source,
-		    const struct sockaddr_storage *dest,
+static bool reaches(struct kfi_source *source, const struct sockaddr_storage *dest,
 		    const struct sockaddr_storage *routed)
 {
 	/* An address of this machine is reached through its own NIC alone. */
 	if (kfi_addr_same_host(routed, dest))
 		return kfi_addr_same_host(&source->addr, dest);
-	/* Other NICs on the chosen network lead to the peer as well. */
-	return kfi_addr_same_net(&source->addr, routed, source->prefix_len);
+	if (kfi_addr_same_host(&source->addr, routed))
+		return true;
+	/* Other NICs on the chosen network do as well, unless a better route says otherwise. */
+	if (!kfi_addr_same_net(&source->addr, routed, source->prefix_len))
+		return false;
+	source->egress = kfi_route_egress(source->netdev, &source->addr, dest);
+	return source->egress != KFI_EGRESS_ELSEWHERE;
 }
 
 /* Keeps the sources that lead to @dest, the routing table's choice first. */

@@ -4,6 +4,7 @@
 #define _KFI_DEVICE_SOURCE_H
 
 #include <kfi_prov.h>
+#include "device/route.h"
 
 struct kfi_source {
 	struct list_head link;
@@ -11,6 +12,8 @@ struct kfi_source {
 	struct net_device *netdev;
 	struct sockaddr_storage addr;
 	u8 prefix_len;
+	/* Set by kfi_keep_reaching(). */
+	enum kfi_egress egress;
 };
 
 int kfi_list_addresses(struct net *net, struct list_head *sources);

@@ -11,11 +11,13 @@
  * @since: when the present wait began, in nanoseconds; 0 if there is none
  * @count: waits begun
  * @total_ns: the length of those that have ended
+ * @reported_ns: the most that a report has given, with the present wait; under the registry's lock
  */
 struct kfi_stall {
 	atomic64_t since;
 	atomic64_t count;
 	atomic64_t total_ns;
+	u64 reported_ns;
 };
 
 /**

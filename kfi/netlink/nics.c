@@ -6,6 +6,7 @@
 #include "device/allowed.h"
 #include "device/device.h"
 #include "device/location.h"
+#include "device/provider.h"
 #include "device/source.h"
 #include "netlink/nics.h"
 #include "netlink/record.h"
@@ -160,6 +161,7 @@ void kfi_record_nic(struct kfi_record *record, const struct kfi_nic *nic)
 
 	kfi_record_device(record, nic->device);
 	kfi_record_text(record, KFI_A_STATE, usability_names[nic->usability]);
+	kfi_record_bool(record, KFI_A_LAYERED, kfi_provider_is_layered(nic->device->provider));
 	if (nic->device->unsupported)
 		kfi_record_text(record, KFI_A_REASON, nic->device->unsupported);
 	record_interface(record, nic->netdev);

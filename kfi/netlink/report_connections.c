@@ -21,7 +21,11 @@ static u64 time_waited(struct kfi_stall *stall, bool live)
 	u64 total = atomic64_read_acquire(&stall->total_ns);
 	u64 since = atomic64_read(&stall->since);
 
-	return since && live ? total + max_t(s64, ktime_get_ns() - since, 0) : total;
+	if (since && live)
+		total += max_t(s64, ktime_get_ns() - since, 0);
+	/* A wait that is just ending is in neither, and a counter must not fall. */
+	stall->reported_ns = max(stall->reported_ns, total);
+	return stall->reported_ns;
 }
 
 static void record_waits(struct kfi_record *record, u64 count, u64 time)

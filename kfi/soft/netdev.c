@@ -8,7 +8,9 @@
 #include <linux/hashtable.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
+#include <net/l3mdev.h>
 #include <kfi_prov_soft.h>
+#include "device/route.h"
 
 struct kfi_netdevs {
 	const struct kfi_device *template;
@@ -74,6 +76,23 @@ struct kfi_device *kfi_netdev_device_of(struct kfi_provider *provider, struct ne
 	return found;
 }
 EXPORT_SYMBOL_GPL(kfi_netdev_device_of);
+
+int kfi_netdev_binding(struct net *net, const struct sockaddr_storage *local,
+		       const struct sockaddr_storage *peer)
+{
+	struct net_device *netdev;
+	int ifindex = 0;
+
+	rcu_read_lock();
+	netdev = kfi_addr_is_any(local) ? NULL : netdev_of(net, local);
+	if (netdev && peer && kfi_route_egress(netdev, local, peer) == KFI_EGRESS_IF_BOUND)
+		ifindex = netdev->ifindex;
+	else if (netdev)
+		ifindex = l3mdev_master_ifindex_rcu(netdev);
+	rcu_read_unlock();
+	return ifindex;
+}
+EXPORT_SYMBOL_GPL(kfi_netdev_binding);
 
 bool kfi_netdev_link_up(struct kfi_device *device)
 {

@@ -43,8 +43,7 @@ static int ktcp_bind_and_connect(struct kfi_ep *base)
 	struct socket *sock;
 	int ret;
 
-	sock = ktcp_socket_open(base->domain->net, &base->local,
-				base->tos);
+	sock = ktcp_socket_open(base->domain->net, &base->local, &peer, base->tos);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
 	ktcp_socket_set_memalloc(sock);

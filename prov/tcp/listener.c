@@ -191,7 +191,7 @@ static int ktcp_listen(struct kfi_pep *base)
 		if (!base->device)
 			return -EADDRNOTAVAIL;
 	}
-	sock = ktcp_socket_open(base->net, &local, base->tos);
+	sock = ktcp_socket_open(base->net, &local, NULL, base->tos);
 	if (IS_ERR(sock))
 		return PTR_ERR(sock);
 	ret = kernel_listen(sock, TCP_BACKLOG);

@@ -2,6 +2,7 @@
 #include <net/ipv6.h>
 #include <kfi_compat/socket.h>
 #include <kfi_prov_param.h>
+#include <kfi_prov_soft.h>
 #include "socket.h"
 
 static unsigned int peer_timeout_ms = 15000;
@@ -105,9 +106,12 @@ int ktcp_socket_set_tos(struct socket *sock, int tos)
 				     KERNEL_SOCKPTR(&tos), sizeof(tos));
 }
 
-/* Returns a socket bound to @local, whose port is filled in, or an ERR_PTR(). */
+/*
+ * Returns a socket bound to @local, whose port is filled in, or an ERR_PTR().
+ * @peer is NULL for a listener.
+ */
 struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
-				int tos)
+				const struct sockaddr_storage *peer, int tos)
 {
 	struct socket *sock;
 	int ret;
@@ -126,6 +130,8 @@ struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
 		ret = ip6_sock_set_v6only(sock->sk);
 	if (!ret)
 		ret = ktcp_socket_set_tos(sock, tos);
+	if (!ret)
+		ret = sock_bindtoindex(sock->sk, kfi_netdev_binding(net, local, peer), true);
 	if (!ret)
 		ret = kernel_bind(sock, (void *)local, sizeof(*local));
 	if (!ret)

@@ -41,7 +41,7 @@ void ktcp_watch(struct ktcp_watch *watch, struct socket *sock,
 void ktcp_unwatch(struct ktcp_watch *watch, struct socket *sock);
 
 struct socket *ktcp_socket_open(struct net *net, struct sockaddr_storage *local,
-				int tos);
+				const struct sockaddr_storage *peer, int tos);
 int ktcp_socket_set_tos(struct socket *sock, int tos);
 void ktcp_socket_set_memalloc(struct socket *sock);
 void ktcp_socket_prepare(struct socket *sock, const struct kfi_ep_options *options);

@@ -7,6 +7,7 @@
 #include <linux/workqueue.h>
 #include <kfi_affinity.h>
 #include <kfi_auth.h>
+#include <kfi_cm_ext.h>
 #include "wire.h"
 
 #define KBLK_ERROR_SIZE		256
@@ -32,6 +33,8 @@
 extern struct workqueue_struct *kblk_host_wq, *kblk_target_wq;
 /* Per-CPU, for work that never waits for a peer; of high and of normal priority. */
 extern struct workqueue_struct *kblk_io_wq, *kblk_busy_wq;
+/* For work that may wait for a disk's I/O, and on which no I/O depends. */
+extern struct workqueue_struct *kblk_admin_wq;
 
 /* Sets the default of the module parameter buffer_memory. */
 void kblk_budget_init(void);
@@ -49,22 +52,35 @@ int kblk_print_peer(char *text, size_t size, const struct sockaddr_storage *addr
 /* The next word of a list that is separated by commas or spaces, or NULL. */
 char *kblk_next_word(char **list);
 
-/* An address to connect to or listen at, and the provider and NIC for it. */
-struct kblk_route {
+/* An address to listen at, or to connect to. The family of @source is 0 unless it is named. */
+struct kblk_address {
 	struct sockaddr_storage addr;
+	struct sockaddr_storage source;
+};
+
+struct kblk_addresses {
+	unsigned int count;
+	struct kblk_address at[KBLK_MAX_PATHS];
+};
+
+/* The provider and the NICs for an address. */
+struct kblk_route {
+	struct kblk_address address;
 	struct net *net;
 	struct kfi_info *hints;
-	struct kfi_info *info;
+	/* A list, the best first. */
+	struct kfi_info *candidates;
 	struct kfid_fabric *fabric;
 };
 
-static inline bool kblk_route_is_tcp(const struct kblk_route *route)
+static inline u32 kblk_tclass(u32 tos)
 {
-	return route->info->ep_attr->protocol == KFI_PROTO_SOCK_TCP;
+	return tos ? kfi_tc_tos_set(tos) : KFI_TC_UNSPEC;
 }
 
-int kblk_parse_addresses(const char *list, struct sockaddr_storage *addrs,
-			 char *why);
+struct kblk_addresses *kblk_parse_addresses(const char *list, bool sources, char *why);
+bool kblk_has_address(const struct kblk_addresses *list, const struct kblk_address *address);
+int kblk_open_fabric(struct net *net, const char *provider, struct kfid_fabric **fabric, char *why);
 int kblk_route_open(struct kblk_route *route, const char *provider,
 		    const struct kfi_affinity *near, bool listen, char *why);
 int kblk_route_resolve(struct kblk_route *route, char *why);

@@ -29,121 +29,168 @@ ssize_t kblk_show_status(struct config_item *config,
 	return len;
 }
 
-/* Returns the value as a new string without surrounding space, and locks. */
-static char *begin_store(struct kblk_item *item, const char *page)
-{
-	char *value = kstrdup(skip_spaces(page), GFP_KERNEL), *c;
+/* A write to an attribute. */
+struct store {
+	struct kblk_item *item;
+	/* Without surrounding space. */
+	char *value;
+	char why[KBLK_ERROR_SIZE];
+};
 
-	if (!value)
-		return NULL;
-	for (c = strim(value); *c; c++)
+static int begin_store(struct store *store, struct config_item *config, const char *page)
+{
+	*store = (struct store){ to_kblk_item(config), kstrdup(skip_spaces(page), GFP_KERNEL) };
+	if (!store->value)
+		return -ENOMEM;
+	for (char *c = strim(store->value); *c; c++)
 		if (isascii(*c) && isspace(*c))
 			*c = ' ';
+	return 0;
+}
+
+static ssize_t end_store(struct store *store, int err, size_t len)
+{
+	if (err && !store->why[0])
+		kblk_explain(store->why, 0, "%s", kfi_strerror(err));
+	kblk_set_text(store->item, store->item->error, KBLK_ERROR_SIZE, store->why);
+	kfree(store->value);
+	/* User space has no name for kfi's own numbers; the text tells. */
+	return err <= -KFI_ERRNO_OFFSET ? -EIO : err ?: (ssize_t)len;
+}
+
+static int begin_change(struct store *store, struct config_item *config, const char *page)
+{
+	int ret;
+
+	if (mutex_lock_interruptible(&to_kblk_item(config)->change_lock))
+		return -EINTR;
+	ret = begin_store(store, config, page);
+	if (ret)
+		mutex_unlock(&store->item->change_lock);
+	return ret;
+}
+
+static ssize_t end_change(struct store *store, int err, size_t len)
+{
+	ssize_t ret = end_store(store, err, len);
+
+	mutex_unlock(&store->item->change_lock);
+	return ret;
+}
+
+void kblk_set_text(struct kblk_item *item, char *text, size_t size, const char *value)
+{
 	mutex_lock(&item->lock);
-	item->error[0] = '\0';
-	return value;
-}
-
-static ssize_t end_store(struct kblk_item *item, char *value, ssize_t result)
-{
-	if (result < 0 && !item->error[0])
-		kblk_explain(item->error, 0, "%s", kfi_strerror(result));
+	strscpy_pad(text, value, size);
 	mutex_unlock(&item->lock);
-	kfree(value);
-	return result;
 }
 
-/* Calls @store with the lock held, and the value as begin_store() gives it. */
+/* Calls @change with the change_lock held. */
 ssize_t kblk_store_with(struct config_item *config, const char *page, size_t len,
-			int (*store)(struct kblk_item *item, const char *value))
+			int (*change)(struct kblk_item *item, const char *value, char *why))
 {
-	struct kblk_item *item = to_kblk_item(config);
-	char *value = begin_store(item, page);
+	struct store store;
+	int ret = begin_change(&store, config, page);
 
-	if (!value)
-		return -ENOMEM;
-	return end_store(item, value, store(item, value) ?: (ssize_t)len);
+	if (ret)
+		return ret;
+	return end_change(&store, change(store.item, store.value, store.why), len);
 }
 
-static int refuse_change(struct kblk_item *item, const char *name)
+static int refuse_change(struct store *store, const char *name)
 {
-	return kblk_explain(item->error, -EBUSY,
-			    "%s cannot change while enable is 1", name);
+	return kblk_explain(store->why, -EBUSY, "%s cannot change while enable is 1", name);
 }
 
-ssize_t kblk_store_text(struct config_item *config, const char *name, char *text,
-			size_t size, const char *page, size_t len)
+ssize_t kblk_store_text(struct config_item *config, const struct kblk_text_setting *setting,
+			char *text, const char *page, size_t len)
 {
-	struct kblk_item *item = to_kblk_item(config);
-	char *value = begin_store(item, page);
-	ssize_t ret = len;
+	struct store store;
+	int ret = begin_change(&store, config, page);
 
-	if (!value)
-		return -ENOMEM;
-	if (item->running)
-		ret = refuse_change(item, name);
-	else if (strlen(value) >= size)
-		ret = kblk_explain(item->error, -E2BIG,
-				   "%s is longer than %zu bytes", name, size - 1);
-	else
-		strscpy_pad(text, value, size);
-	return end_store(item, value, ret);
+	if (ret)
+		return ret;
+	if (store.item->running && !setting->change)
+		ret = refuse_change(&store, setting->name);
+	else if (strlen(store.value) >= setting->size)
+		ret = kblk_explain(store.why, -E2BIG, "%s is longer than %zu bytes",
+				   setting->name, setting->size - 1);
+	else if (store.item->running)
+		ret = setting->change(store.item->running, store.value, store.why);
+	if (!ret)
+		kblk_set_text(store.item, text, setting->size, store.value);
+	return end_change(&store, ret, len);
 }
 
-ssize_t kblk_store_number(struct config_item *config, const char *name,
-			  u32 *number, u32 min, u32 max, const char *page,
-			  size_t len)
+ssize_t kblk_store_number(struct config_item *config, const struct kblk_number_setting *setting,
+			  u32 *number, const char *page, size_t len)
 {
-	struct kblk_item *item = to_kblk_item(config);
-	char *value = begin_store(item, page);
-	ssize_t ret = len;
+	struct store store;
+	int ret = begin_change(&store, config, page);
 	u32 parsed;
 
-	if (!value)
-		return -ENOMEM;
-	if (item->running)
-		ret = refuse_change(item, name);
-	else if (kstrtou32(value, 10, &parsed) || parsed < min || parsed > max)
-		ret = kblk_explain(item->error, -EINVAL,
+	if (ret)
+		return ret;
+	if (store.item->running && !setting->changed)
+		ret = refuse_change(&store, setting->name);
+	else if (kstrtou32(store.value, 10, &parsed) || parsed < setting->min ||
+		 parsed > setting->max)
+		ret = kblk_explain(store.why, -EINVAL,
 				   "%s must be a number from %u to %u, not '%.40s'",
-				   name, min, max, value);
+				   setting->name, setting->min, setting->max, store.value);
 	else
 		WRITE_ONCE(*number, parsed);
-	return end_store(item, value, ret);
+	if (!ret && store.item->running)
+		setting->changed(store.item->running);
+	return end_change(&store, ret, len);
 }
 
 ssize_t kblk_store_switch(struct config_item *config, const char *name, bool *on,
 			  const char *page, size_t len)
 {
-	struct kblk_item *item = to_kblk_item(config);
-	char *value = begin_store(item, page);
-	ssize_t ret = len;
+	struct store store;
+	int ret = begin_store(&store, config, page);
 	bool parsed;
 
-	if (!value)
-		return -ENOMEM;
-	if (kstrtobool(value, &parsed))
-		ret = kblk_explain(item->error, -EINVAL, "%s must be 0 or 1, not '%.40s'",
-				   name, value);
+	if (ret)
+		return ret;
+	if (kstrtobool(store.value, &parsed))
+		ret = kblk_explain(store.why, -EINVAL, "%s must be 0 or 1, not '%.40s'",
+				   name, store.value);
 	else
 		WRITE_ONCE(*on, parsed);
-	return end_store(item, value, ret);
+	return end_store(&store, ret, len);
 }
 
-static int set_enabled(struct kblk_item *item, bool enable)
+static void set_running(struct kblk_item *item, void *running)
+{
+	static atomic64_t runs;
+
+	mutex_lock(&item->lock);
+	WRITE_ONCE(item->running, running);
+	item->run = running ? atomic64_inc_return(&runs) : 0;
+	mutex_unlock(&item->lock);
+}
+
+void kblk_item_stopped(struct kblk_item *item)
+{
+	set_running(item, NULL);
+}
+
+static int set_enabled(struct kblk_item *item, const char *value, char *why)
 {
 	void *started;
+	bool enable;
+	int ret = kstrtobool(value, &enable);
 
-	lockdep_assert_held(&item->lock);
-	if (enable && !item->running) {
-		started = item->start(item);
-		if (IS_ERR(started))
-			return PTR_ERR(started);
-		WRITE_ONCE(item->running, started);
-	} else if (!enable && item->running) {
-		return item->stop(item, false);
-	}
-	return 0;
+	if (ret || enable == !!item->running)
+		return ret;
+	if (!enable)
+		return item->stop(item, false, why);
+	started = item->start(item, why);
+	if (!IS_ERR(started))
+		set_running(item, started);
+	return PTR_ERR_OR_ZERO(started);
 }
 
 static ssize_t enable_show(struct config_item *item, char *page)
@@ -151,33 +198,28 @@ static ssize_t enable_show(struct config_item *item, char *page)
 	return sprintf(page, "%d\n", !!READ_ONCE(to_kblk_item(item)->running));
 }
 
-static int store_enabled(struct kblk_item *item, const char *value)
+static ssize_t enable_store(struct config_item *config, const char *page, size_t len)
 {
-	bool enable;
-	int ret = kstrtobool(value, &enable);
-
-	if (!ret)
-		ret = set_enabled(item, enable);
-	if (ret > -KFI_ERRNO_OFFSET)
-		return ret;
-	/* User space has no name for kfi's own numbers; the text tells. */
-	if (!item->error[0])
-		kblk_explain(item->error, 0, "%s", kfi_strerror(ret));
-	return -EIO;
+	return kblk_store_with(config, page, len, set_enabled);
 }
 
-static ssize_t enable_store(struct config_item *config, const char *page,
-			    size_t len)
+static ssize_t run_show(struct config_item *config, char *page)
 {
 	struct kblk_item *item = to_kblk_item(config);
-	ssize_t ret;
+	u64 run;
 
-	if (mutex_lock_interruptible(&item->enable_lock))
-		return -EINTR;
-	ret = kblk_store_with(config, page, len, store_enabled);
-	mutex_unlock(&item->enable_lock);
-	return ret;
+	mutex_lock(&item->lock);
+	run = item->run;
+	mutex_unlock(&item->lock);
+	return sprintf(page, "%llu\n", run);
 }
+
+struct configfs_attribute kblk_attr_run = {
+	.ca_name = "run",
+	.ca_mode = 0444,
+	.ca_owner = THIS_MODULE,
+	.show = run_show,
+};
 
 static ssize_t error_show(struct config_item *item, char *page)
 {
@@ -226,7 +268,7 @@ struct config_item *kblk_item_init(struct kblk_item *item, const char *name,
 		return ERR_CAST(keyring);
 	}
 	item->keyring = keyring;
-	mutex_init(&item->enable_lock);
+	mutex_init(&item->change_lock);
 	mutex_init(&item->lock);
 	config_item_init_type_name(&item->item, name, type);
 	return &item->item;
@@ -235,13 +277,12 @@ struct config_item *kblk_item_init(struct kblk_item *item, const char *name,
 void kblk_item_drop(struct config_group *group, struct config_item *config)
 {
 	struct kblk_item *item = to_kblk_item(config);
+	char why[KBLK_ERROR_SIZE];
 
-	mutex_lock(&item->enable_lock);
-	mutex_lock(&item->lock);
+	mutex_lock(&item->change_lock);
 	if (item->running)
-		item->stop(item, true);
-	mutex_unlock(&item->lock);
-	mutex_unlock(&item->enable_lock);
+		item->stop(item, true, why);
+	mutex_unlock(&item->change_lock);
 	config_item_put(config);
 }
 

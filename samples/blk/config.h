@@ -5,21 +5,23 @@
 
 #include "blk.h"
 
+/* Its operations explain a failure in @why, and may take any time. */
 struct kblk_item {
 	struct config_item item;
-	/* Returns what was started, or an ERR_PTR() and perhaps a text in @error. */
-	void *(*start)(struct kblk_item *item);
+	/* Returns what was started, or an ERR_PTR(). */
+	void *(*start)(struct kblk_item *item, char *why);
 	/*
-	 * Clears @running, unless it refuses, which with @force it cannot. It may
-	 * give an errno and a text in @error either way.
+	 * Calls kblk_item_stopped(), unless it refuses, which with @force it cannot. It may
+	 * give an errno and a text either way.
 	 */
-	int (*stop)(struct kblk_item *item, bool force);
+	int (*stop)(struct kblk_item *item, bool force, char *why);
 	struct key *keyring;
-	/* Held through @start and @stop, so @stop may drop @lock while it waits. */
-	struct mutex enable_lock;
-	/* Guards what follows, and the settings that the item is embedded with. */
+	/* Held through @start, @stop and each change of a setting. */
+	struct mutex change_lock;
+	/* For readers of what follows, and of text settings. Never held across a wait. */
 	struct mutex lock;
 	void *running;
+	u64 run;
 	char error[KBLK_ERROR_SIZE];
 };
 
@@ -36,26 +38,46 @@ extern struct configfs_item_operations kblk_item_ops;
 extern struct configfs_attribute kblk_attr_enable;
 extern struct configfs_attribute kblk_attr_error;
 extern struct configfs_attribute kblk_attr_keyring;
+extern struct configfs_attribute kblk_attr_run;
 
 /* Returns an ERR_PTR(), and frees @item, if it fails. */
 struct config_item *kblk_item_init(struct kblk_item *item, const char *name,
 				   const struct config_item_type *type);
 void kblk_item_drop(struct config_group *group, struct config_item *item);
 
+/* Afterwards no attribute looks at what was running. */
+void kblk_item_stopped(struct kblk_item *item);
+
+struct kblk_text_setting {
+	const char *name;
+	size_t size;
+	/* Makes a new value take effect while the item is enabled, or refuses it. May be NULL. */
+	int (*change)(void *running, const char *value, char *why);
+};
+
+struct kblk_number_setting {
+	const char *name;
+	u32 min;
+	u32 max;
+	/* Told of a new value while the item is enabled. If NULL, that is refused. */
+	void (*changed)(void *running);
+};
+
 ssize_t kblk_show_text(struct config_item *item, const char *text, char *page);
-ssize_t kblk_store_text(struct config_item *item, const char *name, char *text,
-			size_t size, const char *page, size_t len);
+void kblk_set_text(struct kblk_item *item, char *text, size_t size, const char *value);
+ssize_t kblk_store_text(struct config_item *item, const struct kblk_text_setting *setting,
+			char *text, const char *page, size_t len);
 ssize_t kblk_store_with(struct config_item *item, const char *page, size_t len,
-			int (*store)(struct kblk_item *item, const char *value));
-ssize_t kblk_store_number(struct config_item *item, const char *name, u32 *number,
-			  u32 min, u32 max, const char *page, size_t len);
+			int (*store)(struct kblk_item *item, const char *value, char *why));
+ssize_t kblk_store_number(struct config_item *item, const struct kblk_number_setting *setting,
+			  u32 *number, const char *page, size_t len);
 ssize_t kblk_store_switch(struct config_item *item, const char *name, bool *on,
 			  const char *page, size_t len);
 ssize_t kblk_show_status(struct config_item *item,
 			 int (*show)(void *running, char *page), char *page);
 
 /* An attribute for @member, which is an expression in terms of "item". */
-#define KBLK_TEXT_SETTING(name, member)						\
+#define KBLK_TEXT_SETTING(name, member, change)					\
 static char *name##_at(struct config_item *item)				\
 {										\
 	return member;								\
@@ -67,12 +89,13 @@ static ssize_t name##_show(struct config_item *item, char *page)		\
 static ssize_t name##_store(struct config_item *item, const char *page,		\
 			    size_t len)						\
 {										\
-	return kblk_store_text(item, #name, name##_at(item), sizeof(member),	\
-			       page, len);					\
+	const struct kblk_text_setting setting = { #name, sizeof(member), change }; \
+										\
+	return kblk_store_text(item, &setting, name##_at(item), page, len);	\
 }										\
 CONFIGFS_ATTR(, name)
 
-#define KBLK_NUMBER_SETTING(name, member, min, max)				\
+#define KBLK_NUMBER_SETTING(name, member, min, max, changed)			\
 static u32 *name##_at(struct config_item *item)					\
 {										\
 	return &(member);							\
@@ -84,12 +107,13 @@ static ssize_t name##_show(struct config_item *item, char *page)		\
 static ssize_t name##_store(struct config_item *item, const char *page,		\
 			    size_t len)						\
 {										\
-	return kblk_store_number(item, #name, name##_at(item), min, max,	\
-				 page, len);					\
+	const struct kblk_number_setting setting = { #name, min, max, changed }; \
+										\
+	return kblk_store_number(item, &setting, name##_at(item), page, len);	\
 }										\
 CONFIGFS_ATTR(, name)
 
-/* Unlike a setting, it may change while the item is enabled. */
+/* Unlike a setting, it can be written while the item is starting or stopping. */
 #define KBLK_SWITCH(name, member)						\
 static bool *name##_at(struct config_item *item)				\
 {										\

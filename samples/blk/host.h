@@ -17,11 +17,15 @@
 
 #include <linux/blk-mq.h>
 #include <linux/srcu.h>
+#include <kfi_compat/block.h>
 #include <kfi_mr_pool.h>
 #include "blk.h"
 
 #define KBLK_MAX_INLINE		SZ_16K
 #define KBLK_MAX_GATHER		(KBLK_MAX_INLINE / SZ_4K + 1)
+
+/* How long attach and detach wait for a target that is not there, or with force for any. */
+#define KBLK_TARGET_TIMEOUT	(8 * HZ)
 
 /* A command's id is a tag, and above it a count of that tag's uses. */
 #define KBLK_TAG_MASK		0xffff
@@ -41,6 +45,9 @@ struct kblk_host_settings {
 	u32 keepalive_ms;
 	u32 tls;
 	u32 forwarded;
+	u32 read_only;
+	u32 tos;
+	bool keep_trying;
 	bool force;
 	bool salvage;
 	struct key *keyring;
@@ -54,6 +61,7 @@ struct kblk_request {
 	u64 flush_number;
 	/* Why it cannot be sent. */
 	blk_status_t refusal;
+	bool fua;
 	/* When it was given to its present queue. */
 	unsigned long queued_at;
 	/* Link failures while it was queued: how many, a mask of their paths, and the first. */
@@ -95,6 +103,8 @@ struct kblk_queue {
 	struct kblk_slot *slots;
 	struct bio_vec *bvecs;
 	unsigned int in_flight;
+	/* Those, and the unsent requests. */
+	unsigned int load;
 	u64 commands;
 	unsigned long replied_at;
 } ____cacheline_aligned_in_smp;
@@ -102,8 +112,13 @@ struct kblk_queue {
 struct kblk_link {
 	struct kblk_disk *disk;
 	struct kblk_path *path;
+	/* One of the route's candidates. */
+	struct kfi_info *info;
 	struct kfid_domain *domain;
 	u64 generation;
+	/* The settings that its queues have. */
+	u32 keepalive_ms;
+	u32 tos;
 	/* The name of the key that its queues connect with, or empty. */
 	char key[KFI_KEY_NAME_MAX];
 	u32 mr_pages;
@@ -111,10 +126,11 @@ struct kblk_link {
 	u32 inline_size[2];
 	/* Segments that a send may take from a request. */
 	u32 gather_limit;
-	/* From the export info; set when the link is admitted. */
+	/* The latest that its queues have heard, under the disk's lock. */
+	struct kblk_description target;
+	/* From that; set when the link is admitted. */
 	__le64 instance;
-	u32 max_discard;
-	u32 max_write_zeroes;
+	/* The device has a cache, and replies may not say so. */
 	bool write_cache;
 	bool pads;
 	/* Why it failed; set once, under the disk's lock. */
@@ -127,13 +143,22 @@ struct kblk_link {
 
 struct kblk_path {
 	struct kblk_disk *disk;
-	/* The work owns these, once the disk is attached. */
+	/* The work owns these while the path is active. */
 	struct delayed_work work;
 	struct kblk_route route;
 	struct kblk_link *link;
 	u64 generation;
 	unsigned long backoff;
-	/* The disk's lock guards the rest. */
+	unsigned long admitted_at;
+	/* Links in a row that were lost with stalled requests. */
+	unsigned int stalls;
+	/* The disk's lock guards the rest. This is false for a free slot. */
+	bool active;
+	/* Somebody waits for its first attempt, and if that fails it makes no other. */
+	bool on_trial;
+	int trial_error;
+	/* It connects, but has not carried I/O. */
+	bool faulty;
 	struct kblk_link __rcu *live;
 	/* It has a link that was live and is not yet closed. */
 	bool admitted;
@@ -158,22 +183,38 @@ struct kblk_cache {
 };
 
 struct kblk_disk {
+	/* The gendisk's parent in sysfs. It keeps this structure, and the index, for as long. */
+	struct device dev;
 	const struct kblk_host_settings *settings;
+	struct net *net;
+	struct kfi_affinity near;
+	bool over_tcp;
 	struct blk_mq_tag_set tags;
 	/* Keeps the paths' live links from being closed. Sending on TCP sleeps. */
 	struct srcu_struct srcu;
-	struct gendisk *gendisk;
 	int index;
+	/* The first path at the attach, which names the disk in by-path. */
+	struct sockaddr_storage first_address;
+	/* The gendisk's work owns these; see host_gendisk.c. */
+	struct delayed_work gendisk_work;
+	struct gendisk *gendisk;
+	struct kfi_disk_limits limits;
+	int add_error;
+	bool added;
 	bool read_only;
+	bool was_writable;
+	/* The block layer may drop flushes, so every write is sent with FUA. */
+	bool write_through;
 	u64 session;
 	/* Negative for what suits each device. */
 	int inline_size;
 	unsigned int poll_queues;
+	/* The slots of @paths that have ever been used. */
 	unsigned int path_count;
-	/* Round-robin counter for choosing a path. */
+	/* Round-robin counter for choosing among equally loaded paths. */
 	unsigned int __percpu *next_path;
 	struct delayed_work give_up_work;
-	/* Times out an attach or a detach that the target keeps waiting. */
+	/* Times out a detach that the target keeps waiting. */
 	struct delayed_work stop_work;
 	wait_queue_head_t wait;
 	atomic_t failed_writes;
@@ -185,14 +226,21 @@ struct kblk_disk {
 
 	/* Guards what follows. The data path reads some of it without. */
 	spinlock_t lock;
-	struct kblk_export_info target;
+	struct kblk_description target;
+	u32 max_discard;
+	u32 max_write_zeroes;
 	u32 max_io;
+	/* From the end of the attach to the start of the detach. */
+	bool wants_gendisk;
 	/* The block layer has been given the limits. */
 	bool limits_fixed;
 	bool serving;
 	bool gave_up;
+	bool evicted;
 	bool stopping;
 	unsigned long paused_at;
+	/* The operator has had the paths connect anew, so I/O waits at least until then. */
+	unsigned long grace_until;
 	struct list_head held;
 	u64 fences_wanted;
 	u64 fences_done;
@@ -207,7 +255,12 @@ static inline bool kblk_path_at(struct kblk_disk *disk, unsigned int i,
 				struct kblk_path **path)
 {
 	*path = disk->paths + i;
-	return i < disk->path_count;
+	return i < READ_ONCE(disk->path_count);
+}
+
+static inline bool kblk_path_is_stopping(const struct kblk_path *path)
+{
+	return !READ_ONCE(path->active) || READ_ONCE(path->disk->stopping);
 }
 
 static inline struct kblk_link *kblk_live_link(struct kblk_path *path)
@@ -230,9 +283,21 @@ struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *w
 int kblk_quiesce(struct kblk_disk *disk, char *why);
 int kblk_detach(struct kblk_disk *disk, char *why);
 
+/* host_identity.c */
+extern struct class kblk_class;
+struct kblk_disk *kblk_disk_alloc(void);
+int kblk_identity_add(struct kblk_disk *disk);
+
+/* host_gendisk.c */
+void kblk_gendisk_init(struct kblk_disk *disk);
+void kblk_gendisk_update(struct kblk_disk *disk);
+void kblk_gendisk_want(struct kblk_disk *disk, bool wanted);
+bool kblk_gendisk_is_added(struct kblk_disk *disk);
+void kblk_gendisk_remove(struct kblk_disk *disk);
+void kblk_gendisk_put(struct kblk_disk *disk);
+
 /* host_disk.c */
-int kblk_alloc_tags(struct kblk_disk *disk, bool blocking);
-struct gendisk *kblk_alloc_gendisk(struct kblk_disk *disk);
+int kblk_alloc_tags(struct kblk_disk *disk);
 void kblk_resubmit(struct kblk_disk *disk, struct list_head *requests);
 void kblk_fail_requests(struct list_head *requests);
 void kblk_complete(struct kblk_request *req, blk_status_t status, struct io_comp_batch *batch);
@@ -248,16 +313,33 @@ void kblk_cache_handle_info(struct kblk_disk *disk, const struct kblk_export_inf
 /* host_state.c */
 void kblk_state_init(struct kblk_disk *disk);
 void kblk_state_stop(struct kblk_disk *disk);
+bool kblk_has_live_link(struct kblk_disk *disk);
 bool kblk_is_reachable(struct kblk_disk *disk);
-int kblk_link_admit(struct kblk_link *link, const struct kblk_export_info *info, char *why);
+void kblk_state_evict(struct kblk_disk *disk);
+void kblk_give_up_changed(void *disk);
+const char *kblk_link_describe(struct kblk_link *link, const struct kblk_description *target);
+int kblk_link_admit(struct kblk_link *link, char *why);
 void kblk_link_fail(struct kblk_link *link, int cause);
 u64 kblk_fence_wanted(struct kblk_disk *disk, struct kblk_fence *fence);
 void kblk_fence_done(struct kblk_disk *disk, u64 number);
 
+/* host_paths.c */
+int kblk_set_paths(void *disk, const char *list, char *why);
+void kblk_stop_paths(struct kblk_disk *disk);
+void kblk_free_paths(struct kblk_disk *disk);
+void kblk_link_settings_changed(void *disk);
+
 /* host_path.c */
 void kblk_path_init(struct kblk_path *path, struct kblk_disk *disk);
-int kblk_path_start(struct kblk_path *path, char *why);
+void kblk_path_wake(struct kblk_path *path);
 void kblk_path_stop(struct kblk_path *path);
+
+/* host_link.c */
+/* What kblk_link_open() gives for a link that loses large messages, and for an evicted host. */
+#define KBLK_EFAULTY	EMSGSIZE
+#define KBLK_EEVICTED	EKEYREVOKED
+int kblk_link_open(struct kblk_path *path, struct kfi_info *info, char *why);
+bool kblk_link_close(struct kblk_path *path);
 
 /* host_queue.c */
 extern const struct kfi_channel_ops kblk_queue_ops;
@@ -267,13 +349,17 @@ int kblk_queue_alloc(struct kblk_queue *queue);
 void kblk_queue_close(struct kblk_queue *queue, struct list_head *unfinished);
 bool kblk_queue_is_stuck(struct kblk_queue *queue, unsigned long age);
 
-/* An admin command (hello or fence). A queue has at most one outstanding. */
+/* An admin command (hello, probe or fence). A queue has at most one outstanding. */
 struct kblk_admin_cmd {
 	u8 op;
+	/* NULL for zeros. */
 	const void *payload;
 	u32 payload_len;
+	/* NULL to ignore it. */
 	void *answer;
 	u32 answer_len;
+	/* The answer may lack so many bytes at its end. */
+	u32 optional_len;
 	bool sent;
 	bool answered;
 	u8 status;

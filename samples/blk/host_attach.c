@@ -3,20 +3,15 @@
 #define pr_fmt(fmt) "kfi_blk: " fmt
 
 #include <linux/delay.h>
-#include <linux/idr.h>
+#include <linux/nsproxy.h>
 #include <linux/random.h>
 #include "host.h"
 
-/* How long attach and detach wait for a target that is not there, or with force for any. */
-#define TARGET_TIMEOUT	(8 * HZ)
 /* udev opens a disk for a moment after each writer has closed it. */
 #define OPENER_GRACE	(2 * HZ)
 #define POLL_MS		50
 
-static DEFINE_IDA(indexes);
-
-static int parse_settings(struct kblk_disk *disk, struct kfi_affinity *near,
-			  char *why)
+static int parse_settings(struct kblk_disk *disk, char *why)
 {
 	const struct kblk_host_settings *settings = disk->settings;
 	int ret;
@@ -32,7 +27,7 @@ static int parse_settings(struct kblk_disk *disk, struct kfi_affinity *near,
 		return kblk_explain(why, -EINVAL,
 				    "inline_size must be auto or a number from 0 to %d",
 				    KBLK_MAX_INLINE);
-	ret = kfi_affinity_parse(near, settings->near);
+	ret = kfi_affinity_parse(&disk->near, settings->near);
 	if (ret)
 		return kblk_explain(why, ret,
 				    "'%s' is not a PCI address or NUMA node of this machine",
@@ -40,137 +35,95 @@ static int parse_settings(struct kblk_disk *disk, struct kfi_affinity *near,
 	return 0;
 }
 
-static int open_routes(struct kblk_disk *disk, const struct kfi_affinity *near, char *why)
-{
-	struct sockaddr_storage *addrs;
-	struct kblk_path *path;
-	int ret;
-
-	addrs = kcalloc(KBLK_MAX_PATHS, sizeof(*addrs), GFP_KERNEL);
-	if (!addrs)
-		return -ENOMEM;
-	ret = kblk_parse_addresses(disk->settings->addresses, addrs, why);
-	disk->path_count = max(ret, 0);
-	ret = min(ret, 0);
-	kblk_for_each_path(path, disk) {
-		kblk_path_init(path, disk);
-		path->route.addr = addrs[path - disk->paths];
-		if (!ret)
-			ret = kblk_route_open(&path->route, disk->settings->provider, near, false,
-					      why);
-	}
-	kfree(addrs);
-	return ret;
-}
-
-static void close_routes(struct kblk_disk *disk)
-{
-	struct kblk_path *path;
-
-	kblk_for_each_path(path, disk)
-		kblk_route_close(&path->route);
-}
-
-static int start_paths(struct kblk_disk *disk, char *why)
-{
-	struct kblk_path *path;
-	int ret = 0;
-
-	kblk_for_each_path(path, disk)
-		if (!ret)
-			ret = kblk_path_start(path, why);
-	return ret;
-}
-
-/* Closes every link for good, and fails outstanding requests. May be repeated. */
-static void stop_paths(struct kblk_disk *disk)
-{
-	struct kblk_path *path;
-
-	spin_lock_irq(&disk->lock);
-	WRITE_ONCE(disk->stopping, true);
-	spin_unlock_irq(&disk->lock);
-	wake_up_all(&disk->wait);
-	kblk_for_each_path(path, disk)
-		kblk_path_stop(path);
-	kblk_state_stop(disk);
-}
-
 static void kblk_stop_work(struct work_struct *work)
 {
-	stop_paths(container_of(work, struct kblk_disk, stop_work.work));
+	kblk_stop_paths(container_of(work, struct kblk_disk, stop_work.work));
 }
 
-static void free_disk(struct kblk_disk *disk)
+static int init_disk(struct kblk_disk *disk, char *why)
 {
-	close_routes(disk);
-	free_percpu(disk->next_path);
-	cleanup_srcu_struct(&disk->srcu);
-	kfree(disk);
-}
+	int ret = parse_settings(disk, why);
 
-/* Adding a disk reads its partition table. */
-static int kblk_add_disk(struct kblk_disk *disk, char *why)
-{
-	int ret;
-
-	queue_delayed_work(kblk_host_wq, &disk->stop_work, TARGET_TIMEOUT);
-	ret = add_disk(disk->gendisk);
-	cancel_delayed_work_sync(&disk->stop_work);
-	if (ret || !disk->stopping)
+	if (ret)
 		return ret;
-	del_gendisk(disk->gendisk);
-	return kblk_explain(why, -ETIMEDOUT, "export '%s' did not answer a read within %d s",
-			    disk->settings->name, TARGET_TIMEOUT / HZ);
-}
-
-struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *why)
-{
-	struct kblk_disk *disk = kzalloc(sizeof(*disk), GFP_KERNEL);
-	struct kfi_affinity near;
-	int ret = -ENOMEM;
-
-	if (!disk || init_srcu_struct(&disk->srcu)) {
-		kfree(disk);
-		return ERR_PTR(ret);
-	}
-	disk->settings = settings;
+	/* Each path's fabric holds the namespace, and there is always a path. */
+	disk->net = current->nsproxy->net_ns;
+	/* It must be known before there is a device to ask. */
+	disk->over_tcp = !strcasecmp(disk->settings->provider, "tcp");
 	disk->session = get_random_u64();
 	kblk_state_init(disk);
+	kblk_gendisk_init(disk);
 	INIT_DELAYED_WORK(&disk->stop_work, kblk_stop_work);
-	disk->next_path = alloc_percpu(unsigned int);
-	if (disk->next_path)
-		ret = parse_settings(disk, &near, why);
-	if (!ret)
-		ret = open_routes(disk, &near, why);
-	if (!ret)
-		ret = kblk_alloc_tags(disk, kblk_route_is_tcp(&disk->paths->route));
-	if (ret)
-		goto free_disk;
-	ret = ida_alloc(&indexes, GFP_KERNEL);
-	if (ret < 0)
-		goto free_tags;
-	disk->index = ret;
+	for (unsigned int i = 0; i < KBLK_MAX_PATHS; i++)
+		kblk_path_init(&disk->paths[i], disk);
 
-	ret = start_paths(disk, why);
+	disk->next_path = alloc_percpu(unsigned int);
+	if (!disk->next_path)
+		return -ENOMEM;
+	ret = init_srcu_struct(&disk->srcu);
 	if (ret)
-		goto stop_paths;
-	disk->gendisk = kblk_alloc_gendisk(disk);
-	ret = PTR_ERR_OR_ZERO(disk->gendisk);
+		goto free_percpu;
+	ret = kblk_alloc_tags(disk);
+	if (!ret)
+		return 0;
+
+	cleanup_srcu_struct(&disk->srcu);
+free_percpu:
+	free_percpu(disk->next_path);
+	return ret;
+}
+
+/* For a disk whose gendisk is removed, and whose paths are stopped. */
+static void destroy_disk(struct kblk_disk *disk)
+{
+	kblk_free_paths(disk);
+	kblk_gendisk_put(disk);
+	blk_mq_free_tag_set(&disk->tags);
+	cleanup_srcu_struct(&disk->srcu);
+	free_percpu(disk->next_path);
+}
+
+static int await_gendisk(struct kblk_disk *disk, char *why)
+{
+	long left = wait_event_interruptible_timeout(disk->wait, kblk_gendisk_is_added(disk) ||
+								 READ_ONCE(disk->add_error),
+						     KBLK_TARGET_TIMEOUT);
+
+	if (left < 0)
+		return -EINTR;
+	if (!left)
+		return kblk_explain(why, -ETIMEDOUT,
+				    "export '%s' did not answer a read within %d s",
+				    disk->settings->name, KBLK_TARGET_TIMEOUT / HZ);
+	return READ_ONCE(disk->add_error);
+}
+
+/* With keep_trying it waits for nothing, and the gendisk appears once a path is up. */
+struct kblk_disk *kblk_attach(const struct kblk_host_settings *settings, char *why)
+{
+	struct kblk_disk *disk = kblk_disk_alloc();
+	int ret;
+
+	if (!disk)
+		return ERR_PTR(-ENOMEM);
+	disk->settings = settings;
+	ret = init_disk(disk, why);
 	if (ret)
-		goto stop_paths;
-	ret = kblk_add_disk(disk, why);
+		goto put_disk;
+	ret = kblk_set_paths(disk, settings->addresses, why);
+	if (!ret)
+		kblk_gendisk_want(disk, true);
+	if (!ret && !READ_ONCE(settings->keep_trying))
+		ret = await_gendisk(disk, why);
 	if (!ret)
 		return disk;
 
-	put_disk(disk->gendisk);
-stop_paths:
-	stop_paths(disk);
-	ida_free(&indexes, disk->index);
-free_tags:
-	blk_mq_free_tag_set(&disk->tags);
-free_disk:
-	free_disk(disk);
+	kblk_stop_paths(disk);
+	kblk_gendisk_want(disk, false);
+	kblk_gendisk_remove(disk);
+	destroy_disk(disk);
+put_disk:
+	put_device(&disk->dev);
 	return ERR_PTR(ret);
 }
 
@@ -200,15 +153,15 @@ static void kblk_flush_end_io(struct bio *bio)
 /* A slow device may take any time, as long as its target can be reached. */
 static int wait_for_flush(struct kblk_disk *disk, bool forced)
 {
-	unsigned long deadline = jiffies + TARGET_TIMEOUT;
+	unsigned long deadline = jiffies + KBLK_TARGET_TIMEOUT;
 
-	/* Pairs with flush_done(). */
+	/* Pairs with kblk_flush_end_io(). */
 	while (smp_load_acquire(&disk->flushing)) {
 		/* A forced detach is waiting to take over. */
 		if (!forced && READ_ONCE(disk->settings->force))
 			return -ECANCELED;
 		if (kblk_is_reachable(disk))
-			deadline = jiffies + TARGET_TIMEOUT;
+			deadline = jiffies + KBLK_TARGET_TIMEOUT;
 		else if (time_after(jiffies, deadline))
 			return -ENOTCONN;
 		if (wait_event_interruptible_timeout(disk->wait, !READ_ONCE(disk->flushing),
@@ -240,15 +193,19 @@ static int kblk_flush_cache(struct kblk_disk *disk, bool forced)
 int kblk_quiesce(struct kblk_disk *disk, char *why)
 {
 	unsigned long deadline = jiffies + OPENER_GRACE;
-	const char *name = disk->gendisk->disk_name;
+	const char *name;
 	int ret;
 
+	if (!kblk_gendisk_is_added(disk))
+		return 0;
+	name = disk->gendisk->disk_name;
 	while (!block_opens(disk))
 		if (msleep_interruptible(POLL_MS) || time_after(jiffies, deadline))
 			return kblk_explain(why, -EBUSY,
 					    "/dev/%s is mounted or otherwise in use; release it, or add --force",
 					    name);
-	ret = kblk_flush_cache(disk, false);
+	/* An evicted disk has no more to lose. */
+	ret = READ_ONCE(disk->evicted) ? 0 : kblk_flush_cache(disk, false);
 	if (!ret)
 		return 0;
 	WRITE_ONCE(disk->detaching, false);
@@ -277,21 +234,22 @@ static int report_losses(struct kblk_disk *disk, char *why)
 	return -EIO;
 }
 
-/* Removes the disk in bounded time. Gives -EIO if any of its writes may be lost. */
+/*
+ * Removes the disk in bounded time. Gives -EIO if any of its writes may be lost.
+ * Its state can be read until put_device().
+ */
 int kblk_detach(struct kblk_disk *disk, char *why)
 {
 	int ret;
 
-	queue_delayed_work(kblk_host_wq, &disk->stop_work, TARGET_TIMEOUT);
-	if (block_opens(disk) && kblk_is_reachable(disk))
+	queue_delayed_work(kblk_host_wq, &disk->stop_work, KBLK_TARGET_TIMEOUT);
+	kblk_gendisk_want(disk, false);
+	if (disk->added && block_opens(disk) && kblk_is_reachable(disk))
 		kblk_flush_cache(disk, true);
-	del_gendisk(disk->gendisk);
+	kblk_gendisk_remove(disk);
 	cancel_delayed_work_sync(&disk->stop_work);
-	stop_paths(disk);
+	kblk_stop_paths(disk);
 	ret = report_losses(disk, why);
-	put_disk(disk->gendisk);
-	ida_free(&indexes, disk->index);
-	blk_mq_free_tag_set(&disk->tags);
-	free_disk(disk);
+	destroy_disk(disk);
 	return ret;
 }

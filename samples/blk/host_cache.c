@@ -85,7 +85,7 @@ blk_status_t kblk_cache_handle_reply(struct kblk_link *link, struct kblk_request
 
 	if (req_op(rq) == REQ_OP_FLUSH)
 		return handle_flush_reply(link->disk, req, reply);
-	if (!reply->status && op_is_write(req_op(rq)) && !(rq->cmd_flags & REQ_FUA) &&
+	if (!reply->status && op_is_write(req_op(rq)) && !req->fua &&
 	    (link->write_cache || (reply->flags & KBLK_CACHED)))
 		note_cached_write(link->disk, reply->flush_errors);
 	return kblk_status_from_wire(reply->status);
@@ -105,7 +105,7 @@ void kblk_cache_handle_goodbye(struct kblk_link *link, const struct kblk_reply *
 
 	spin_lock_irqsave(&disk->lock, irq_flags);
 	/* A link that was not admitted may lead to any target. */
-	if (link->instance == disk->target.instance) {
+	if (link->instance == disk->target.info.instance) {
 		if (!goodbye->status && !may_have_dropped(&disk->cache, goodbye->flush_errors))
 			disk->cache.flushed_by_target = true;
 		else if (is_dirty(&disk->cache))
@@ -117,7 +117,7 @@ void kblk_cache_handle_goodbye(struct kblk_link *link, const struct kblk_reply *
 /* For a link that is being admitted, before the disk's export info is updated. */
 void kblk_cache_handle_info(struct kblk_disk *disk, const struct kblk_export_info *now)
 {
-	const struct kblk_export_info *was = &disk->target;
+	const struct kblk_export_info *was = &disk->target.info;
 	struct kblk_cache *cache = &disk->cache;
 
 	lockdep_assert_held(&disk->lock);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The blk-mq driver, and the choice of a path for each request. */
-#include <linux/module.h>
-#include <kfi_compat/block.h>
 #include "host.h"
 
 #define REQUEST_TIMEOUT	(60 * HZ)
@@ -11,7 +9,8 @@ static void note_failure(struct request *rq, blk_status_t status)
 {
 	struct kblk_disk *disk = rq->q->queuedata;
 
-	if (disk->read_only || req_op(rq) == REQ_OP_READ || req_op(rq) == REQ_OP_DISCARD)
+	if (!READ_ONCE(disk->was_writable) || req_op(rq) == REQ_OP_READ ||
+	    req_op(rq) == REQ_OP_DISCARD)
 		return;
 	/* Without a write of zeroes, the submitter writes them itself. */
 	if (req_op(rq) != REQ_OP_WRITE_ZEROES || status != BLK_STS_NOTSUPP)
@@ -53,8 +52,27 @@ static unsigned int list_links(struct kblk_disk *disk, unsigned int skip_paths,
 	return count;
 }
 
+/* Only the request's own hardware context counts, so no other CPU's cache lines are read. */
+static struct kblk_link *least_loaded(struct kblk_link **links, unsigned int count,
+				      struct kblk_request *req)
+{
+	unsigned int queue = blk_mq_rq_from_pdu(req)->mq_hctx->queue_num;
+	unsigned int at = this_cpu_inc_return(*links[0]->disk->next_path) % count;
+	unsigned int load, least = UINT_MAX;
+	struct kblk_link *best = NULL;
+
+	for (unsigned int i = 0; i < count; i++, at = at + 1 < count ? at + 1 : 0) {
+		load = READ_ONCE(links[at]->queues[queue].load);
+		if (load < least) {
+			least = load;
+			best = links[at];
+		}
+	}
+	return best;
+}
+
 /* A path that has failed under the request is the last resort. */
-static struct kblk_link *choose_link(struct kblk_disk *disk, const struct kblk_request *req)
+static struct kblk_link *choose_link(struct kblk_disk *disk, struct kblk_request *req)
 {
 	struct kblk_link *links[KBLK_MAX_PATHS];
 	unsigned int count = list_links(disk, req->failed_paths, links);
@@ -62,7 +80,7 @@ static struct kblk_link *choose_link(struct kblk_disk *disk, const struct kblk_r
 	if (unlikely(!count))
 		count = list_links(disk, 0, links);
 	if (count > 1)
-		return links[this_cpu_inc_return(*disk->next_path) % count];
+		return least_loaded(links, count, req);
 	return count ? links[0] : NULL;
 }
 
@@ -70,7 +88,7 @@ static bool is_forbidden(struct kblk_disk *disk, struct request *rq)
 {
 	if (unlikely(READ_ONCE(disk->cache.lost)))
 		return req_op(rq) != REQ_OP_READ || !READ_ONCE(disk->settings->salvage);
-	return disk->read_only && op_is_write(req_op(rq));
+	return READ_ONCE(disk->read_only) && op_is_write(req_op(rq));
 }
 
 /* Queues the request on a link, holds it, or fails it. Needs the disk's SRCU. */
@@ -250,20 +268,7 @@ static const struct blk_mq_ops mq_ops = {
 	.map_queues = kblk_map_queues,
 };
 
-static int kblk_open(struct kfi_opened *opened, kfi_open_mode_t mode)
-{
-	struct kblk_disk *disk = kfi_opened_disk(opened)->private_data;
-
-	return READ_ONCE(disk->detaching) ? -ENXIO : 0;
-}
-
-static const struct block_device_operations disk_ops = {
-	.owner = THIS_MODULE,
-	.open = kblk_open,
-};
-
-/* With @blocking, a submitter may sleep while it sends. */
-int kblk_alloc_tags(struct kblk_disk *disk, bool blocking)
+int kblk_alloc_tags(struct kblk_disk *disk)
 {
 	const struct kblk_host_settings *settings = disk->settings;
 
@@ -276,42 +281,8 @@ int kblk_alloc_tags(struct kblk_disk *disk, bool blocking)
 	disk->tags.cmd_size = sizeof(struct kblk_request);
 	disk->tags.numa_node = NUMA_NO_NODE;
 	disk->tags.timeout = REQUEST_TIMEOUT;
+	/* On TCP a submitter sleeps while it sends. */
 	disk->tags.flags = KFI_BLK_MQ_F_MERGE | BLK_MQ_F_NO_SCHED_BY_DEFAULT |
-			   (blocking ? BLK_MQ_F_BLOCKING : 0);
+			   (disk->over_tcp ? BLK_MQ_F_BLOCKING : 0);
 	return blk_mq_alloc_tag_set(&disk->tags);
-}
-
-struct gendisk *kblk_alloc_gendisk(struct kblk_disk *disk)
-{
-	const struct kblk_export_info *target = &disk->target;
-	/* With no gap inside a request, one region can express it. */
-	struct queue_limits limits = { .virt_boundary_mask = PAGE_SIZE - 1 };
-	struct gendisk *gendisk;
-	sector_t sectors;
-	u32 flags;
-
-	spin_lock_irq(&disk->lock);
-	disk->limits_fixed = true;
-	sectors = le64_to_cpu(target->sectors);
-	flags = le32_to_cpu(target->flags);
-	limits.logical_block_size = le32_to_cpu(target->block_size);
-	limits.physical_block_size = le32_to_cpu(target->physical_block_size);
-	limits.max_hw_sectors = disk->max_io >> SECTOR_SHIFT;
-	limits.max_segments = disk->max_io / PAGE_SIZE + 1;
-	limits.max_hw_discard_sectors = le32_to_cpu(target->max_discard) >> SECTOR_SHIFT;
-	limits.discard_granularity = le32_to_cpu(target->discard_granularity);
-	limits.max_write_zeroes_sectors = le32_to_cpu(target->max_write_zeroes) >> SECTOR_SHIFT;
-	spin_unlock_irq(&disk->lock);
-
-	/* With a write cache even if the target's device has none: it may get one. */
-	gendisk = kfi_alloc_disk(&disk->tags, &limits, disk);
-	if (IS_ERR(gendisk))
-		return gendisk;
-	gendisk->fops = &disk_ops;
-	gendisk->private_data = disk;
-	snprintf(gendisk->disk_name, DISK_NAME_LEN, "kfiblk%d", disk->index);
-	set_capacity(gendisk, sectors);
-	disk->read_only = flags & KBLK_READ_ONLY;
-	set_disk_ro(gendisk, disk->read_only);
-	return gendisk;
 }

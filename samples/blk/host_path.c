@@ -1,330 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Connects a path, and reconnects it with exponential backoff. After the attach, only
- * the path's work opens and closes its link. Closing resubmits the outstanding requests.
+ * Keeps a path connected, with exponential backoff. Only the path's work opens and closes its
+ * link, until the path is stopped.
+ *
+ * A path that connects and then carries no I/O stalls the whole disk each time that it is
+ * used. While another path works, such a faulty one is left alone for much longer.
  */
 #define pr_fmt(fmt) "kfiblk" fmt
 
 #include <linux/sched/mm.h>
-#include <kfi_domain.h>
 #include "host.h"
 
-#define HELLO_TIMEOUT	(8 * HZ)
-#define MIN_BACKOFF	(HZ / 10UL)
-#define MAX_BACKOFF	(4UL * HZ)
-/* A request may see every path fail once before it is suspected of causing that. */
-#define MAX_RETRIES	KBLK_MAX_PATHS
-/* Reserved ports are few, and NFS needs them too. Further links release theirs. */
-#define MAX_KEPT_PORTS	16
-
-static atomic_t kept_ports;
-
-static int explain_refusal(struct kblk_path *path, int err, char *why)
-{
-	const char *name = path->disk->settings->name;
-	const char *key = path->link ? path->link->key : "";
-	const void *addr = &path->route.addr;
-
-	switch (err) {
-	case -ENOKEY:
-		if (*key)
-			return kblk_explain(why, err, "key '%s' is no longer loaded", key);
-		return kblk_explain(why, err, "%pISpc wants a key to attach '%s'; add --key FILE",
-				    addr, name);
-	case -EKEYREJECTED:
-		return kblk_explain(why, err, "%pISpc does not accept key '%s' for export '%s'",
-				    addr, key, name);
-	case -EREMCHG:
-		return kblk_explain(why, err,
-				    "%pISpc leads to a target at another address; if that is meant, add --forwarded",
-				    addr);
-	case -EPROTOTYPE:
-		return kblk_explain(why, err, "export '%s' at %pISpc wants encryption; add --tls",
-				    name, addr);
-	case -ENOENT:
-		return kblk_explain(why, err, "%pISpc has no export '%s'", addr, name);
-	case -EACCES:
-		return kblk_explain(why, err,
-				    "%pISpc does not allow this machine to attach '%s'; see the export's --allow",
-				    addr, name);
-	case -EPERM:
-		return kblk_explain(why, err,
-				    "%pISpc did not see a reserved source port; behind NAT, export '%s' needs --insecure",
-				    addr, name);
-	case -EADDRINUSE:
-		return kblk_explain(why, err, "no source port is free to connect to %pISpc", addr);
-	case -ENOMEDIUM:
-		return kblk_explain(why, err,
-				    "the medium of export '%s' at %pISpc was changed or removed",
-				    name, addr);
-	case -EUSERS:
-		return kblk_explain(why, err,
-				    "export '%s' at %pISpc is busy: it has reached its --max-connections",
-				    name, addr);
-	case -ENOBUFS:
-		return kblk_explain(why, err,
-				    "export '%s' at %pISpc is busy: it has reached its --max-memory",
-				    name, addr);
-	case -ECONNREFUSED:
-		return kblk_explain(why, err,
-				    "%pISpc refused the connection; is anything exported there with provider %s?",
-				    addr, path->disk->settings->provider);
-	case -EPROTONOSUPPORT:
-		return kblk_explain(why, err,
-				    "%pISpc does not speak version %d of the block protocol",
-				    addr, KBLK_VERSION);
-	default:
-		return kblk_explain(why, err, "cannot connect to %pISpc: %s", addr,
-				    kfi_auth_strerror(err) ?: kfi_strerror(err));
-	}
-}
-
-/* Replies are handled where the queue's requests come from. For a poll queue that is -1. */
-static int queue_cpu(struct kblk_link *link, unsigned int index)
-{
-	const unsigned int *map = link->disk->tags.map[HCTX_TYPE_DEFAULT].mq_map;
-	int cpu;
-
-	if (index >= link->disk->tags.map[HCTX_TYPE_DEFAULT].nr_queues)
-		return -1;
-	for_each_online_cpu(cpu)
-		if (map[cpu] == index)
-			return cpu;
-	return kfi_domain_cpu(link->domain, index);
-}
-
-static int refine_refusal(struct kblk_queue *queue, int err)
-{
-	const struct kblk_accept *refusal;
-	size_t len;
-
-	if (err != -EACCES && err != -ENODEV)
-		return err;
-	refusal = kfi_channel_peer_data(queue->chan, &len);
-	switch (refusal->refusal) {
-	case KBLK_REFUSED_PORT:
-		return -EPERM;
-	case KBLK_REFUSED_MEDIUM:
-		return -ENOMEDIUM;
-	default:
-		return err;
-	}
-}
-
-static int connect_queue(struct kblk_queue *queue, int cpu, bool reserved_port)
-{
-	struct kblk_link *link = queue->link;
-	const struct kblk_host_settings *settings = link->disk->settings;
-	const struct kblk_connect request = {
-		.magic = cpu_to_le32(KBLK_MAGIC),
-		.min_version = KBLK_VERSION,
-		.max_version = KBLK_VERSION,
-		.path = link->path - link->disk->paths,
-		.name_hash = kblk_name_hash(settings->name),
-		.session = cpu_to_le64(link->disk->session),
-		.generation = cpu_to_le64(link->generation),
-	};
-	const struct kfi_channel_attr attr = {
-		.ops = &kblk_queue_ops,
-		.context = queue,
-		.msg_size = KBLK_MSG_SIZE,
-		.window = settings->window,
-		.min_window = min(settings->window, KBLK_MIN_WINDOW),
-		.send_buffers = KBLK_SEND_BUFFERS,
-		.tx_depth = KBLK_TX_DEPTH,
-		.iov_limit = 1 + link->gather_limit,
-		.keepalive_ms = settings->keepalive_ms,
-		.reserved_port = reserved_port,
-		.flags = cpu < 0 ? 0 : KFI_AFFINITY,
-		.cpu = cpu,
-		.data = &request,
-		.data_len = sizeof(request),
-		.key = *link->key ? link->key : NULL,
-		.keyring = settings->keyring,
-		.tls = settings->tls,
-		.forwarded = settings->forwarded,
-	};
-	const struct kblk_accept *accept;
-	struct kfi_channel_status status;
-	size_t len;
-	int ret;
-
-	ret = kfi_channel_connect(link->domain, link->path->route.info, &attr, &queue->chan);
-	if (ret)
-		return ret;
-	ret = kblk_queue_wait_connected(queue);
-	if (ret)
-		return refine_refusal(queue, ret);
-	accept = kfi_channel_peer_data(queue->chan, &len);
-	kfi_channel_query(queue->chan, &status);
-	if (le32_to_cpu(accept->magic) != KBLK_MAGIC ||
-	    accept->max_version != KBLK_VERSION || status.msg_size < KBLK_MSG_SIZE)
-		return -EPROTONOSUPPORT;
-	return 0;
-}
-
-/*
- * Without a key, the target admits a session once one of its connections has come from a
- * reserved port. That is the first queue or, to leave the port free, a temporary connection
- * that lasts until the first queue is connected.
- */
-static int connect_first_queue(struct kblk_link *link)
-{
-	int cpu = queue_cpu(link, 0);
-	int ret;
-
-	if (*link->key)
-		return connect_queue(link->queues, cpu, false);
-	link->keeps_port = atomic_add_unless(&kept_ports, 1, MAX_KEPT_PORTS);
-	if (link->keeps_port)
-		return connect_queue(link->queues, cpu, true);
-
-	kblk_queue_init(&link->auth_queue, link);
-	ret = connect_queue(&link->auth_queue, cpu, true);
-	if (!ret)
-		ret = connect_queue(link->queues, cpu, false);
-	WRITE_ONCE(link->auth_queue.closing, true);
-	kfi_channel_close(link->auth_queue.chan);
-	return ret;
-}
-
-static int send_hello(struct kblk_queue *queue, struct kblk_export_info *info)
-{
-	struct kblk_hello hello = { .features = cpu_to_le64(KBLK_FEATURES) };
-	struct kblk_admin_cmd admin = {
-		.op = KBLK_OP_HELLO,
-		.payload = &hello,
-		.payload_len = sizeof(hello),
-		.answer = info,
-		.answer_len = sizeof(*info),
-	};
-
-	memcpy(hello.name, queue->link->disk->settings->name, sizeof(hello.name));
-	return kblk_queue_exec_admin(queue, &admin, HELLO_TIMEOUT);
-}
-
-/*
- * On RDMA, copying up to KBLK_MAX_INLINE costs less than a registration, or than the completion
- * of a send from the request's pages. On TCP those two are cheap, and every copy adds to TCP's.
- */
-static void choose_data_paths(struct kblk_link *link, const struct kfi_limits *limits)
-{
-	bool tcp = kblk_route_is_tcp(&link->path->route);
-	int given = link->disk->inline_size;
-
-	link->inline_size[READ] = given >= 0 ? given : tcp ? SZ_4K : KBLK_MAX_INLINE;
-	link->inline_size[WRITE] = given >= 0 ? given : KBLK_MAX_INLINE;
-	if (tcp)
-		link->gather_limit = min_t(size_t, limits->tx_iov_limit - 1, KBLK_MAX_GATHER);
-}
-
-static int open_link(struct kblk_link *link, struct kblk_export_info *info)
-{
-	const struct kblk_route *route = &link->path->route;
-	struct kblk_disk *disk = link->disk;
-	const struct kfi_limits *limits;
-	struct kblk_queue *queue;
-	__le64 instance = 0;
-	unsigned int i;
-	int ret;
-
-	ret = kfi_domain(route->fabric, route->info, &link->domain, NULL);
-	if (ret)
-		return ret;
-	limits = kfi_domain_limits(link->domain);
-	link->mr_pages = min_t(size_t, limits->mr_pages, KBLK_MAX_IO / PAGE_SIZE + 1);
-	if (link->mr_pages < 2)
-		return -E2BIG;
-	choose_data_paths(link, limits);
-
-	for (i = 0; i < disk->tags.nr_hw_queues; i++) {
-		queue = &link->queues[i];
-		if (i)
-			ret = connect_queue(queue, queue_cpu(link, i), false);
-		else
-			ret = connect_first_queue(link);
-		if (!ret)
-			ret = send_hello(queue, info);
-		if (!ret)
-			ret = kblk_queue_alloc(queue);
-		if (ret)
-			return ret;
-		if (i && info->instance != instance)
-			return -ECONNRESET;
-		instance = info->instance;
-	}
-	return 0;
-}
-
-/* Without this, a request that breaks each link would be retried for ever. */
-static void fail_exhausted_requests(struct kblk_path *path, struct list_head *requests)
-{
-	struct kblk_disk *disk = path->disk;
-	unsigned long timeout = (unsigned long)disk->settings->give_up * HZ;
-	struct kblk_request *req, *next;
-	LIST_HEAD(exhausted);
-
-	list_for_each_entry_safe(req, next, requests, link) {
-		req->failed_paths |= BIT(path - disk->paths);
-		if (!req->retries++)
-			req->first_failure = jiffies;
-		if (req->retries > MAX_RETRIES && time_after(jiffies, req->first_failure + timeout))
-			list_move_tail(&req->link, &exhausted);
-	}
-	kblk_fail_requests(&exhausted);
-}
-
-static void close_link(struct kblk_path *path)
-{
-	struct kblk_link *link = path->link;
-	struct kblk_disk *disk = path->disk;
-	LIST_HEAD(unfinished);
-	unsigned int i;
-
-	kblk_link_fail(link, -ESHUTDOWN);
-	/* Afterwards nobody adds to its queues. */
-	if (path->admitted)
-		synchronize_srcu(&disk->srcu);
-	for (i = 0; i < disk->tags.nr_hw_queues; i++)
-		kblk_queue_close(&link->queues[i], &unfinished);
-	if (link->domain)
-		kfi_close(&link->domain->fid);
-	if (link->keeps_port)
-		atomic_dec(&kept_ports);
-	kvfree(link);
-	path->link = NULL;
-
-	spin_lock_irq(&disk->lock);
-	path->admitted = false;
-	spin_unlock_irq(&disk->lock);
-	fail_exhausted_requests(path, &unfinished);
-	kblk_resubmit(disk, &unfinished);
-}
-
-static int kblk_path_connect(struct kblk_path *path, char *why)
-{
-	unsigned int i, queues = path->disk->tags.nr_hw_queues;
-	struct kblk_export_info info;
-	struct kblk_link *link;
-	int ret;
-
-	link = kvzalloc(struct_size(link, queues, queues), GFP_KERNEL);
-	if (!link)
-		return explain_refusal(path, -ENOMEM, why);
-	link->disk = path->disk;
-	link->path = path;
-	link->generation = ++path->generation;
-	kblk_copy_key_name(path->disk->settings, link->key);
-	for (i = 0; i < queues; i++)
-		kblk_queue_init(&link->queues[i], link);
-	path->link = link;
-
-	ret = open_link(link, &info);
-	ret = ret ? explain_refusal(path, ret, why) : kblk_link_admit(link, &info, why);
-	if (ret)
-		close_link(path);
-	return ret;
-}
+#define MIN_BACKOFF		(HZ / 10UL)
+#define MAX_BACKOFF		(4UL * HZ)
+/* After a failed probe, which delays no request. */
+#define MAX_PROBE_BACKOFF	(60UL * HZ)
+/* After the second link in a row that has stalled requests. It doubles up to five times. */
+#define STALL_BACKOFF		(15UL * HZ)
+#define MAX_STALL_DOUBLINGS	5U
+/* A link that has lasted so long clears its path's record. */
+#define PROVEN_AFTER		(300UL * HZ)
 
 /* The target answers when its disk has finished, however long that takes. */
 static void send_fences(struct kblk_link *link)
@@ -349,33 +44,124 @@ static void send_fences(struct kblk_link *link)
 	}
 }
 
-static void retry_later(struct kblk_path *path, const char *why)
+/* Runs the path's work now. */
+void kblk_path_wake(struct kblk_path *path)
+{
+	lockdep_assert_held(&path->disk->lock);
+	if (!kblk_path_is_stopping(path))
+		mod_delayed_work(kblk_host_wq, &path->work, 0);
+}
+
+/* @why may be NULL. */
+static void retry_later(struct kblk_path *path, bool faulty, const char *why)
 {
 	struct kblk_disk *disk = path->disk;
 
 	spin_lock_irq(&disk->lock);
 	if (why)
 		strscpy(path->error, why, sizeof(path->error));
-	if (!disk->stopping)
+	path->faulty = faulty;
+	if (!faulty || !kblk_has_live_link(disk))
+		path->backoff = min(path->backoff, MAX_BACKOFF);
+	if (!kblk_path_is_stopping(path) && !disk->evicted)
 		mod_delayed_work(kblk_host_wq, &path->work, path->backoff);
 	spin_unlock_irq(&disk->lock);
-	path->backoff = min(2 * path->backoff, MAX_BACKOFF);
+	path->backoff = min(2 * path->backoff, MAX_PROBE_BACKOFF);
 }
 
-static void kblk_path_reconnect(struct kblk_path *path)
+static void fail_trial(struct kblk_path *path, int err, const char *why)
 {
-	char why[KBLK_ERROR_SIZE] = "out of memory";
+	spin_lock_irq(&path->disk->lock);
+	strscpy(path->error, why, sizeof(path->error));
+	WRITE_ONCE(path->trial_error, err);
+	spin_unlock_irq(&path->disk->lock);
+	wake_up_all(&path->disk->wait);
+}
+
+/* Whether the target was not reached at all, so that another NIC may do better. */
+static bool is_network_error(int err)
+{
+	return err == -ETIMEDOUT || err == -EHOSTUNREACH || err == -ENETUNREACH ||
+	       err == -ECONNREFUSED || err == -EADDRNOTAVAIL || err == -ENETDOWN ||
+	       err == -ENODEV || err == -KBLK_EFAULTY;
+}
+
+static int try_candidates(struct kblk_path *path, char *why)
+{
+	struct kfi_info *info, *tried = NULL;
 	int ret = kblk_route_resolve(&path->route, why);
 
-	if (!ret)
-		ret = kblk_path_connect(path, why);
-	if (ret == -ESTALE && strcmp(why, path->error))
-		pr_warn_ratelimited("%d: %s\n", path->disk->index, why);
 	if (ret)
-		retry_later(path, why);
-	else
-		pr_info_ratelimited("%d: connected to %pISpc again\n",
-				    path->disk->index, &path->route.addr);
+		return ret;
+	for (info = path->route.candidates; info && !kblk_path_is_stopping(path);
+	     info = info->next) {
+		/* A NIC is listed once for each of its addresses. */
+		if (tried && !strcmp(tried->domain_attr->name, info->domain_attr->name))
+			continue;
+		tried = info;
+		ret = kblk_link_open(path, info, why);
+		if (!is_network_error(ret))
+			return ret;
+	}
+	return ret ?: -ESHUTDOWN;
+}
+
+static void kblk_path_connect(struct kblk_path *path)
+{
+	char why[KBLK_ERROR_SIZE] = "";
+	int ret = try_candidates(path, why);
+
+	if (!ret) {
+		if (path->connects > 1)
+			pr_info_ratelimited("%d: connected to %pISpc again\n", path->disk->index,
+					    &path->route.address.addr);
+		return;
+	}
+	if (path->on_trial) {
+		fail_trial(path, ret, why);
+		return;
+	}
+	if (ret == -KBLK_EEVICTED && path->connects)
+		kblk_state_evict(path->disk);
+	if ((ret == -ESTALE || ret == -KBLK_EFAULTY) && strcmp(why, path->error))
+		pr_warn_ratelimited("%d: %s\n", path->disk->index, why);
+	if (ret == -KBLK_EFAULTY)
+		path->backoff = max(path->backoff, MAX_BACKOFF);
+	retry_later(path, ret == -KBLK_EFAULTY, why);
+}
+
+static void kblk_path_disconnect(struct kblk_path *path)
+{
+	bool stalled;
+
+	pr_warn_ratelimited("%d: lost %pISpc: %s\n", path->disk->index, &path->route.address.addr,
+			    kfi_strerror(path->link->error));
+	if (time_is_before_jiffies(path->admitted_at + PROVEN_AFTER))
+		path->stalls = 0;
+	stalled = kblk_link_close(path);
+	path->stalls += stalled;
+	if (stalled && path->stalls >= 2) {
+		path->backoff = STALL_BACKOFF << min(path->stalls - 2, MAX_STALL_DOUBLINGS);
+		retry_later(path, true, "it connects, but requests stall on it");
+	} else {
+		path->backoff = MIN_BACKOFF;
+		retry_later(path, false, NULL);
+	}
+}
+
+static void follow_settings(struct kblk_link *link)
+{
+	const struct kblk_host_settings *settings = link->disk->settings;
+	u32 keepalive_ms = READ_ONCE(settings->keepalive_ms);
+
+	/* A connection's traffic class is fixed when it is made. */
+	if (link->tos != READ_ONCE(settings->tos))
+		kblk_link_fail(link, -ENETRESET);
+	if (link->keepalive_ms == keepalive_ms)
+		return;
+	link->keepalive_ms = keepalive_ms;
+	for (unsigned int i = 0; i < link->disk->tags.nr_hw_queues; i++)
+		kfi_channel_set_keepalive(link->queues[i].chan, keepalive_ms);
 }
 
 static void kblk_path_work(struct work_struct *work)
@@ -386,40 +172,30 @@ static void kblk_path_work(struct work_struct *work)
 	unsigned int noio = memalloc_noio_save();
 
 	if (!path->link)
-		kblk_path_reconnect(path);
+		kblk_path_connect(path);
+	if (path->link)
+		follow_settings(path->link);
 	if (path->link && !READ_ONCE(path->link->error))
 		send_fences(path->link);
-	if (path->link && READ_ONCE(path->link->error)) {
-		pr_warn_ratelimited("%d: lost %pISpc: %s\n", path->disk->index,
-				    &path->route.addr, kfi_strerror(path->link->error));
-		close_link(path);
-		path->backoff = MIN_BACKOFF;
-		retry_later(path, NULL);
-	}
+	if (path->link && READ_ONCE(path->link->error))
+		kblk_path_disconnect(path);
 	memalloc_noio_restore(noio);
 }
 
+/* A slot's generations go on from one path to the next, since a fence names them by slot. */
 void kblk_path_init(struct kblk_path *path, struct kblk_disk *disk)
 {
 	path->disk = disk;
+	path->backoff = MIN_BACKOFF;
 	INIT_DELAYED_WORK(&path->work, kblk_path_work);
 }
 
-/* The first connection, which is not tried again if it fails. */
-int kblk_path_start(struct kblk_path *path, char *why)
-{
-	int ret = kblk_path_connect(path, why);
-
-	/* Another path may have failed meanwhile, and want a fence. */
-	if (!ret)
-		queue_delayed_work(kblk_host_wq, &path->work, 0);
-	return ret;
-}
-
-/* For a disk that is stopping, and so queues no more work. May be repeated. */
+/* For a path that is stopping, and so gets no more work. May be repeated. */
 void kblk_path_stop(struct kblk_path *path)
 {
 	cancel_delayed_work_sync(&path->work);
 	if (path->link)
-		close_link(path);
+		kblk_link_close(path);
+	path->backoff = MIN_BACKOFF;
+	path->stalls = 0;
 }

@@ -6,7 +6,7 @@
 
 static bool link_is_down(const struct kblk_link *link)
 {
-	return READ_ONCE(link->error) || READ_ONCE(link->disk->stopping);
+	return READ_ONCE(link->error) || kblk_path_is_stopping(link->path);
 }
 
 /* Unlike kfi_channel_wait_connected(), it does not keep a detach waiting. */

@@ -8,6 +8,15 @@
 #include <kfi_domain.h>
 #include "host.h"
 
+static bool is_answer_len(const struct kblk_admin_cmd *admin, const struct kblk_reply *reply)
+{
+	u32 len = le32_to_cpu(reply->payload);
+
+	if (reply->status)
+		return !len;
+	return len == admin->answer_len || len == admin->answer_len - admin->optional_len;
+}
+
 /* This and the next return NULL, or what is wrong with the reply. */
 static const char *handle_admin_reply(struct kblk_queue *queue, const struct kblk_reply *reply)
 {
@@ -19,11 +28,11 @@ static const char *handle_admin_reply(struct kblk_queue *queue, const struct kbl
 	admin = queue->admin;
 	if (!admin || !admin->sent || admin->answered) {
 		fault = "an answer to no question";
-	} else if (le32_to_cpu(reply->payload) != (reply->status ? 0 : admin->answer_len)) {
+	} else if (!is_answer_len(admin, reply)) {
 		fault = "an answer of the wrong length";
 	} else {
-		if (reply->payload)
-			memcpy(admin->answer, reply + 1, admin->answer_len);
+		if (admin->answer)
+			memcpy(admin->answer, reply + 1, le32_to_cpu(reply->payload));
 		admin->status = reply->status;
 		WRITE_ONCE(admin->answered, true);
 	}
@@ -57,6 +66,7 @@ static struct kblk_request *free_slot(struct kblk_queue *queue, struct kblk_slot
 	}
 	slot->req = NULL;
 	WRITE_ONCE(queue->in_flight, queue->in_flight - 1);
+	WRITE_ONCE(queue->load, queue->load - 1);
 	return req;
 }
 
@@ -107,6 +117,13 @@ static const char *handle_goodbye(struct kblk_link *link, const struct kblk_repl
 	return NULL;
 }
 
+static const char *handle_change(struct kblk_link *link, const struct kblk_reply *change)
+{
+	if (le32_to_cpu(change->payload) != sizeof(struct kblk_description))
+		return "a change of the wrong length";
+	return kblk_link_describe(link, (const void *)(change + 1));
+}
+
 static const char *kblk_handle_reply(struct kblk_queue *queue, struct kblk_reply *reply,
 				     const struct kfi_channel_msg *msg, struct io_comp_batch *batch)
 {
@@ -123,6 +140,8 @@ static const char *kblk_handle_reply(struct kblk_queue *queue, struct kblk_reply
 		return handle_admin_reply(queue, reply);
 	if (unlikely(le32_to_cpu(reply->id) == KBLK_GOODBYE_ID))
 		return handle_goodbye(queue->link, reply);
+	if (unlikely(le32_to_cpu(reply->id) == KBLK_CHANGE_ID))
+		return handle_change(queue->link, reply);
 
 	spin_lock_irqsave(&queue->lock, irq_flags);
 	if (queue->in_flight && tag < depth)

@@ -37,7 +37,7 @@ static struct kblk_command *next_command(struct outgoing *out, u32 payload)
 }
 
 /*
- * The target's device may have lost a feature since the disk was attached. As other
+ * The target's device may have lost a feature since the request was made. As other
  * drivers do, this lowers the limit, and leaves the submitter to fall back.
  */
 static int refuse_unsupported(struct request *rq, unsigned int *limit, u32 max_bytes)
@@ -49,9 +49,20 @@ static int refuse_unsupported(struct request *rq, unsigned int *limit, u32 max_b
 	return -EINVAL;
 }
 
+static u8 choose_fua(struct kblk_disk *disk, struct request *rq)
+{
+	struct kblk_request *req = blk_mq_rq_to_pdu(rq);
+
+	req->fua = (rq->cmd_flags & REQ_FUA) || READ_ONCE(disk->write_through);
+	return req->fua ? KBLK_FUA : 0;
+}
+
 static int setup_command(struct kblk_link *link, struct kblk_command *command, struct request *rq)
 {
+	struct kblk_request *req = blk_mq_rq_to_pdu(rq);
 	struct queue_limits *limits = &rq->q->limits;
+	struct kblk_disk *disk = link->disk;
+	u32 most;
 
 	switch (req_op(rq)) {
 	case REQ_OP_READ:
@@ -59,21 +70,22 @@ static int setup_command(struct kblk_link *link, struct kblk_command *command, s
 		break;
 	case REQ_OP_WRITE:
 		command->op = KBLK_OP_WRITE;
-		command->flags = rq->cmd_flags & REQ_FUA ? KBLK_FUA : 0;
+		command->flags = choose_fua(disk, rq);
 		break;
 	case REQ_OP_DISCARD:
-		if (blk_rq_bytes(rq) > link->max_discard)
-			return refuse_unsupported(rq, &limits->max_discard_sectors,
-						  link->max_discard);
+		most = READ_ONCE(disk->max_discard);
+		if (blk_rq_bytes(rq) > most)
+			return refuse_unsupported(rq, &limits->max_discard_sectors, most);
 		command->op = KBLK_OP_DISCARD;
+		req->fua = false;
 		break;
 	case REQ_OP_WRITE_ZEROES:
-		if (blk_rq_bytes(rq) > link->max_write_zeroes)
-			return refuse_unsupported(rq, &limits->max_write_zeroes_sectors,
-						  link->max_write_zeroes);
+		most = READ_ONCE(disk->max_write_zeroes);
+		if (blk_rq_bytes(rq) > most)
+			return refuse_unsupported(rq, &limits->max_write_zeroes_sectors, most);
 		command->op = KBLK_OP_WRITE_ZEROES;
 		command->flags = (rq->cmd_flags & REQ_NOUNMAP ? KBLK_NO_UNMAP : 0) |
-				 (rq->cmd_flags & REQ_FUA ? KBLK_FUA : 0);
+				 choose_fua(disk, rq);
 		break;
 	case REQ_OP_FLUSH:
 		command->op = KBLK_OP_FLUSH;
@@ -203,6 +215,7 @@ static int pack_request(struct kblk_queue *queue, struct outgoing *out,
 		ret = setup_keyed(queue, slot, rq, command);
 	if (unlikely(ret == -EINVAL)) {
 		list_move_tail(&req->link, &out->failed);
+		WRITE_ONCE(queue->load, queue->load - 1);
 		return 0;
 	}
 	if (ret)
@@ -228,7 +241,10 @@ static void pack_admin(struct outgoing *out, struct kblk_admin_cmd *admin)
 
 	command->op = admin->op;
 	command->id = cpu_to_le32(KBLK_ADMIN_ID);
-	memcpy(command + 1, admin->payload, admin->payload_len);
+	if (admin->payload)
+		memcpy(command + 1, admin->payload, admin->payload_len);
+	else
+		memset(command + 1, 0, admin->payload_len);
 	out->send.len += sizeof(*command) + admin->payload_len;
 	admin->sent = true;
 }
@@ -290,5 +306,6 @@ void kblk_queue_add(struct kblk_queue *queue, struct kblk_request *req)
 	req->queued_at = jiffies;
 	spin_lock_irqsave(&queue->lock, irq_flags);
 	list_add_tail(&req->link, &queue->unsent);
+	WRITE_ONCE(queue->load, queue->load + 1);
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
 }

@@ -6,8 +6,10 @@
 #include <linux/module.h>
 #include <kfi_compat/workqueue.h>
 #include "config.h"
+#include "host.h"
 
 struct workqueue_struct *kblk_io_wq, *kblk_busy_wq, *kblk_host_wq, *kblk_target_wq;
+struct workqueue_struct *kblk_admin_wq;
 
 static struct config_group exports, attachments;
 
@@ -46,10 +48,20 @@ static int __init kblk_init(void)
 	kblk_target_wq = alloc_workqueue("kfi_blk_target", WQ_MEM_RECLAIM | WQ_UNBOUND, 0);
 	if (!kblk_target_wq)
 		goto destroy_host;
+	kblk_admin_wq = alloc_workqueue("kfi_blk_admin", WQ_UNBOUND, 0);
+	if (!kblk_admin_wq)
+		goto destroy_target;
+	ret = class_register(&kblk_class);
+	if (ret)
+		goto destroy_admin;
 	ret = register_configfs();
 	if (!ret)
 		return 0;
 
+	class_unregister(&kblk_class);
+destroy_admin:
+	destroy_workqueue(kblk_admin_wq);
+destroy_target:
 	destroy_workqueue(kblk_target_wq);
 destroy_host:
 	destroy_workqueue(kblk_host_wq);
@@ -65,6 +77,8 @@ module_init(kblk_init);
 static void __exit kblk_exit(void)
 {
 	configfs_unregister_subsystem(&subsystem);
+	class_unregister(&kblk_class);
+	destroy_workqueue(kblk_admin_wq);
 	destroy_workqueue(kblk_target_wq);
 	destroy_workqueue(kblk_host_wq);
 	destroy_workqueue(kblk_busy_wq);

@@ -9,8 +9,8 @@
  * Callbacks only record events. Each connection's work does the rest, and alone
  * touches its commands, so they need no lock.
  *
- * Lock order: the list of ports, a port, an export's setup_lock, then one of an
- * export's lock, its write order's and the reserve's, and last a connection's.
+ * Lock order: the list of ports or an export's backing_lock, a port, an export's setup_lock,
+ * then one of an export's lock, its write order's and the reserve's, and last a connection's.
  */
 #ifndef _KBLK_TARGET_H
 #define _KBLK_TARGET_H
@@ -28,14 +28,18 @@
 /* The largest blocks that the page allocator readily gives. */
 #define KBLK_SEGMENT_SIZE	PAGE_ALIGN((size_t)SZ_32K)
 #define KBLK_MAX_SEGMENTS	8
-#define KBLK_MAX_ALLOWED	32
+#define KBLK_MAX_SUBNETS	32
+#define KBLK_MAX_BANNED		256
 
 struct kblk_target_settings {
 	char device[256];
 	char listen[KBLK_LIST_SIZE];
 	char allow[KBLK_LIST_SIZE];
+	char evicted[KBLK_LIST_SIZE];
 	char provider[KFI_NAME_MAX];
 	char serial[KBLK_SERIAL_SIZE];
+	/* What user space finds the device by, under whatever name. Only kept here. */
+	char medium[KBLK_SERIAL_SIZE + 32];
 	char boot_id[UUID_STRING_LEN + 1];
 	u32 read_only;
 	u32 isolate;
@@ -46,14 +50,34 @@ struct kblk_target_settings {
 	u32 max_memory;
 	u32 window;
 	u32 keepalive_ms;
+	u32 tos;
+	bool keep_trying;
 	struct key *keyring;
 };
 
-/* Links an export to a port. */
-struct kblk_binding {
-	struct list_head link;
-	struct kblk_port *port;
-	struct kblk_export *export;
+struct kblk_port;
+
+struct kblk_subnets {
+	unsigned int count;
+	struct kfi_prefix at[KBLK_MAX_SUBNETS];
+};
+
+/* What the backing device has completed, by enum kblk_op. */
+struct kblk_io_counts {
+	u64 commands[KBLK_OP_WRITE_ZEROES + 1];
+	u64 bytes[KBLK_OP_WRITE_ZEROES + 1];
+	u64 errors[KBLK_OP_WRITE_ZEROES + 1];
+};
+
+/*
+ * What a command is checked against. A host hears of a change late, so these are the most
+ * that were ever announced. The device fails what it no longer takes.
+ */
+struct kblk_bounds {
+	u64 sectors;
+	u32 block_size;
+	u32 max_discard;
+	u32 max_write_zeroes;
 };
 
 /* Keeps the writes of different sessions in order; see target_order.c. */
@@ -76,42 +100,63 @@ struct kblk_export {
 	const struct kblk_target_settings *settings;
 	char name[KBLK_NAME_SIZE];
 	__le64 name_hash;
+	/* Of its domains. */
+	struct kfid_fabric *fabric;
+	struct net *net;
+	uuid_t boot_id;
+	/* Under the lock of the list of ports. */
+	struct list_head bindings;
+	/* Each second, it looks at the backing device, and at ports that could not listen. */
+	struct delayed_work monitor;
+
+	/* Held while the device is opened, described or closed. No connection sees it closed. */
+	struct mutex backing_lock;
 	struct kfi_bdev backing;
-	struct kfi_affinity near;
-	struct kblk_export_info info;
+	char backing_name[BDEVNAME_SIZE];
+	u64 diskseq;
+	struct kblk_bounds bounds;
+	/* Whether the device has had a cache at any time, and whether it has had none. */
+	bool was_cached;
+	bool was_uncached;
 	/* Marks the sectors of a read's buffers. It never leaves the target. */
 	u64 poison;
-	/* Set for good: the medium has gone, or the export is shutting down. */
+	/* Set until the device is opened anew. */
 	bool medium_gone;
+	/* The export is shutting down, and its last flush has completed, with this status. */
 	bool closing;
-	/* The flush at shutdown has completed, with this status. */
 	bool flushed;
 	u8 flush_status;
-	unsigned int allowed_count;
-	struct kfi_prefix allowed[KBLK_MAX_ALLOWED];
-	struct kblk_binding bindings[KBLK_MAX_PATHS];
 
-	/* Guards the next two, and the domains' counts. */
+	/* Held while a connection is accepted. Guards the next group, and the domains' counts. */
 	struct mutex setup_lock;
+	struct kfi_affinity near;
+	struct kblk_subnets allowed;
+	struct kblk_subnets evicted;
+	/* The sessions of evicted hosts, as a ring, and how many there have been. */
+	__le64 banned[KBLK_MAX_BANNED];
+	unsigned int banned_count;
 	struct list_head domains;
 	/* What max_memory leaves, after the connections' own buffers. */
 	struct kfi_budget budget;
+
 	/* Its commands that hold a part of the reserve, under the reserve's lock. */
 	unsigned int reserved;
 
 	struct kblk_order order;
 
-	/* Guards the list of connections that may still do I/O, and the count of all. */
+	/* Guards the rest. */
 	spinlock_t lock;
+	struct kblk_description description;
+	/* The connections that may still do I/O, the count of all, and the I/O of former ones. */
 	struct list_head conns;
 	unsigned int conn_count;
+	struct kblk_io_counts past_io;
 	wait_queue_head_t conn_gone;
 };
 
 /* A per-NIC domain. */
 struct kblk_domain {
 	struct list_head link;
-	struct kfid_fabric *fabric;
 	struct kfid_domain *domain;
 	char nic[KFI_NAME_MAX];
 	__le64 session;
@@ -211,6 +256,9 @@ struct kblk_conn {
 	struct kfi_channel *chan;
 	struct kblk_connect peer;
 	struct sockaddr_storage source;
+	/* Only compared. */
+	const struct kblk_port *port;
+	bool evicted;
 	unsigned int max_segments;
 	struct list_head link;
 	struct work_struct work;
@@ -244,12 +292,14 @@ struct kblk_conn {
 	/* Of those, the ones that the backing device has, or that wait for it. */
 	unsigned int commands_on_disk;
 	unsigned long finished;
+	struct kblk_io_counts io_counts;
+	/* Of the description that the host was last sent. */
+	__le64 revision;
 	/* A device whose queue is full makes the work sleep. */
 	bool submitting;
 	bool hello_done;
-	/* The host has agreed to KBLK_FEATURE_CACHE_STATE, and to KBLK_FEATURE_PADDING. */
-	bool tracks_cache;
-	bool pads;
+	/* The KBLK_FEATURE_ flags that the host has agreed to. */
+	u8 features;
 	bool said_goodbye;
 	bool broken;
 };
@@ -258,9 +308,13 @@ struct kblk_conn {
 struct kblk_export *kblk_export(const char *name,
 				const struct kblk_target_settings *settings, char *why);
 int kblk_unexport(struct kblk_export *export, char *why);
+void kblk_wake_all(struct kblk_export *export);
 
 /* target_backing.c */
-int kblk_backing_open(struct kblk_export *export, char *why);
+int kblk_backing_open(struct kblk_export *export, const char *device, char *why);
+void kblk_backing_close(struct kblk_export *export);
+void kblk_backing_follow(struct kblk_export *export);
+int kblk_set_device(void *export, const char *device, char *why);
 bool kblk_medium_is_present(struct kblk_export *export);
 void kblk_note_error(struct kblk_export *export, blk_opf_t opf);
 __le32 kblk_flush_errors(const struct kblk_export *export);
@@ -268,14 +322,19 @@ int kblk_backing_flush(struct kblk_export *export);
 
 /* target_allow.c */
 int kblk_parse_access(struct kblk_export *export, char *why);
-int kblk_check_access(const struct kblk_export *export, const struct kfi_channel_request *req);
+int kblk_set_allowed(void *export, const char *list, char *why);
+int kblk_set_evicted(struct kblk_export *export, char list[KBLK_LIST_SIZE], char *why);
+int kblk_await_evicted(struct kblk_export *export, char *why);
+int kblk_check_access(struct kblk_export *export, const struct kfi_channel_request *req);
+bool kblk_is_evicted(struct kblk_export *export, const struct kfi_channel_request *req);
 bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_request *req);
 
 /* target_port.c */
-int kblk_bind(struct kblk_binding *binding, const struct sockaddr_storage *addr,
-	      char *why);
-void kblk_unbind(struct kblk_binding *binding);
-void kblk_port_put(struct kblk_port *port);
+int kblk_set_listen(void *export, const char *list, char *why);
+void kblk_unbind_all(struct kblk_export *export);
+void kblk_retry_listening(struct kblk_export *export);
+bool kblk_is_listening(struct kblk_export *export);
+int kblk_print_listeners(struct kblk_export *export, char *page);
 
 /* target_reserve.c */
 int kblk_reserve_open(void);
@@ -295,12 +354,13 @@ struct kblk_io *kblk_io_get(struct kblk_conn *conn, u32 bytes);
 void kblk_io_put(struct kblk_io *io);
 
 /* target_domain.c */
-int kblk_domain_join(struct kblk_conn *conn, struct kfid_fabric *fabric, struct kfi_info *info);
+int kblk_domain_join(struct kblk_conn *conn, struct kfi_info *info);
 void kblk_domain_leave(struct kblk_conn *conn);
 
 /* target_conn.c */
-int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
+int kblk_conn_accept(struct kblk_export *export, const struct kblk_port *port,
 		     struct kfi_channel_request *req);
+void kblk_count_io(struct kblk_export *export, struct kblk_io_counts *sum);
 void kblk_conn_wake(struct kblk_conn *conn);
 void kblk_conn_io_done(struct kblk_io *io);
 void kblk_conn_io_spent(struct kblk_io *io);
@@ -325,6 +385,8 @@ void kblk_drop_unsubmitted(struct kblk_conn *conn);
 
 /* target_io.c */
 void kblk_transmit(struct kblk_conn *conn);
+void kblk_describe(struct kblk_conn *conn, struct kblk_description *description);
+void kblk_announce_change(struct kblk_conn *conn);
 void kblk_say_goodbye(struct kblk_conn *conn);
 
 /* The start of a command's data, of which at least a page is contiguous. */

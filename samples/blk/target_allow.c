@@ -1,5 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Who may attach an export: a peer in one of its subnets, with a key or else with privilege. */
+/*
+ * Who may attach an export: a peer in one of its subnets, with a key or else with privilege,
+ * that has not been evicted.
+ *
+ * An evicted host still holds the writes that it could not finish, and would send them when it
+ * is let in again. So its session is banned, and stays so when its address is admitted.
+ */
+#define pr_fmt(fmt) "kfi_blk: " fmt
+
 #include <linux/slab.h>
 #include <net/ipv6.h>
 #include <kfi_cm_ext.h>
@@ -16,11 +24,21 @@ static bool is_same_host(const struct sockaddr_storage *a, const struct sockaddr
 	       ((struct sockaddr_in *)b)->sin_addr.s_addr;
 }
 
-/* Returns 0, -EACCES for the peer's address, or why its key does not serve. */
-int kblk_check_access(const struct kblk_export *export, const struct kfi_channel_request *req)
+static bool contains(const struct kblk_subnets *subnets, const struct sockaddr_storage *addr)
 {
-	if (export->allowed_count &&
-	    !kfi_prefixes_contain(export->allowed, export->allowed_count, req->peer))
+	return kfi_prefixes_contain(subnets->at, subnets->count, addr);
+}
+
+static bool is_allowed(const struct kblk_export *export, const struct sockaddr_storage *addr)
+{
+	lockdep_assert_held(&export->setup_lock);
+	return !export->allowed.count || contains(&export->allowed, addr);
+}
+
+/* Returns 0, -EACCES for the peer's address, or why its key does not serve. */
+int kblk_check_access(struct kblk_export *export, const struct kfi_channel_request *req)
+{
+	if (!is_allowed(export, req->peer))
 		return -EACCES;
 	/* The key that a peer has proved may be that of another export on the port. */
 	if (export->settings->authenticate || req->key)
@@ -69,18 +87,149 @@ static bool parse_subnet(const char *host, const char *length, struct kfi_prefix
 	return !kfi_prefix_parse(text, subnet);
 }
 
-static int add_subnet(struct kblk_export *export, char *word, char *why)
+static int add_subnet(struct kblk_subnets *subnets, char *word, char *why)
 {
 	char *length = word, *host = strsep(&length, "/");
 
-	if (export->allowed_count == KBLK_MAX_ALLOWED)
+	if (subnets->count == KBLK_MAX_SUBNETS)
 		return kblk_explain(why, -E2BIG, "there are more than %d subnets",
-				    KBLK_MAX_ALLOWED);
-	if (!parse_subnet(host, length, &export->allowed[export->allowed_count]))
+				    KBLK_MAX_SUBNETS);
+	if (!parse_subnet(host, length, &subnets->at[subnets->count]))
 		return kblk_explain(why, -EINVAL,
 				    "'%.60s%s%.20s' is not a subnet; write 192.0.2.0/24 or 2001:db8::/64",
 				    host, length ? "/" : "", length ?: "");
-	export->allowed_count++;
+	subnets->count++;
+	return 0;
+}
+
+/* Returns a list for kfree(), or an ERR_PTR(). */
+static struct kblk_subnets *parse_subnets(const char *text, char *why)
+{
+	struct kblk_subnets *subnets = kzalloc(sizeof(*subnets), GFP_KERNEL);
+	char *copy = kstrdup(text, GFP_KERNEL), *rest = copy, *word;
+	int ret = subnets && copy ? 0 : -ENOMEM;
+
+	while (!ret && (word = kblk_next_word(&rest)))
+		ret = add_subnet(subnets, word, why);
+	kfree(copy);
+	if (!ret)
+		return subnets;
+	kfree(subnets);
+	return ERR_PTR(ret);
+}
+
+/* Hosts that are no longer allowed are disconnected. */
+int kblk_set_allowed(void *running, const char *list, char *why)
+{
+	struct kblk_subnets *subnets = parse_subnets(list, why);
+	struct kblk_export *export = running;
+	struct kblk_conn *conn;
+
+	if (IS_ERR(subnets))
+		return PTR_ERR(subnets);
+	if (!subnets->count && !export->settings->authenticate) {
+		kfree(subnets);
+		return kblk_explain(why, -EINVAL, "no subnet is allowed to attach");
+	}
+	mutex_lock(&export->setup_lock);
+	export->allowed = *subnets;
+	spin_lock(&export->lock);
+	list_for_each_entry(conn, &export->conns, link)
+		if (!is_allowed(export, &conn->source))
+			kfi_channel_shutdown(conn->chan);
+	spin_unlock(&export->lock);
+	mutex_unlock(&export->setup_lock);
+	kfree(subnets);
+	return 0;
+}
+
+static bool is_banned(const struct kblk_export *export, __le64 session)
+{
+	for (unsigned int i = 0; i < export->banned_count && i < KBLK_MAX_BANNED; i++)
+		if (export->banned[i] == session)
+			return true;
+	return false;
+}
+
+static void ban(struct kblk_export *export, __le64 session)
+{
+	lockdep_assert_held(&export->setup_lock);
+	if (!is_banned(export, session))
+		export->banned[export->banned_count++ % KBLK_MAX_BANNED] = session;
+}
+
+/* A host that was not connected when it was evicted is banned when it comes back. */
+bool kblk_is_evicted(struct kblk_export *export, const struct kfi_channel_request *req)
+{
+	const struct kblk_connect *peer = req->data;
+
+	if (!contains(&export->evicted, req->peer))
+		return is_banned(export, peer->session);
+	if (!(peer->flags & KBLK_FIRST_CONNECT))
+		ban(export, peer->session);
+	return true;
+}
+
+static void evict_address(struct kblk_export *export, const struct sockaddr_storage *addr,
+			  char *list)
+{
+	char word[KFI_PREFIX_TEXT_MAX], why[KBLK_ERROR_SIZE];
+	size_t len = strlen(list);
+
+	snprintf(word, sizeof(word), "%pISc", addr);
+	if (len + 1 + strlen(word) < KBLK_LIST_SIZE && !add_subnet(&export->evicted, word, why))
+		sprintf(list + len, ",%s", word);
+	else
+		pr_warn_ratelimited("export '%s': the list of evicted hosts has no room for %s\n",
+				    export->name, word);
+}
+
+/* Disconnects the hosts in @list, and appends the addresses of their other paths to it. */
+int kblk_set_evicted(struct kblk_export *export, char list[KBLK_LIST_SIZE], char *why)
+{
+	struct kblk_subnets *subnets = parse_subnets(list, why);
+	struct kblk_conn *conn;
+
+	if (IS_ERR(subnets))
+		return PTR_ERR(subnets);
+	mutex_lock(&export->setup_lock);
+	export->evicted = *subnets;
+	spin_lock(&export->lock);
+	list_for_each_entry(conn, &export->conns, link)
+		if (contains(subnets, &conn->source))
+			ban(export, conn->peer.session);
+	list_for_each_entry(conn, &export->conns, link) {
+		if (conn->evicted || !is_banned(export, conn->peer.session))
+			continue;
+		if (!contains(&export->evicted, &conn->source))
+			evict_address(export, &conn->source, list);
+		conn->evicted = true;
+		kfi_channel_shutdown(conn->chan);
+	}
+	spin_unlock(&export->lock);
+	mutex_unlock(&export->setup_lock);
+	kfree(subnets);
+	return 0;
+}
+
+static bool has_evicted_conns(struct kblk_export *export)
+{
+	struct kblk_conn *conn;
+	bool found = false;
+
+	spin_lock(&export->lock);
+	list_for_each_entry(conn, &export->conns, link)
+		found |= conn->evicted;
+	spin_unlock(&export->lock);
+	return found;
+}
+
+/* A connection leaves the list when the device has finished its last command. */
+int kblk_await_evicted(struct kblk_export *export, char *why)
+{
+	if (wait_event_interruptible(export->conn_gone, !has_evicted_conns(export)))
+		return kblk_explain(why, -EINTR,
+				    "the host is evicted, but the device still has some of its I/O; repeat the command to wait for that");
 	return 0;
 }
 
@@ -97,13 +246,13 @@ static int check_keys(const struct kblk_target_settings *settings, char *why)
 
 int kblk_parse_access(struct kblk_export *export, char *why)
 {
-	char *copy = kstrdup(export->settings->allow, GFP_KERNEL), *rest = copy, *word;
-	int ret = copy ? 0 : -ENOMEM;
+	struct kblk_subnets *evicted = parse_subnets(export->settings->evicted, why);
+	int ret;
 
-	while (!ret && (word = kblk_next_word(&rest)))
-		ret = add_subnet(export, word, why);
-	kfree(copy);
-	if (!ret && !export->allowed_count && !export->settings->authenticate)
-		return kblk_explain(why, -EINVAL, "no subnet is allowed to attach");
+	if (IS_ERR(evicted))
+		return PTR_ERR(evicted);
+	export->evicted = *evicted;
+	kfree(evicted);
+	ret = kblk_set_allowed(export, export->settings->allow, why);
 	return ret ?: check_keys(export->settings, why);
 }

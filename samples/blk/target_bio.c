@@ -88,6 +88,12 @@ static void kblk_submit_io(struct kblk_io *io)
 	if (command->op != KBLK_OP_FLUSH) {
 		bio->bi_iter.bi_sector = le64_to_cpu(command->sector);
 		bio->bi_iter.bi_size = le32_to_cpu(command->length);
+		/* The block layer would only warn, and write. */
+		if (command->op != KBLK_OP_READ && unlikely(bdev_read_only(bio->bi_bdev))) {
+			bio->bi_status = BLK_STS_IOERR;
+			kblk_conn_io_done(io);
+			return;
+		}
 	}
 	submit_bio(bio);
 }
@@ -136,12 +142,25 @@ static void leave_disk(struct kblk_io *io)
 	}
 }
 
+static void count_io(struct kblk_io *io)
+{
+	struct kblk_io_counts *counts = &io->conn->io_counts;
+	u8 op = io->command.op;
+
+	WRITE_ONCE(counts->commands[op], counts->commands[op] + 1);
+	if (unlikely(io->status))
+		WRITE_ONCE(counts->errors[op], counts->errors[op] + 1);
+	else if (op != KBLK_OP_FLUSH)
+		WRITE_ONCE(counts->bytes[op], counts->bytes[op] + le32_to_cpu(io->command.length));
+}
+
 static void finish_bio(struct kblk_io *io)
 {
 	struct kblk_command *command = &io->command;
 
 	io->status = kblk_status_to_wire(io->bio.bi_status);
 	bio_uninit(&io->bio);
+	count_io(io);
 	leave_disk(io);
 	if (command->op == KBLK_OP_READ && !io->status) {
 		clear_unfilled(io);

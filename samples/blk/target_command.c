@@ -3,21 +3,20 @@
 #include "target.h"
 
 /* Each of the checks returns NULL, or what is wrong. */
-static const char *check_range(const struct kblk_export_info *disk,
-			       const struct kblk_command *command, __le32 most)
+static const char *check_range(const struct kblk_export *export,
+			       const struct kblk_command *command, u32 most)
 {
+	u64 sectors = READ_ONCE(export->bounds.sectors);
 	u32 length = le32_to_cpu(command->length);
-	u32 block = le32_to_cpu(disk->block_size);
-	u64 sectors = le64_to_cpu(disk->sectors);
 	u64 sector = le64_to_cpu(command->sector);
 
-	if (command->op != KBLK_OP_READ && (le32_to_cpu(disk->flags) & KBLK_READ_ONLY))
+	if (command->op != KBLK_OP_READ && export->settings->read_only)
 		return "a write to a read-only export";
-	if (!length || length > le32_to_cpu(most))
+	if (!length || length > most)
 		return "a length out of range";
 	if (sector > sectors || length >> SECTOR_SHIFT > sectors - sector)
 		return "a range beyond the end of the disk";
-	if (!IS_ALIGNED((sector << SECTOR_SHIFT) | length, block))
+	if (!IS_ALIGNED((sector << SECTOR_SHIFT) | length, export->bounds.block_size))
 		return "a range that is not of whole blocks";
 	return NULL;
 }
@@ -34,13 +33,14 @@ static const char *check_form(const struct kblk_command *command, u8 flags,
 
 static u32 payload_offset(const struct kblk_conn *conn, const struct kblk_command *command)
 {
-	return sizeof(*command) + (conn->pads ? le16_to_cpu(command->padding) : 0);
+	return sizeof(*command) +
+	       (conn->features & KBLK_FEATURE_PADDING ? le16_to_cpu(command->padding) : 0);
 }
 
 static const char *check_command(const struct kblk_conn *conn,
 				 const struct kblk_command *command, size_t left)
 {
-	const struct kblk_export_info *disk = &conn->export->info;
+	const struct kblk_export *export = conn->export;
 	u32 inline_len;
 
 	if (left < sizeof(*command) ||
@@ -62,18 +62,22 @@ static const char *check_command(const struct kblk_conn *conn,
 		if (inline_len > KBLK_MSG_SIZE - sizeof(struct kblk_reply))
 			return "a read too long for a message";
 		return check_form(command, KBLK_KEYED, 0) ?:
-		       check_range(disk, command, disk->max_io);
+		       check_range(export, command, KBLK_MAX_IO);
 	case KBLK_OP_WRITE:
 		return check_form(command, KBLK_KEYED | KBLK_FUA, inline_len) ?:
-		       check_range(disk, command, disk->max_io);
+		       check_range(export, command, KBLK_MAX_IO);
 	case KBLK_OP_FLUSH:
 		return check_form(command, 0, 0);
 	case KBLK_OP_DISCARD:
 		return check_form(command, 0, 0) ?:
-		       check_range(disk, command, disk->max_discard);
+		       check_range(export, command, READ_ONCE(export->bounds.max_discard));
 	case KBLK_OP_WRITE_ZEROES:
 		return check_form(command, KBLK_NO_UNMAP | KBLK_FUA, 0) ?:
-		       check_range(disk, command, disk->max_write_zeroes);
+		       check_range(export, command, READ_ONCE(export->bounds.max_write_zeroes));
+	case KBLK_OP_PROBE:
+		if (conn->features & KBLK_FEATURE_PROBE)
+			return check_form(command, 0, KBLK_PROBE_SIZE);
+		fallthrough;
 	default:
 		return "an unknown command";
 	}
@@ -83,7 +87,6 @@ static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
 {
 	struct kblk_conn *conn = io->conn;
 	struct kblk_export *export = conn->export;
-	struct kblk_export_info *info = kblk_io_data(io);
 	struct kfi_channel_status status;
 
 	kfi_channel_query(conn->chan, &status);
@@ -93,13 +96,11 @@ static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
 		/* A hash collision. The next command will disconnect the host. */
 		io->status = KBLK_NO_EXPORT;
 	} else {
-		*info = export->info;
-		info->features = hello->features & cpu_to_le64(KBLK_FEATURES);
-		conn->tracks_cache = le64_to_cpu(info->features) & KBLK_FEATURE_CACHE_STATE;
-		conn->pads = le64_to_cpu(info->features) & KBLK_FEATURE_PADDING;
-		if (conn->tracks_cache)
-			info->flush_errors = kblk_flush_errors(export);
-		io->reply_payload = sizeof(export->info);
+		conn->features = le64_to_cpu(hello->features) & KBLK_FEATURES;
+		kblk_describe(conn, kblk_io_data(io));
+		io->reply_payload = conn->features & KBLK_FEATURE_PROPERTIES ?
+				    sizeof(struct kblk_description) :
+				    sizeof(struct kblk_export_info);
 		WRITE_ONCE(conn->hello_done, true);
 	}
 	list_add_tail(&io->link, &conn->to_answer);
@@ -111,8 +112,9 @@ static void answer_hello(struct kblk_io *io, const struct kblk_hello *hello)
  */
 static bool must_write_through(const struct kblk_conn *conn, u8 op)
 {
-	return !conn->tracks_cache && (op == KBLK_OP_WRITE || op == KBLK_OP_WRITE_ZEROES) &&
-	       !(le32_to_cpu(conn->export->info.flags) & KBLK_WRITE_CACHE);
+	return !(conn->features & KBLK_FEATURE_CACHE_STATE) &&
+	       (op == KBLK_OP_WRITE || op == KBLK_OP_WRITE_ZEROES) &&
+	       READ_ONCE(conn->export->was_uncached);
 }
 
 static void kblk_io_start(struct kblk_io *io, const struct kblk_command *command, void *payload)
@@ -128,12 +130,16 @@ static void kblk_io_start(struct kblk_io *io, const struct kblk_command *command
 		io->command.flags |= KBLK_FUA;
 	if (io != conn->in_place.io)
 		kblk_io_copy(io, payload, le32_to_cpu(command->payload), WRITE);
-	if (unlikely(command->op == KBLK_OP_FENCE))
+	if (unlikely(command->op == KBLK_OP_FENCE)) {
 		WRITE_ONCE(conn->fence, io);
-	else if (command->op == KBLK_OP_WRITE && (command->flags & KBLK_KEYED))
+	} else if (unlikely(command->op == KBLK_OP_PROBE)) {
+		io->reply_payload = KBLK_PROBE_SIZE;
+		list_add_tail(&io->link, &conn->to_answer);
+	} else if (command->op == KBLK_OP_WRITE && (command->flags & KBLK_KEYED)) {
 		list_add_tail(&io->link, &conn->to_fetch);
-	else
+	} else {
 		kblk_io_queue(io);
+	}
 }
 
 /* The bytes that a command brings, or that its reply takes. */
@@ -141,7 +147,7 @@ static u32 data_size(const struct kblk_command *command)
 {
 	if (command->op == KBLK_OP_READ || command->op == KBLK_OP_WRITE)
 		return le32_to_cpu(command->length);
-	return command->op == KBLK_OP_HELLO ? sizeof(struct kblk_export_info) :
+	return command->op == KBLK_OP_HELLO ? sizeof(struct kblk_description) :
 					      le32_to_cpu(command->payload);
 }
 

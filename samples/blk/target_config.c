@@ -15,38 +15,131 @@ static struct kblk_target_settings *settings(struct config_item *item)
 	return &container_of(item, struct export_item, item.item)->settings;
 }
 
-KBLK_TEXT_SETTING(device, settings(item)->device);
-KBLK_TEXT_SETTING(listen, settings(item)->listen);
-KBLK_TEXT_SETTING(allow, settings(item)->allow);
-KBLK_TEXT_SETTING(provider, settings(item)->provider);
-KBLK_TEXT_SETTING(serial, settings(item)->serial);
-KBLK_TEXT_SETTING(boot_id, settings(item)->boot_id);
-KBLK_NUMBER_SETTING(read_only, settings(item)->read_only, 0, 1);
-KBLK_NUMBER_SETTING(isolate, settings(item)->isolate, 0, 1);
-KBLK_NUMBER_SETTING(insecure, settings(item)->insecure, 0, 1);
-KBLK_NUMBER_SETTING(authenticate, settings(item)->authenticate, 0, 1);
-KBLK_NUMBER_SETTING(tls, settings(item)->tls, 0, 1);
-KBLK_NUMBER_SETTING(max_connections, settings(item)->max_connections, 1, 65536);
-KBLK_NUMBER_SETTING(max_memory, settings(item)->max_memory, 1, SZ_1M);
-KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW);
+static void keepalive_changed(void *running)
+{
+	struct kblk_export *export = running;
+	struct kblk_conn *conn;
+
+	mutex_lock(&export->setup_lock);
+	spin_lock(&export->lock);
+	list_for_each_entry(conn, &export->conns, link)
+		kfi_channel_set_keepalive(conn->chan, export->settings->keepalive_ms);
+	spin_unlock(&export->lock);
+	mutex_unlock(&export->setup_lock);
+}
+
+/* Each connection reads it when it is accepted. */
+static void tos_changed(void *running)
+{
+}
+
+KBLK_TEXT_SETTING(device, settings(item)->device, kblk_set_device);
+KBLK_TEXT_SETTING(listen, settings(item)->listen, kblk_set_listen);
+KBLK_TEXT_SETTING(allow, settings(item)->allow, kblk_set_allowed);
+KBLK_TEXT_SETTING(provider, settings(item)->provider, NULL);
+KBLK_TEXT_SETTING(serial, settings(item)->serial, NULL);
+KBLK_TEXT_SETTING(medium, settings(item)->medium, NULL);
+KBLK_TEXT_SETTING(boot_id, settings(item)->boot_id, NULL);
+KBLK_NUMBER_SETTING(read_only, settings(item)->read_only, 0, 1, NULL);
+KBLK_NUMBER_SETTING(isolate, settings(item)->isolate, 0, 1, NULL);
+KBLK_NUMBER_SETTING(insecure, settings(item)->insecure, 0, 1, NULL);
+KBLK_NUMBER_SETTING(authenticate, settings(item)->authenticate, 0, 1, NULL);
+KBLK_NUMBER_SETTING(tls, settings(item)->tls, 0, 1, NULL);
+KBLK_NUMBER_SETTING(max_connections, settings(item)->max_connections, 1, 65536, NULL);
+KBLK_NUMBER_SETTING(max_memory, settings(item)->max_memory, 1, SZ_1M, NULL);
+KBLK_NUMBER_SETTING(window, settings(item)->window, 1, KBLK_MAX_WINDOW, NULL);
 KBLK_NUMBER_SETTING(keepalive_ms, settings(item)->keepalive_ms,
-		    KBLK_MIN_KEEPALIVE_MS, KBLK_MAX_KEEPALIVE_MS);
+		    KBLK_MIN_KEEPALIVE_MS, KBLK_MAX_KEEPALIVE_MS, keepalive_changed);
+KBLK_NUMBER_SETTING(tos, settings(item)->tos, 0, U8_MAX, tos_changed);
+KBLK_SWITCH(keep_trying, settings(item)->keep_trying);
+
+/* The list is in force before the wait, and also if that is interrupted. */
+static int store_evicted(struct kblk_item *item, const char *value, char *why)
+{
+	char *list = kmalloc(KBLK_LIST_SIZE, GFP_KERNEL);
+	int ret = 0;
+
+	if (!list)
+		return -ENOMEM;
+	if (strscpy(list, value, KBLK_LIST_SIZE) < 0)
+		ret = kblk_explain(why, -E2BIG, "evicted is longer than %d bytes",
+				   KBLK_LIST_SIZE - 1);
+	else if (item->running)
+		ret = kblk_set_evicted(item->running, list, why);
+	if (!ret)
+		kblk_set_text(item, settings(&item->item)->evicted, KBLK_LIST_SIZE, list);
+	kfree(list);
+	return !ret && item->running ? kblk_await_evicted(item->running, why) : ret;
+}
+
+static ssize_t evicted_store(struct config_item *item, const char *page, size_t len)
+{
+	return kblk_store_with(item, page, len, store_evicted);
+}
+
+static ssize_t evicted_show(struct config_item *item, char *page)
+{
+	return kblk_show_text(item, settings(item)->evicted, page);
+}
+
+CONFIGFS_ATTR(, evicted);
 
 static int print_size(void *running, char *page)
 {
 	struct kblk_export *export = running;
+	u64 sectors;
 
-	return sprintf(page, "%llu\n", le64_to_cpu(export->info.sectors) << SECTOR_SHIFT);
+	spin_lock(&export->lock);
+	sectors = le64_to_cpu(export->description.info.sectors);
+	spin_unlock(&export->lock);
+	return sprintf(page, "%llu\n", sectors << SECTOR_SHIFT);
 }
 
 KBLK_STATUS(size);
 
 static int print_state(void *running, char *page)
 {
-	return sprintf(page, "%s\n", kblk_medium_is_present(running) ? "live" : "medium-gone");
+	struct kblk_export *export = running;
+	const char *state = kblk_is_listening(export) ? "live" : "waiting";
+
+	mutex_lock(&export->setup_lock);
+	if (READ_ONCE(export->closing))
+		state = "stopping";
+	else if (!kblk_medium_is_present(export))
+		state = "medium-gone";
+	mutex_unlock(&export->setup_lock);
+	return sprintf(page, "%s\n", state);
 }
 
 KBLK_STATUS(state);
+
+static int print_listeners(void *running, char *page)
+{
+	return kblk_print_listeners(running, page);
+}
+
+KBLK_STATUS(listeners);
+
+static int print_io(void *running, char *page)
+{
+	static const char *const names[] = {
+		[KBLK_OP_READ] = "read",
+		[KBLK_OP_WRITE] = "write",
+		[KBLK_OP_FLUSH] = "flush",
+		[KBLK_OP_DISCARD] = "discard",
+		[KBLK_OP_WRITE_ZEROES] = "write_zeroes",
+	};
+	struct kblk_io_counts counts;
+	int len = 0;
+
+	kblk_count_io(running, &counts);
+	for (int op = KBLK_OP_READ; op <= KBLK_OP_WRITE_ZEROES; op++)
+		len += sprintf(page + len, "%s %llu %llu %llu\n", names[op], counts.commands[op],
+			       counts.bytes[op], counts.errors[op]);
+	return len;
+}
+
+KBLK_STATUS(io);
 
 static int print_connections(void *running, char *page)
 {
@@ -124,7 +217,8 @@ static struct configfs_attribute *attributes[] = {
 	&attr_authenticate, &attr_tls, &kblk_attr_keyring,
 	&attr_max_connections, &attr_max_memory, &attr_window, &attr_keepalive_ms,
 	&kblk_attr_enable, &kblk_attr_error, &attr_size, &attr_state,
-	&attr_connections, &attr_buffers, &attr_domains, NULL
+	&attr_connections, &attr_buffers, &attr_domains, &attr_evicted, &attr_medium,
+	&attr_tos, &attr_keep_trying, &attr_listeners, &attr_io, &kblk_attr_run, NULL
 };
 
 static const struct config_item_type export_type = {
@@ -134,18 +228,19 @@ static const struct config_item_type export_type = {
 	.ct_owner = THIS_MODULE,
 };
 
-static void *kblk_export_start(struct kblk_item *item)
+static void *kblk_export_start(struct kblk_item *item, char *why)
 {
 	settings(&item->item)->keyring = item->keyring;
-	return kblk_export(config_item_name(&item->item), settings(&item->item),
-			   item->error);
+	return kblk_export(config_item_name(&item->item), settings(&item->item), why);
 }
 
-static int kblk_export_stop(struct kblk_item *item, bool force)
+static int kblk_export_stop(struct kblk_item *item, bool force, char *why)
 {
-	int ret = kblk_unexport(item->running, item->error);
+	struct kblk_export *export = item->running;
+	int ret = kblk_unexport(export, why);
 
-	WRITE_ONCE(item->running, NULL);
+	kblk_item_stopped(item);
+	kfree(export);
 	return ret;
 }
 

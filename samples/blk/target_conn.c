@@ -182,7 +182,7 @@ static void kblk_conn_quiesce(struct kblk_conn *conn)
 	flushed = smp_load_acquire(&export->flushed);
 	if (!flushed && READ_ONCE(export->closing))
 		return;
-	if (!flushed || !conn->tracks_cache)
+	if (!flushed || !(conn->features & KBLK_FEATURE_CACHE_STATE))
 		kfi_channel_shutdown(conn->chan);
 	else if (!conn->said_goodbye)
 		kblk_say_goodbye(conn);
@@ -207,6 +207,8 @@ static void kblk_conn_process(struct kblk_conn *conn)
 	if (unlikely(conn->fence))
 		process_fence(conn);
 	kblk_transmit(conn);
+	if (unlikely(conn->revision != READ_ONCE(conn->export->description.revision)))
+		kblk_announce_change(conn);
 }
 
 static void kblk_conn_work(struct work_struct *work)
@@ -247,7 +249,7 @@ static void kblk_conn_work(struct work_struct *work)
 static void arm_watchdog(struct kblk_conn *conn)
 {
 	queue_delayed_work(kblk_target_wq, &conn->watchdog,
-			   msecs_to_jiffies(conn->export->settings->keepalive_ms));
+			   msecs_to_jiffies(READ_ONCE(conn->export->settings->keepalive_ms)));
 }
 
 /* Keep-alive finds a dead peer. This finds a live one that makes no progress. */
@@ -281,6 +283,26 @@ static void kblk_conn_watchdog(struct work_struct *work)
 		arm_watchdog(conn);
 }
 
+static void add_io_counts(struct kblk_io_counts *sum, const struct kblk_io_counts *part)
+{
+	for (int op = KBLK_OP_READ; op <= KBLK_OP_WRITE_ZEROES; op++) {
+		sum->commands[op] += READ_ONCE(part->commands[op]);
+		sum->bytes[op] += READ_ONCE(part->bytes[op]);
+		sum->errors[op] += READ_ONCE(part->errors[op]);
+	}
+}
+
+void kblk_count_io(struct kblk_export *export, struct kblk_io_counts *sum)
+{
+	struct kblk_conn *conn;
+
+	spin_lock(&export->lock);
+	*sum = export->past_io;
+	list_for_each_entry(conn, &export->conns, link)
+		add_io_counts(sum, &conn->io_counts);
+	spin_unlock(&export->lock);
+}
+
 static void kblk_conn_free_work(struct work_struct *work)
 {
 	struct kblk_conn *conn = container_of(work, struct kblk_conn, free_work);
@@ -289,6 +311,7 @@ static void kblk_conn_free_work(struct work_struct *work)
 
 	spin_lock(&export->lock);
 	list_del(&conn->link);
+	add_io_counts(&export->past_io, &conn->io_counts);
 	/* One of them may be waiting to confirm a fence. */
 	list_for_each_entry(other, &export->conns, link)
 		if (other->peer.session == conn->peer.session)
@@ -353,7 +376,7 @@ static int open_channel(struct kblk_conn *conn, struct kfi_channel_request *req)
 		.iov_limit = min_t(size_t, limits->tx_iov_limit, KBLK_MAX_SEGMENTS),
 		.read_depth = READ_DEPTH,
 		.local_region_pages = KBLK_MAX_SEGMENTS * KBLK_SEGMENT_SIZE / PAGE_SIZE,
-		.keepalive_ms = settings->keepalive_ms,
+		.keepalive_ms = READ_ONCE(settings->keepalive_ms),
 		.flags = KFI_AFFINITY,
 		.cpu = conn->cpu,
 		.data = &kblk_versions,
@@ -361,23 +384,26 @@ static int open_channel(struct kblk_conn *conn, struct kfi_channel_request *req)
 	};
 
 	conn->max_segments = attr.iov_limit;
+	req->info->tx_attr->tclass = kblk_tclass(READ_ONCE(settings->tos));
 	return kfi_channel_accept(req, domain, &attr, &conn->chan);
 }
 
-int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
+int kblk_conn_accept(struct kblk_export *export, const struct kblk_port *port,
 		     struct kfi_channel_request *req)
 {
-	struct kblk_conn *conn = new_conn(export, req);
-	int ret = -EUSERS;
+	struct kblk_conn *conn;
+	int ret;
 
+	lockdep_assert_held(&export->setup_lock);
+	if (READ_ONCE(export->conn_count) >= export->settings->max_connections)
+		return -EUSERS;
+	conn = new_conn(export, req);
 	if (!conn)
 		return -ENOMEM;
-	mutex_lock(&export->setup_lock);
-	if (READ_ONCE(export->conn_count) >= export->settings->max_connections)
-		goto unlock;
-	ret = kblk_domain_join(conn, fabric, req->info);
+	conn->port = port;
+	ret = kblk_domain_join(conn, req->info);
 	if (ret)
-		goto unlock;
+		goto free;
 	ret = open_channel(conn, req);
 	if (ret)
 		goto leave_domain;
@@ -386,15 +412,13 @@ int kblk_conn_accept(struct kblk_export *export, struct kfid_fabric *fabric,
 	list_add_tail(&conn->link, &export->conns);
 	WRITE_ONCE(export->conn_count, export->conn_count + 1);
 	spin_unlock(&export->lock);
-	mutex_unlock(&export->setup_lock);
 	arm_watchdog(conn);
 	queue_work_on(conn->cpu, kblk_io_wq, &conn->work);
 	return 0;
 
 leave_domain:
 	kblk_domain_leave(conn);
-unlock:
-	mutex_unlock(&export->setup_lock);
+free:
 	kfree(conn);
 	return ret;
 }

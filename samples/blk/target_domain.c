@@ -15,7 +15,6 @@ static long conn_memory(const struct kblk_export *export)
 }
 
 static struct kblk_domain *find_or_open_domain(struct kblk_export *export,
-					       struct kfid_fabric *fabric,
 					       struct kfi_info *info, __le64 session)
 {
 	unsigned int cpus = num_online_cpus();
@@ -23,20 +22,18 @@ static struct kblk_domain *find_or_open_domain(struct kblk_export *export,
 	int ret;
 
 	list_for_each_entry(dom, &export->domains, link)
-		if (dom->fabric == fabric && dom->session == session &&
-		    !strcmp(dom->nic, info->domain_attr->name))
+		if (dom->session == session && !strcmp(dom->nic, info->domain_attr->name))
 			return dom;
 
 	dom = kvzalloc(struct_size(dom, cpu_users, cpus), GFP_KERNEL);
 	if (!dom)
 		return ERR_PTR(-ENOMEM);
 	info->domain_attr->affinity = export->near;
-	ret = kfi_domain(fabric, info, &dom->domain, NULL);
+	ret = kfi_domain(export->fabric, info, &dom->domain, NULL);
 	if (ret) {
 		kvfree(dom);
 		return ERR_PTR(ret);
 	}
-	dom->fabric = fabric;
 	dom->session = session;
 	dom->cpu_count = cpus;
 	strscpy(dom->nic, info->domain_attr->name, sizeof(dom->nic));
@@ -45,7 +42,7 @@ static struct kblk_domain *find_or_open_domain(struct kblk_export *export,
 }
 
 /* Returns -ENOBUFS if the export has no memory left for the connection. */
-int kblk_domain_join(struct kblk_conn *conn, struct kfid_fabric *fabric, struct kfi_info *info)
+int kblk_domain_join(struct kblk_conn *conn, struct kfi_info *info)
 {
 	struct kblk_export *export = conn->export;
 	struct kblk_domain *dom;
@@ -53,8 +50,7 @@ int kblk_domain_join(struct kblk_conn *conn, struct kfid_fabric *fabric, struct 
 	lockdep_assert_held(&export->setup_lock);
 	if (export->budget.limit < conn_memory(export))
 		return -ENOBUFS;
-	dom = find_or_open_domain(export, fabric, info,
-				  export->settings->isolate ? conn->peer.session : 0);
+	dom = find_or_open_domain(export, info, export->settings->isolate ? conn->peer.session : 0);
 	if (IS_ERR(dom))
 		return PTR_ERR(dom);
 	for (unsigned int i = 1; i < dom->cpu_count; i++)

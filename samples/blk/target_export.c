@@ -2,6 +2,7 @@
 /* Starting and stopping an export. */
 #define pr_fmt(fmt) "kfi_blk: " fmt
 
+#include <linux/nsproxy.h>
 #include <linux/once.h>
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -9,6 +10,7 @@
 
 /* How long hosts get to read the goodbye and disconnect. */
 #define GOODBYE_TIMEOUT	(4 * HZ)
+#define MONITOR_PERIOD	HZ
 
 /* The kernel keeps its own boot id from modules. */
 static int parse_boot_id(struct kblk_export *export, char *why)
@@ -16,39 +18,37 @@ static int parse_boot_id(struct kblk_export *export, char *why)
 	const char *text = export->settings->boot_id;
 	static uuid_t since_loading;
 
-	if (*text && uuid_parse(text, &export->info.boot_id))
+	if (*text && uuid_parse(text, &export->boot_id))
 		return kblk_explain(why, -EINVAL, "boot_id is not a UUID");
 	if (!*text) {
 		get_random_sleepable_once(&since_loading, sizeof(since_loading));
-		export->info.boot_id = since_loading;
+		export->boot_id = since_loading;
 	}
 	return 0;
 }
 
-static int bind_all(struct kblk_export *export, char *why)
+static void arm_monitor(struct kblk_export *export)
 {
-	struct sockaddr_storage *addrs;
-	int count, i, ret;
-
-	addrs = kcalloc(KBLK_MAX_PATHS, sizeof(*addrs), GFP_KERNEL);
-	if (!addrs)
-		return -ENOMEM;
-	count = kblk_parse_addresses(export->settings->listen, addrs, why);
-	ret = min(count, 0);
-	for (i = 0; !ret && i < count; i++) {
-		export->bindings[i].export = export;
-		ret = kblk_bind(&export->bindings[i], &addrs[i], why);
-	}
-	kfree(addrs);
-	return ret;
+	queue_delayed_work(kblk_admin_wq, &export->monitor, round_jiffies_relative(MONITOR_PERIOD));
 }
 
-static void unbind_all(struct kblk_export *export)
+static void kblk_monitor_work(struct work_struct *work)
 {
-	int i;
+	struct kblk_export *export = container_of(work, struct kblk_export, monitor.work);
 
-	for (i = 0; i < KBLK_MAX_PATHS && export->bindings[i].port; i++)
-		kblk_unbind(&export->bindings[i]);
+	kblk_backing_follow(export);
+	kblk_retry_listening(export);
+	arm_monitor(export);
+}
+
+void kblk_wake_all(struct kblk_export *export)
+{
+	struct kblk_conn *conn;
+
+	spin_lock(&export->lock);
+	list_for_each_entry(conn, &export->conns, link)
+		kblk_conn_wake(conn);
+	spin_unlock(&export->lock);
 }
 
 /* Waits for the backing device, but for no peer. */
@@ -66,18 +66,6 @@ static void disconnect_all(struct kblk_export *export)
 	spin_unlock(&export->lock);
 }
 
-/* Its connections must be gone: their domains belong to the ports' fabrics. */
-static void free_export(struct kblk_export *export)
-{
-	int i;
-
-	for (i = 0; i < KBLK_MAX_PATHS && export->bindings[i].port; i++)
-		kblk_port_put(export->bindings[i].port);
-	kblk_reserve_close();
-	kfi_bdev_close(&export->backing);
-	kfree(export);
-}
-
 struct kblk_export *kblk_export(const char *name,
 				const struct kblk_target_settings *settings, char *why)
 {
@@ -89,6 +77,10 @@ struct kblk_export *kblk_export(const char *name,
 	export->settings = settings;
 	strscpy(export->name, name, sizeof(export->name));
 	export->name_hash = kblk_name_hash(export->name);
+	export->net = current->nsproxy->net_ns;
+	INIT_LIST_HEAD(&export->bindings);
+	INIT_DELAYED_WORK(&export->monitor, kblk_monitor_work);
+	mutex_init(&export->backing_lock);
 	mutex_init(&export->setup_lock);
 	INIT_LIST_HEAD(&export->domains);
 	export->budget.limit = min_t(u64, (u64)settings->max_memory * SZ_1M, LONG_MAX);
@@ -102,22 +94,25 @@ struct kblk_export *kblk_export(const char *name,
 	if (!ret)
 		ret = parse_boot_id(export, why);
 	if (!ret)
-		ret = kblk_reserve_open();
+		ret = kblk_open_fabric(export->net, settings->provider, &export->fabric, why);
 	if (ret)
 		goto free;
-	ret = kblk_backing_open(export, why);
+	ret = kblk_reserve_open();
 	if (ret)
-		goto close_reserve;
-	ret = bind_all(export, why);
+		goto close_fabric;
+	ret = kblk_backing_open(export, settings->device, why);
 	if (!ret)
+		ret = kblk_set_listen(export, settings->listen, why);
+	if (!ret) {
+		arm_monitor(export);
 		return export;
-	unbind_all(export);
-	disconnect_all(export);
-	free_export(export);
-	return ERR_PTR(ret);
+	}
 
-close_reserve:
+	disconnect_all(export);
+	kblk_backing_close(export);
 	kblk_reserve_close();
+close_fabric:
+	kfi_close(&export->fabric->fid);
 free:
 	kfree(export);
 	return ERR_PTR(ret);
@@ -129,7 +124,6 @@ free:
  */
 static int flush_and_say_goodbye(struct kblk_export *export)
 {
-	struct kblk_conn *conn;
 	int ret;
 
 	/* Pairs with may_serve(): whatever was acknowledged precedes the flush. */
@@ -139,20 +133,21 @@ static int flush_and_say_goodbye(struct kblk_export *export)
 	/* Pairs with kblk_conn_quiesce(). */
 	smp_store_release(&export->flushed, true);
 
-	spin_lock(&export->lock);
-	list_for_each_entry(conn, &export->conns, link)
-		kblk_conn_wake(conn);
-	spin_unlock(&export->lock);
+	kblk_wake_all(export);
 	wait_event_timeout(export->conn_gone, !READ_ONCE(export->conn_count), GOODBYE_TIMEOUT);
 	return ret;
 }
 
-/* The export stops whatever the result, which is that of flushing its device. */
+/*
+ * The export stops whatever the result, which is that of flushing its device.
+ * Its state can be read until kfree().
+ */
 int kblk_unexport(struct kblk_export *export, char *why)
 {
 	int ret;
 
-	unbind_all(export);
+	cancel_delayed_work_sync(&export->monitor);
+	kblk_unbind_all(export);
 	ret = flush_and_say_goodbye(export);
 	disconnect_all(export);
 	/* For the writes that were still on the device, and were not acknowledged. */
@@ -160,11 +155,13 @@ int kblk_unexport(struct kblk_export *export, char *why)
 		ret = kblk_backing_flush(export);
 	if (ret) {
 		kblk_explain(why, ret,
-			     "export '%s' has ended, but %pg could not be flushed (%s); writes may be lost",
-			     export->name, export->backing.bdev,
+			     "export '%s' has ended, but %s could not be flushed (%s); writes may be lost",
+			     export->name, export->backing_name,
 			     ret == -ENOMEDIUM ? "its medium is gone" : kfi_strerror(ret));
 		pr_err("%s\n", why);
 	}
-	free_export(export);
+	kblk_backing_close(export);
+	kblk_reserve_close();
+	kfi_close(&export->fabric->fid);
 	return ret;
 }

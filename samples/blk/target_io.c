@@ -102,7 +102,8 @@ static int append_reply(struct outgoing *out, struct kblk_io *io)
 		.id = io->command.id,
 		.payload = cpu_to_le32(io->reply_payload),
 	};
-	if (io->command.op >= KBLK_OP_WRITE && io->conn->tracks_cache)
+	if (io->command.op >= KBLK_OP_WRITE && io->command.op <= KBLK_OP_WRITE_ZEROES &&
+	    (io->conn->features & KBLK_FEATURE_CACHE_STATE))
 		report_cache(io, reply);
 	kblk_io_copy(io, reply + 1, io->reply_payload, READ);
 	out->send.len += size;
@@ -186,6 +187,38 @@ void kblk_transmit(struct kblk_conn *conn)
 		conn->broken = true;
 	else if (ret)
 		kblk_conn_cut_off(conn, "a transfer that the device refused");
+}
+
+/* Fills in what the host is told, and notes that it has been. */
+void kblk_describe(struct kblk_conn *conn, struct kblk_description *description)
+{
+	struct kblk_export *export = conn->export;
+
+	spin_lock(&export->lock);
+	*description = export->description;
+	spin_unlock(&export->lock);
+	description->info.features = cpu_to_le64(conn->features);
+	if (conn->features & KBLK_FEATURE_CACHE_STATE)
+		description->info.flush_errors = kblk_flush_errors(export);
+	conn->revision = description->revision;
+}
+
+void kblk_announce_change(struct kblk_conn *conn)
+{
+	__le64 told = conn->revision;
+	struct {
+		struct kblk_reply reply;
+		struct kblk_description description;
+	} change = {
+		.reply.id = cpu_to_le32(KBLK_CHANGE_ID),
+		.reply.payload = cpu_to_le32(sizeof(change.description)),
+	};
+
+	kblk_describe(conn, &change.description);
+	/* After -EAGAIN the channel calls back. */
+	if ((conn->features & KBLK_FEATURE_PROPERTIES) &&
+	    kfi_channel_send(conn->chan, &change, sizeof(change), 0) == -EAGAIN)
+		conn->revision = told;
 }
 
 /* The host disconnects when it has read it. */

@@ -20,13 +20,16 @@
 #define KBLK_MAX_RANGE		SZ_1G
 #define KBLK_MSG_SIZE		(SZ_32K - KFI_CHANNEL_HEADER_SIZE)
 
+/* The host has never been admitted, and so has no write to send again. */
+#define KBLK_FIRST_CONNECT	BIT(0)
+
 /* The host's connection data. */
 struct kblk_connect {
 	__le32 magic;
 	u8 min_version;
 	u8 max_version;
 	u8 path;
-	u8 reserved;
+	u8 flags;
 	__le64 name_hash;
 	__le64 session;
 	__le64 generation;
@@ -36,6 +39,7 @@ struct kblk_connect {
 enum kblk_refusal {
 	KBLK_REFUSED_PORT = 1,
 	KBLK_REFUSED_MEDIUM,
+	KBLK_REFUSED_EVICTED,
 };
 
 /* The target's connection data: the chosen version, or in a reject those supported. */
@@ -55,7 +59,11 @@ enum kblk_op {
 	KBLK_OP_FLUSH,
 	KBLK_OP_DISCARD,
 	KBLK_OP_WRITE_ZEROES,
+	KBLK_OP_PROBE,
 };
+
+/* The payload of KBLK_OP_PROBE and of its reply: more than any link's largest frame. */
+#define KBLK_PROBE_SIZE		SZ_16K
 
 /* The data moves by RDMA, at addr and key, instead of inline. */
 #define KBLK_KEYED		BIT(0)
@@ -95,6 +103,8 @@ enum kblk_status {
  * which covers every acknowledged write.
  */
 #define KBLK_GOODBYE_ID		0xfffe
+/* An unsolicited reply: the backing device has changed. Its payload is a new description. */
+#define KBLK_CHANGE_ID		0xfffd
 
 /* A message from the target is a sequence of these, each followed by its payload. */
 struct kblk_reply {
@@ -111,7 +121,10 @@ struct kblk_reply {
 #define KBLK_FEATURE_CACHE_STATE BIT_ULL(0)
 /* A command's padding counts. Without this, that field is reserved. */
 #define KBLK_FEATURE_PADDING	BIT_ULL(1)
-#define KBLK_FEATURES		(KBLK_FEATURE_CACHE_STATE | KBLK_FEATURE_PADDING)
+/* A hello gets a whole description, and the target announces each change of it. */
+#define KBLK_FEATURE_PROPERTIES	BIT_ULL(2)
+#define KBLK_FEATURE_PROBE	BIT_ULL(3)
+#define KBLK_FEATURES		GENMASK_ULL(3, 0)
 
 /* The payload of KBLK_OP_HELLO. */
 struct kblk_hello {
@@ -122,7 +135,7 @@ struct kblk_hello {
 #define KBLK_READ_ONLY		BIT(0)
 #define KBLK_WRITE_CACHE	BIT(1)
 
-/* The payload of the reply to KBLK_OP_HELLO. */
+/* The reply to KBLK_OP_HELLO begins with this. */
 struct kblk_export_info {
 	__le64 features;
 	__le64 sectors;
@@ -135,7 +148,7 @@ struct kblk_export_info {
 	__le32 max_write_zeroes;
 	/* Changes each time that a flush of the device fails, whoever asked for it. */
 	__le32 flush_errors;
-	/* New each time that the disk is exported. */
+	/* New each time that the backing device is opened. */
 	__le64 instance;
 	/* While these two stay, the medium is the same and has kept its cache. */
 	uuid_t boot_id;
@@ -144,6 +157,21 @@ struct kblk_export_info {
 	__le64 start;
 	/* Names the medium across restarts; may be empty. */
 	char serial[KBLK_SERIAL_SIZE];
+};
+
+struct kblk_description {
+	struct kblk_export_info info;
+	/* Sent only with KBLK_FEATURE_PROPERTIES. */
+	struct_group(properties,
+		/* Counts the changes. */
+		__le64 revision;
+		__le32 io_min;
+		__le32 io_opt;
+		__le32 alignment_offset;
+		__le32 discard_alignment;
+		u8 rotational;
+		u8 reserved[7];
+	);
 };
 
 /* The payload of KBLK_OP_FENCE: for each path, the last generation to disconnect. */
@@ -156,6 +184,7 @@ static_assert(sizeof(struct kblk_command) == 40);
 static_assert(sizeof(struct kblk_reply) == 16);
 static_assert(sizeof(struct kblk_hello) == 72);
 static_assert(sizeof(struct kblk_export_info) == 344);
+static_assert(sizeof(struct kblk_description) == 376);
 
 extern const struct kblk_accept kblk_versions;
 

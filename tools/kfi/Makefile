@@ -12,7 +12,7 @@ objects := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
 override CPPFLAGS += -D_GNU_SOURCE -I../../include/uapi \
 	$(shell $(PKG_CONFIG) --cflags $(libraries))
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter
-override LDLIBS += $(or $(shell $(PKG_CONFIG) --libs $(libraries)), \
+override LDLIBS += -lm $(or $(shell $(PKG_CONFIG) --libs $(libraries)), \
 	$(error the kfi command needs pkg-config, libjson-c-dev, libkeyutils-dev and libmnl-dev))
 
 $(O)/kfi: $(objects)

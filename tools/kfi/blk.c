@@ -1,50 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* kfi blk: each option but --key is a configfs attribute, which the kernel checks. */
+/* kfi blk: the commands that make and remove exports and attachments. */
 #include <errno.h>
 #include <getopt.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "blk_config.h"
+#include "blk_create.h"
 #include "blk_list.h"
 #include "cli.h"
 #include "commands.h"
 #include "jsonout.h"
-#include "keyring.h"
 #include "record.h"
 
-#define MAX_KEYS 1024
-
-/* What the files of --key hold. */
-static struct key keys[MAX_KEYS];
-static size_t key_count;
-
 static const struct option export_options[] = {
-	{ .name = "listen", .has_arg = required_argument, .val = ',' },
-	{ .name = "allow", .has_arg = required_argument, .val = ',' },
-	{ .name = "key", .has_arg = required_argument, .val = 'k' },
+	{ .name = "listen", .has_arg = required_argument },
+	{ .name = "allow", .has_arg = required_argument },
+	{ .name = "key", .has_arg = required_argument },
 	{ .name = "tls" },
 	{ .name = "read-only" },
 	{ .name = "isolate" },
 	{ .name = "insecure" },
+	{ .name = "keep-trying" },
 	{ .name = "provider", .has_arg = required_argument },
 	{ .name = "serial", .has_arg = required_argument },
 	{ .name = "max-connections", .has_arg = required_argument },
 	{ .name = "max-memory", .has_arg = required_argument },
 	{ .name = "window", .has_arg = required_argument },
 	{ .name = "keepalive-ms", .has_arg = required_argument },
+	{ .name = "tos", .has_arg = required_argument },
 	{}
 };
 
 static const struct option attach_options[] = {
-	{ .name = "key", .has_arg = required_argument, .val = 'k' },
+	{ .name = "key", .has_arg = required_argument },
 	{ .name = "tls" },
 	{ .name = "forwarded" },
+	{ .name = "read-only" },
+	{ .name = "keep-trying" },
 	{ .name = "provider", .has_arg = required_argument },
 	{ .name = "give-up", .has_arg = required_argument },
 	{ .name = "near", .has_arg = required_argument },
@@ -54,209 +50,86 @@ static const struct option attach_options[] = {
 	{ .name = "window", .has_arg = required_argument },
 	{ .name = "inline-size", .has_arg = required_argument },
 	{ .name = "keepalive-ms", .has_arg = required_argument },
+	{ .name = "tos", .has_arg = required_argument },
 	{}
 };
 
-/* Not json_text(): a path must reach the kernel byte for byte. */
-static void set(struct json_object *settings, const char *name, const char *value, bool append)
-{
-	const char *before = append ? record_text(settings, name, NULL) : NULL;
-	char *text = before ? format_text("%s,%s", before, value) : format_text("%s", value);
+static const struct option no_options[] = { {} };
 
-	json_object_object_add(settings, name, must(json_object_new_string(text)));
-	free(text);
+static int with_options(int argc, char **argv, const struct option *options, enum blk_side side,
+			int (*run)(int count, char **words, struct blk_request *request))
+{
+	struct blk_request request = blk_request_new(side);
+	int result, index, status = 0;
+
+	while (!status && (result = getopt_long(argc, argv, ":", options, &index)) != -1)
+		status = result ? fail_option(result, argv) :
+				  blk_request_take_option(&request, options[index].name, optarg);
+	if (!status && record_get(request.values, "tls") && !request.key_count)
+		status = fail_usage("--tls needs --key FILE");
+	status = status ?: run(argc - optind, argv + optind, &request);
+	blk_request_free(&request);
+	return status;
 }
 
-static int take_key(const char *path)
+static int prepare(void)
 {
-	struct key *key = &keys[key_count];
+	int status = blk_prepare();
 
-	if (key_count == MAX_KEYS)
-		return fail("there are more than %d keys; add the others with 'kfi key add'",
-			    MAX_KEYS);
-	if (key_file_read(path, key))
+	defer_signals();
+	return status;
+}
+
+/* Frees @dir, which may be NULL. */
+static int report_created(char *dir, const struct blk_request *request)
+{
+	struct json_object *dirs;
+
+	if (!dir)
 		return EXIT_FAILURE;
-	for (const struct key *other = keys; other < key; other++)
-		if (!strcmp(other->name, key->name) &&
-		    memcmp(other->secret, key->secret, sizeof(key->secret)))
-			return fail("two different keys are named '%s'; rename the one in %s",
-				    key->name, path);
-	key_count++;
+	if (request->side == BLK_EXPORT || record_get(request->values, "keep_trying")) {
+		dirs = list_new();
+		json_object_array_add(dirs, json_text(dir));
+		blk_report_waiting(dirs);
+		json_object_put(dirs);
+	}
+	if (!json_wanted && request->side == BLK_DISK) {
+		char *disk = blk_read(dir, "disk");
+
+		printf("/dev/%s\n", disk);
+		free(disk);
+	}
+	blk_print_json(dir);
+	free(dir);
 	return 0;
 }
 
-/* An option whose val is ',' may be repeated, and makes a list. */
-static int take_options(int argc, char **argv, const struct option *options,
-			struct json_object *settings)
+static int run_export(int count, char **words, struct blk_request *request)
 {
-	int result, index;
-
-	while ((result = getopt_long(argc, argv, ":", options, &index)) != -1) {
-		char *name;
-
-		if (result == '?' || result == ':')
-			return fail_option(result, argv);
-		if (result == 'k') {
-			if (take_key(optarg))
-				return EXIT_FAILURE;
-			continue;
-		}
-		name = must(strdup(options[index].name));
-		for (char *dash = name; (dash = strchr(dash, '-'));)
-			*dash = '_';
-		set(settings, name, options[index].has_arg ? optarg : "1", result == ',');
-		free(name);
-	}
-	return record_get(settings, "tls") && !key_count ? fail_usage("--tls needs --key FILE") : 0;
+	if (count != 2)
+		return fail_usage("export needs a name and a device");
+	if (!record_get(request->values, "listen") ||
+	    (!record_get(request->values, "allow") && !request->key_count))
+		return fail_usage("export needs --listen ADDR, and --allow CIDR or --key FILE");
+	blk_request_put(request, "device", blk_trim(words[1]));
+	return prepare() ?: report_created(blk_create_export(blk_trim(words[0]), request), request);
 }
 
-static int with_options(int argc, char **argv, const struct option *options,
-			int (*run)(int count, char **words, struct json_object *settings))
-{
-	struct json_object *settings = record_new();
-	int status = take_options(argc, argv, options, settings);
-	sigset_t all;
-
-	/* Each step takes bounded time, and a signal would leave a half-configured directory. */
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	status = status ?: run(argc - optind, argv + optind, settings);
-	json_object_put(settings);
-	explicit_bzero(keys, sizeof(keys));
-	return status;
-}
-
-/* Fills in a new directory and enables it, or else removes it. */
-static int enable(const char *dir, struct json_object *settings)
+static int run_attach(int count, char **words, struct blk_request *request)
 {
 	int status = 0;
 
-	for (size_t i = 0; i < key_count; i++)
-		status = status ?: keyring_add(dir, &keys[i]);
-	json_object_object_foreach(settings, name, value)
-		status = status ?: blk_write(dir, name, json_object_get_string(value));
-	status = status ?: blk_write(dir, "enable", "1");
-	if (status)
-		rmdir(dir);
-	return status;
-}
-
-/* What names the medium across restarts. A partition's is that of its disk. */
-static void find_serial(const char *device, struct json_object *settings)
-{
-	static const char *const places[] = {
-		"wwid", "device/wwid", "serial", "dm/uuid", "md/uuid",
-		"../wwid", "../device/wwid", "../serial", "../md/uuid",
-	};
-	struct stat status;
-	size_t count;
-	char *dir;
-
-	if (stat(device, &status) || !S_ISBLK(status.st_mode))
-		return;
-	dir = format_text("/sys/dev/block/%u:%u", major(status.st_rdev), minor(status.st_rdev));
-	/* The serial of a drive for removable media names none of them. */
-	count = blk_is_set(dir, "removable") || blk_is_set(dir, "../removable") ?
-		0 : ARRAY_SIZE(places);
-	for (size_t i = 0; i < count && !record_get(settings, "serial"); i++) {
-		char *serial = blk_read(dir, places[i]);
-
-		if (*serial)
-			set(settings, "serial", serial, false);
-		free(serial);
-	}
-	free(dir);
-}
-
-static int run_export(int count, char **words, struct json_object *settings)
-{
-	char *name, *dir, *boot_id;
-	int status;
-
-	if (count != 2)
-		return fail_usage("export needs a name and a device");
-	if (!record_get(settings, "listen") || (!record_get(settings, "allow") && !key_count))
-		return fail_usage("export needs --listen ADDR, and --allow CIDR or --key FILE");
-	if (key_count)
-		set(settings, "authenticate", "1", false);
-	if (blk_prepare())
-		return EXIT_FAILURE;
-
-	set(settings, "device", blk_trim(words[1]), false);
-	find_serial(record_text(settings, "device", ""), settings);
-	boot_id = blk_read("/proc/sys/kernel/random", "boot_id");
-	set(settings, "boot_id", boot_id, false);
-	free(boot_id);
-
-	name = blk_trim(words[0]);
-	dir = blk_export_dir(name);
-	if (dir && !mkdir(dir, 0755))
-		status = enable(dir, settings);
-	else if (!dir || errno == EINVAL || errno == ENAMETOOLONG)
-		status = fail("a name is 1 to 63 letters, digits and . _ - : %s",
-			      "and begins with a letter or digit");
-	else if (errno == EEXIST)
-		status = fail("export '%s' exists already; unexport it, or choose another name",
-			      name);
-	else
-		status = fail("cannot make %s: %m", dir);
-	if (!status && json_wanted)
-		json_print(blk_export_record(dir));
-	free(dir);
-	return status;
-}
-
-static char *new_attachment_dir(void)
-{
-	for (unsigned int number = 0;; number++) {
-		char *dir = format_text(BLK_ATTACHMENTS "/%u", number);
-		int err = mkdir(dir, 0755) ? errno : 0;
-
-		if (!err)
-			return dir;
-		if (err != EEXIST)
-			fail("cannot make %s: %s", dir, strerror(err));
-		free(dir);
-		if (err != EEXIST)
-			return NULL;
-	}
-}
-
-static int run_attach(int count, char **words, struct json_object *settings)
-{
-	struct json_object *record;
-	char *dir;
-	int status;
-
 	if (count < 2)
 		return fail_usage("attach needs a name and an address");
-	if (key_count > 1)
-		return fail_usage("attach takes one --key");
-	if (key_count)
-		set(settings, "key", keys->name, false);
-	set(settings, "name", words[0], false);
 	for (int i = 1; i < count; i++)
-		set(settings, "addresses", words[i], true);
-	dir = blk_prepare() ? NULL : new_attachment_dir();
-	if (!dir)
-		return EXIT_FAILURE;
-
-	status = enable(dir, settings);
-	if (!status) {
-		record = blk_attachment_record(dir);
-		if (json_wanted)
-			json_print(json_object_get(record));
-		else
-			puts(record_text(record, "disk", ""));
-		json_object_put(record);
-	}
-	free(dir);
-	return status;
+		status = status ?: blk_request_take_option(request, "addresses", words[i]);
+	status = status ?: prepare();
+	return status ?: report_created(blk_create_attachment(words[0], request), request);
 }
 
-static int remove_and_report(const char *dir, const char *key, const char *value)
+static int remove_and_report(const char *dir, bool force, const char *key, const char *value)
 {
-	int status = blk_remove(dir);
+	int status = blk_remove(dir, force);
 	struct json_object *record;
 
 	if (!status && json_wanted) {
@@ -267,7 +140,7 @@ static int remove_and_report(const char *dir, const char *key, const char *value
 	return status;
 }
 
-static int run_unexport(int count, char **words, struct json_object *settings)
+static int run_unexport(int count, char **words, struct blk_request *request)
 {
 	char *name, *dir;
 	int status;
@@ -278,14 +151,14 @@ static int run_unexport(int count, char **words, struct json_object *settings)
 	dir = blk_find_export(name);
 	if (!dir)
 		return EXIT_FAILURE;
-	status = blk_prepare() ?: remove_and_report(dir, "name", name);
+	status = prepare() ?: remove_and_report(dir, false, "name", name);
 	free(dir);
 	return status;
 }
 
 /* Calls @run with the configfs directory and the path of the one disk that @words name. */
-static int with_disk(const char *command, int count, char **words, struct json_object *settings,
-		     int (*run)(const char *dir, const char *disk, struct json_object *settings))
+static int with_disk(const char *command, int count, char **words, struct blk_request *request,
+		     int (*run)(const char *dir, const char *disk, struct blk_request *request))
 {
 	char *disk, *device, *dir;
 	int status;
@@ -297,41 +170,25 @@ static int with_disk(const char *command, int count, char **words, struct json_o
 		return EXIT_FAILURE;
 	disk = blk_read(dir, "disk");
 	device = format_text("/dev/%s", disk);
-	status = blk_prepare() ?: run(dir, device, settings);
+	status = prepare() ?: run(dir, device, request);
 	free(device);
 	free(disk);
 	free(dir);
 	return status;
 }
 
-static void interrupt(int signal)
+/* A flush may take any time. A signal aborts the wait, and leaves the disk attached. */
+static int detach(const char *dir, const char *disk, struct blk_request *request)
 {
+	return remove_and_report(dir, record_get(request->values, "force"), "disk", disk);
 }
 
-static int detach(const char *dir, const char *disk, struct json_object *settings)
+static int run_detach(int count, char **words, struct blk_request *request)
 {
-	const struct sigaction action = { .sa_handler = interrupt };
-	sigset_t signals;
-
-	if (record_get(settings, "force"))
-		return blk_write(dir, "force", "1") ?: remove_and_report(dir, "disk", disk);
-
-	/* A flush may take any time. These signals abort the wait, and leave the disk attached. */
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigprocmask(SIG_UNBLOCK, &signals, NULL);
-	return remove_and_report(dir, "disk", disk);
+	return with_disk("detach", count, words, request, detach);
 }
 
-static int run_detach(int count, char **words, struct json_object *settings)
-{
-	return with_disk("detach", count, words, settings, detach);
-}
-
-static int salvage(const char *dir, const char *disk, struct json_object *settings)
+static int salvage(const char *dir, const char *disk, struct blk_request *request)
 {
 	char *state = blk_read(dir, "state");
 	int status;
@@ -340,42 +197,90 @@ static int salvage(const char *dir, const char *disk, struct json_object *settin
 		status = fail("%s is %s; only a cache-lost disk needs salvaging", disk, state);
 	else
 		status = blk_write(dir, "salvage", "1");
-	if (!status && json_wanted)
-		json_print(blk_attachment_record(dir));
+	if (!status)
+		blk_print_json(dir);
 	free(state);
 	return status;
 }
 
-static int run_salvage(int count, char **words, struct json_object *settings)
+static int run_salvage(int count, char **words, struct blk_request *request)
 {
-	return with_disk("salvage", count, words, settings, salvage);
+	return with_disk("salvage", count, words, request, salvage);
+}
+
+/* Each has a process, so that one which waits for its device holds up no other. */
+static int remove_all(const char *parent, bool force)
+{
+	glob_t dirs = blk_dirs(parent);
+	int status = 0, result;
+	pid_t child;
+
+	for (size_t i = 0; i < dirs.gl_pathc; i++) {
+		child = fork();
+		if (!child)
+			_exit(blk_remove(dirs.gl_pathv[i], force));
+		if (child < 0)
+			status = fail("cannot start a process: %m");
+	}
+	while (TEMP_FAILURE_RETRY(wait(&result)) > 0)
+		status = result ? EXIT_FAILURE : status;
+	globfree(&dirs);
+	return status;
+}
+
+static int run_clear(int count, char **words, struct blk_request *request)
+{
+	bool exports = record_get(request->values, "exports");
+	bool attachments = record_get(request->values, "attachments");
+	int status;
+
+	if (count)
+		return fail_usage("unexpected argument '%s'", words[0]);
+	if (access("/sys/module/kfi_blk", F_OK))
+		return 0;
+	status = prepare();
+	if (!status && (attachments || !exports))
+		status = remove_all(BLK_ATTACHMENTS, record_get(request->values, "force"));
+	/* A disk that stays may be one of this machine's own exports. */
+	if (!status && (exports || !attachments))
+		status = remove_all(BLK_EXPORTS, false);
+	return status;
 }
 
 static int export_main(int argc, char **argv)
 {
-	return with_options(argc, argv, export_options, run_export);
+	return with_options(argc, argv, export_options, BLK_EXPORT, run_export);
 }
 
 static int attach_main(int argc, char **argv)
 {
-	return with_options(argc, argv, attach_options, run_attach);
+	return with_options(argc, argv, attach_options, BLK_DISK, run_attach);
 }
 
 static int unexport_main(int argc, char **argv)
 {
-	return with_options(argc, argv, (const struct option[]){ {} }, run_unexport);
+	return with_options(argc, argv, no_options, BLK_EXPORT, run_unexport);
 }
 
 static int salvage_main(int argc, char **argv)
 {
-	return with_options(argc, argv, (const struct option[]){ {} }, run_salvage);
+	return with_options(argc, argv, no_options, BLK_DISK, run_salvage);
 }
 
 static int detach_main(int argc, char **argv)
 {
 	static const struct option options[] = { { .name = "force" }, {} };
 
-	return with_options(argc, argv, options, run_detach);
+	return with_options(argc, argv, options, BLK_DISK, run_detach);
+}
+
+static int clear_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ .name = "exports" }, { .name = "attachments" }, { .name = "force" }, {}
+	};
+
+	return with_options(argc, argv, options, BLK_DISK, run_clear);
 }
 
 int blk_main(int argc, char **argv)
@@ -384,9 +289,17 @@ int blk_main(int argc, char **argv)
 		{ "export", export_main },
 		{ "attach", attach_main },
 		{ "list", blk_list_main },
+		{ "set", blk_set_main },
+		{ "hosts", blk_hosts_main },
+		{ "evict", blk_evict_main },
+		{ "admit", blk_admit_main },
+		{ "rescan", blk_rescan_main },
 		{ "salvage", salvage_main },
 		{ "detach", detach_main },
 		{ "unexport", unexport_main },
+		{ "save", blk_save_main },
+		{ "restore", blk_restore_main },
+		{ "clear", clear_main },
 		{}
 	};
 

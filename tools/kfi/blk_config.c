@@ -62,13 +62,18 @@ char *blk_read(const char *dir, const char *name)
 	return trimmed;
 }
 
+bool blk_holds(const char *dir, const char *name, const char *text)
+{
+	char *present = blk_read(dir, name);
+	bool same = !strcmp(present, text);
+
+	free(present);
+	return same;
+}
+
 bool blk_is_set(const char *dir, const char *name)
 {
-	char *text = blk_read(dir, name);
-	bool set = !strcmp(text, "1");
-
-	free(text);
-	return set;
+	return blk_holds(dir, name, "1");
 }
 
 int blk_write(const char *dir, const char *name, const char *value)
@@ -97,15 +102,27 @@ int blk_write(const char *dir, const char *name, const char *value)
 	return EXIT_FAILURE;
 }
 
+static int compare_paths(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
 glob_t blk_dirs(const char *parent)
 {
 	char *pattern = format_text("%s/*", parent);
 	glob_t found = {};
 
-	if (glob(pattern, 0, NULL, &found) == GLOB_NOSPACE)
+	if (glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
 		must(NULL);
+	if (found.gl_pathc)
+		qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
 	free(pattern);
 	return found;
+}
+
+bool blk_is_export(const char *dir)
+{
+	return !strncmp(dir, BLK_EXPORTS, strlen(BLK_EXPORTS));
 }
 
 char *blk_export_dir(const char *name)
@@ -126,25 +143,43 @@ char *blk_find_export(const char *name)
 	return NULL;
 }
 
-char *blk_find_disk(const char *given)
+/* Sets @found to the last attachment that holds @text in its file @name; returns how many do. */
+static size_t find_attachments(const char *name, const char *text, char **found)
 {
-	char *real = strchr(given, '/') ? realpath(given, NULL) : format_text("/dev/%s", given);
 	glob_t dirs = blk_dirs(BLK_ATTACHMENTS);
-	const char *device = real ?: given;
-	char *found = NULL;
+	size_t count = 0;
 
-	for (size_t i = 0; i < dirs.gl_pathc && !found; i++) {
-		char *disk = blk_read(dirs.gl_pathv[i], "disk");
-
-		if (*disk && !strncmp(device, "/dev/", 5) && !strcmp(device + 5, disk))
-			found = must(strdup(dirs.gl_pathv[i]));
-		free(disk);
+	for (size_t i = 0; i < dirs.gl_pathc; i++) {
+		if (!blk_is_set(dirs.gl_pathv[i], "enable") ||
+		    !blk_holds(dirs.gl_pathv[i], name, text))
+			continue;
+		free(*found);
+		*found = must(strdup(dirs.gl_pathv[i]));
+		count++;
 	}
 	globfree(&dirs);
+	return count;
+}
+
+char *blk_find_disk(const char *given)
+{
+	char *real = strchr(given, '/') ? realpath(given, NULL) : NULL, *found = NULL;
+	const char *disk = real ?: given;
+	size_t count;
+
+	if (!strncmp(disk, "/dev/", strlen("/dev/")))
+		disk += strlen("/dev/");
+	count = find_attachments("disk", disk, &found) ?: find_attachments("name", given, &found);
 	free(real);
-	if (!found)
+	if (count == 1)
+		return found;
+	if (count)
+		fail("%zu disks are attached as '%s'; give one as 'kfi blk list' shows it", count,
+		     given);
+	else
 		fail("'%s' is not an attached disk; see 'kfi blk list'", given);
-	return found;
+	free(found);
+	return NULL;
 }
 
 static int disable_and_remove(const char *dir)
@@ -163,17 +198,29 @@ static int disable_and_remove(const char *dir)
 	return rmdir(dir) ? fail("cannot remove %s: %m", dir) : status;
 }
 
-/* Commands take turns, or one would report the error that another's write has left. */
-int blk_remove(const char *dir)
+int blk_lock(const char *dir)
 {
-	int fd = open_in(dir, ".", O_RDONLY), status;
+	int fd = open_in(dir, ".", O_RDONLY);
 
-	if (fd < 0)
-		return fail("cannot open %s: %m", dir);
-	if (flock(fd, LOCK_EX))
-		status = fail("cannot wait for the command that is removing %s: %m", dir);
-	else
-		status = disable_and_remove(dir);
-	close(fd);
+	if (fd < 0) {
+		fail("cannot open %s: %m", dir);
+	} else if (flock(fd, LOCK_EX)) {
+		fail("cannot wait for the command that is changing %s: %m", dir);
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+int blk_remove(const char *dir, bool force)
+{
+	/* Before the lock: it makes a detach that is waiting give way. */
+	int lock = force && blk_write(dir, "force", "1") ? -1 : blk_lock(dir);
+	int status;
+
+	if (lock < 0)
+		return EXIT_FAILURE;
+	status = disable_and_remove(dir);
+	close(lock);
 	return status;
 }

@@ -21,20 +21,34 @@ char *blk_read(const char *dir, const char *name);
 /* Whether the file holds 1. */
 bool blk_is_set(const char *dir, const char *name);
 
+/* Whether the file holds @text. */
+bool blk_holds(const char *dir, const char *name, const char *text);
+
 int blk_write(const char *dir, const char *name, const char *value);
 
 /* The directories in @parent, for globfree(). */
 glob_t blk_dirs(const char *parent);
 
+bool blk_is_export(const char *dir);
+
 /* An export's directory as a new string, or NULL for a name that would lead out of BLK_EXPORTS. */
 char *blk_export_dir(const char *name);
 
-/* The directory of an export or a disk as a new string, or NULL after one line with the cause. */
+/*
+ * The directory of an export or a disk as a new string, or NULL after one line with the cause.
+ * A disk is given by its path, as kfiblkN, or by the name of its export.
+ */
 char *blk_find_export(const char *name);
 char *blk_find_disk(const char *given);
 
+/*
+ * Waits for other commands that change the directory, or one would report the error that
+ * another's write has left. Returns what to close(), or -1 after one line with the cause.
+ */
+int blk_lock(const char *dir);
+
 /* Disables an export or attachment, and removes its directory unless that is refused. */
-int blk_remove(const char *dir);
+int blk_remove(const char *dir, bool force);
 
 /* Cuts the white space around @text, in place. */
 char *blk_trim(char *text);

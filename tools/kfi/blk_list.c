@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,12 +8,15 @@
 #include "cli.h"
 #include "jsonout.h"
 #include "record.h"
-#include "table.h"
-#include "text.h"
 
 static struct json_object *as_text(char *text)
 {
 	return *text ? json_text(text) : NULL;
+}
+
+static struct json_object *as_optional(char *text)
+{
+	return strcmp(text, "-") ? json_text(text) : NULL;
 }
 
 static struct json_object *as_lower_case(char *text)
@@ -70,34 +72,66 @@ static struct json_object *parse_columns(char **line, const struct member *colum
 	return record;
 }
 
-static struct json_object *as_paths(char *text)
+/* A record for each line. What follows its columns is an error. */
+static struct json_object *parse_lines(char *text, const struct member *columns, size_t count)
 {
-	static const struct member columns[] = {
-		{ "address", as_text }, { "state", as_text }, { "nic", as_text },
-		{ "connects", as_number }, { "commands", as_number },
-	};
-	struct json_object *paths = list_new(), *path;
+	struct json_object *records = list_new(), *record;
 	char *line;
 
 	while ((line = strsep(&text, "\n")) && *line) {
-		path = parse_columns(&line, columns, ARRAY_SIZE(columns));
-		json_object_object_add(path, "error", json_text(line && *line ? line : NULL));
-		json_object_array_add(paths, path);
+		record = parse_columns(&line, columns, count);
+		json_object_object_add(record, "error", json_text(line && *line ? line : NULL));
+		json_object_array_add(records, record);
 	}
-	return paths;
+	return records;
 }
 
-static struct json_object *as_key(char *text)
+static struct json_object *as_paths(char *text)
 {
-	return strcmp(text, "-") ? json_text(text) : NULL;
+	static const struct member columns[] = {
+		{ "address", as_text }, { "state", as_text }, { "nic", as_optional },
+		{ "connects", as_number }, { "commands", as_number },
+	};
+
+	return parse_lines(text, columns, ARRAY_SIZE(columns));
+}
+
+static struct json_object *as_listeners(char *text)
+{
+	static const struct member columns[] = { { "address", as_text }, { "state", as_text } };
+
+	return parse_lines(text, columns, ARRAY_SIZE(columns));
+}
+
+/* The lines begin with the kind of command, which names each record here. */
+static struct json_object *as_io(char *text)
+{
+	static const struct member columns[] = {
+		{ "operations", as_number }, { "bytes", as_number }, { "errors", as_number },
+	};
+	struct json_object *io = record_new();
+	char *line, *kind;
+
+	while ((line = strsep(&text, "\n")) && *line) {
+		kind = strsep(&line, " ");
+		json_object_object_add(io, kind,
+				       parse_columns(&line, columns, ARRAY_SIZE(columns)));
+	}
+	return io;
+}
+
+struct json_object *blk_peer_record(char *line)
+{
+	static const struct member columns[] = {
+		{ "address", as_text }, { "key", as_optional }, { "encrypted", as_boolean },
+	};
+
+	return parse_columns(&line, columns, ARRAY_SIZE(columns));
 }
 
 /* The kernel repeats a line for each of a peer's connections. */
 static struct json_object *as_peers(char *text)
 {
-	static const struct member columns[] = {
-		{ "address", as_text }, { "key", as_key }, { "encrypted", as_boolean },
-	};
 	struct json_object *peers = list_new(), *seen = record_new();
 	char *line;
 
@@ -105,7 +139,7 @@ static struct json_object *as_peers(char *text)
 		if (json_object_object_get_ex(seen, line, NULL))
 			continue;
 		json_object_object_add(seen, line, NULL);
-		json_object_array_add(peers, parse_columns(&line, columns, ARRAY_SIZE(columns)));
+		json_object_array_add(peers, blk_peer_record(line));
 	}
 	json_object_put(seen);
 	return peers;
@@ -123,14 +157,16 @@ static struct json_object *add_members(struct json_object *record, const char *d
 	return record;
 }
 
-struct json_object *blk_export_record(const char *dir)
+static struct json_object *describe_export(const char *dir)
 {
 	static const struct member members[] = {
 		{ "device", as_text }, { "size", as_number }, { "provider", as_lower_case },
 		{ "listen", as_words }, { "allow", as_words }, { "read_only", as_boolean },
 		{ "isolate", as_boolean }, { "insecure", as_boolean }, { "serial", as_text },
 		{ "state", as_text }, { "connections", as_number }, { "domains", as_number },
-		{ "authenticate", as_boolean }, { "tls", as_boolean }, { "peers", as_peers }, {}
+		{ "authenticate", as_boolean }, { "tls", as_boolean }, { "peers", as_peers },
+		{ "evicted", as_words }, { "listeners", as_listeners }, { "tos", as_number },
+		{ "keepalive_ms", as_number }, { "io", as_io }, {}
 	};
 	struct json_object *record = record_new();
 
@@ -138,148 +174,60 @@ struct json_object *blk_export_record(const char *dir)
 	return add_members(record, dir, members);
 }
 
-struct json_object *blk_attachment_record(const char *dir)
+static struct json_object *describe_attachment(const char *dir)
 {
 	static const struct member members[] = {
 		{ "disk", as_device }, { "name", as_text }, { "size", as_number },
 		{ "provider", as_lower_case }, { "state", as_text }, { "give_up", as_number },
 		{ "salvage", as_boolean }, { "paths", as_paths }, { "key", as_text },
-		{ "tls", as_boolean }, { "peers", as_peers }, {}
+		{ "tls", as_boolean }, { "peers", as_peers }, { "read_only", as_boolean },
+		{ "tos", as_number }, { "keepalive_ms", as_number }, {}
 	};
 
 	return add_members(record_new(), dir, members);
 }
 
-static struct json_object *list_enabled(const char *parent,
-					struct json_object *(*describe)(const char *dir))
+struct json_object *blk_read_whole(const char *dir, struct json_object *(*describe)(const char *))
 {
-	struct json_object *records = list_new();
+	for (;;) {
+		char *run = blk_read(dir, "run");
+		struct json_object *record = atoll(run) ? describe(dir) : NULL;
+		bool whole = !atoll(run) || blk_holds(dir, "run", run);
+
+		free(run);
+		if (whole)
+			return record;
+		json_object_put(record);
+	}
+}
+
+struct json_object *blk_export_record(const char *dir)
+{
+	return blk_read_whole(dir, describe_export);
+}
+
+struct json_object *blk_attachment_record(const char *dir)
+{
+	return blk_read_whole(dir, describe_attachment);
+}
+
+struct json_object *blk_records(const char *parent, struct json_object *(*describe)(const char *))
+{
+	struct json_object *records = list_new(), *record;
 	glob_t dirs = blk_dirs(parent);
 
-	for (size_t i = 0; i < dirs.gl_pathc; i++)
-		if (blk_is_set(dirs.gl_pathv[i], "enable"))
-			json_object_array_add(records, describe(dirs.gl_pathv[i]));
+	for (size_t i = 0; i < dirs.gl_pathc; i++) {
+		record = describe(dirs.gl_pathv[i]);
+		if (record)
+			json_object_array_add(records, record);
+	}
 	globfree(&dirs);
 	return records;
 }
 
-static void words_cell(struct table *table, struct json_object *words)
+void blk_print_json(const char *dir)
 {
-	char *joined = NULL, *before;
-	struct json_object *word;
-
-	list_for_each(word, words) {
-		before = joined;
-		joined = format_text("%s%s%s", before ?: "", before ? "," : "",
-				     json_object_get_string(word));
-		free(before);
-	}
-	table_cell(table, "%s", joined ?: "-");
-	free(joined);
-}
-
-static void print_exports(struct json_object *exports)
-{
-	struct table *table = TABLE("EXPORT", "DEVICE", ">SIZE", "PROVIDER", "LISTEN", "ALLOW",
-				    "MODE", ">CONNECTIONS", "STATE");
-	struct json_object *export;
-
-	list_for_each(export, exports) {
-		TABLE_MEMBERS(table, export, "-", "name", "device");
-		table_cell(table, "%s", size_text(record_number(export, "size")).text);
-		TABLE_MEMBERS(table, export, "-", "provider");
-		words_cell(table, record_get(export, "listen"));
-		words_cell(table, record_get(export, "allow"));
-		table_cell(table, "%s%s%s%s%s", record_number(export, "read_only") ? "ro" : "rw",
-			   record_number(export, "isolate") ? ",isolate" : "",
-			   record_number(export, "insecure") ? ",insecure" : "",
-			   record_number(export, "authenticate") ? ",key" : "",
-			   record_number(export, "tls") ? ",tls" : "");
-		TABLE_MEMBERS(table, export, "-", "connections", "state");
-	}
-	table_print(table);
-}
-
-static void print_attachments(struct json_object *attachments)
-{
-	struct table *table = TABLE("DISK", "EXPORT", ">SIZE", "PROVIDER", "STATE", "ADDRESS",
-				    "NIC", "PATH");
-	struct json_object *disk, *path;
-
-	list_for_each(disk, attachments) {
-		list_for_each(path, record_get(disk, "paths")) {
-			const char *error = record_text(path, "error", "");
-
-			TABLE_MEMBERS(table, disk, "-", "disk", "name");
-			table_cell(table, "%s", size_text(record_number(disk, "size")).text);
-			TABLE_MEMBERS(table, disk, "-", "provider", "state");
-			TABLE_MEMBERS(table, path, "-", "address", "nic");
-			table_cell(table, "%s%s%s", record_text(path, "state", "-"),
-				   *error ? ": " : "", error);
-		}
-	}
-	table_print(table);
-}
-
-static size_t peer_cells(struct table *table, struct json_object *holders, const char *name)
-{
-	struct json_object *holder, *peer;
-	size_t rows = 0;
-
-	list_for_each(holder, holders) {
-		list_for_each(peer, record_get(holder, "peers")) {
-			if (!record_get(peer, "key"))
-				continue;
-			TABLE_MEMBERS(table, holder, "-", name);
-			TABLE_MEMBERS(table, peer, "-", "address", "key");
-			table_cell(table, "%s", record_number(peer, "encrypted") ? "TLS" : "no");
-			rows++;
-		}
-	}
-	return rows;
-}
-
-static void print_authenticated(struct json_object *exports, struct json_object *attachments)
-{
-	struct table *table = TABLE("EXPORT OR DISK", "AUTHENTICATED PEER", "KEY", "ENCRYPTED");
-	size_t rows = peer_cells(table, exports, "name");
-
-	if (!(rows + peer_cells(table, attachments, "disk"))) {
-		table_free(table);
-		return;
-	}
-	putchar('\n');
-	table_print(table);
-}
-
-int blk_list_main(int argc, char **argv)
-{
-	struct json_object *document, *exports, *attachments;
-	bool any_export, any_attachment;
-
-	if (argc > 1)
-		return fail_usage("unexpected argument '%s'", argv[1]);
-	exports = list_enabled(BLK_EXPORTS, blk_export_record);
-	attachments = list_enabled(BLK_ATTACHMENTS, blk_attachment_record);
-	document = record_new();
-	json_object_object_add(document, "exports", exports);
-	json_object_object_add(document, "attachments", attachments);
-	if (json_wanted) {
-		json_print(document);
-		return 0;
-	}
-
-	any_export = json_object_array_length(exports);
-	any_attachment = json_object_array_length(attachments);
-	if (any_export)
-		print_exports(exports);
-	if (any_export && any_attachment)
-		putchar('\n');
-	if (any_attachment)
-		print_attachments(attachments);
-	print_authenticated(exports, attachments);
-	if (!any_export && !any_attachment)
-		puts("Nothing is exported or attached.");
-	json_object_put(document);
-	return 0;
+	if (json_wanted)
+		json_print(blk_read_whole(dir, blk_is_export(dir) ? describe_export :
+								    describe_attachment));
 }

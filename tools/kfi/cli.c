@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <getopt.h>
+#include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,8 @@
 #include "text.h"
 
 bool json_wanted;
+static atomic_bool signalled;
+static struct subject *current_subject;
 
 void *must(void *allocated)
 {
@@ -43,9 +47,47 @@ static __printf(2, 0) void complain(const char *advice, const char *format, va_l
 	char *message = vformat_text(format, args);
 	char *line = text_printable(message);
 
-	fprintf(stderr, "kfi: %s%s\n", line, advice);
+	if (!current_subject) {
+		fprintf(stderr, "kfi: %s%s\n", line, advice);
+	} else if (!current_subject->said || strcmp(current_subject->said, line)) {
+		char *name = text_printable(current_subject->name);
+
+		fprintf(stderr, "kfi: %s: %s\n", name, line);
+		free(name);
+		free(current_subject->said);
+		current_subject->said = must(strdup(line));
+	}
 	free(line);
 	free(message);
+}
+
+void fail_about(struct subject *subject)
+{
+	current_subject = subject;
+}
+
+static void note_signal(int signal)
+{
+	signalled = true;
+}
+
+bool interrupted(void)
+{
+	return signalled;
+}
+
+void defer_signals(void)
+{
+	static const int stops[] = { SIGINT, SIGTERM, SIGHUP };
+	const struct sigaction action = { .sa_handler = note_signal };
+	sigset_t others;
+
+	sigfillset(&others);
+	for (size_t i = 0; i < ARRAY_SIZE(stops); i++) {
+		sigaction(stops[i], &action, NULL);
+		sigdelset(&others, stops[i]);
+	}
+	sigprocmask(SIG_SETMASK, &others, NULL);
 }
 
 int fail(const char *format, ...)

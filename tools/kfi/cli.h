@@ -16,6 +16,8 @@
 
 /* The exit status for a wrong command line. Other failures give EXIT_FAILURE. */
 #define EXIT_USAGE 2
+/* A failure that may pass, such as a missing device. The command exits with EXIT_FAILURE. */
+#define EXIT_LATER 3
 
 /* -j was given. main() has removed it from the arguments. */
 extern bool json_wanted;
@@ -34,6 +36,22 @@ __printf(1, 2) int fail(const char *format, ...);
 
 /* The same with a pointer to the help; returns EXIT_USAGE. */
 __printf(1, 2) int fail_usage(const char *format, ...);
+
+/* What a failure is about, for a command that goes on to other things. */
+struct subject {
+	char *name;
+	/* The last message about it, which is not printed a second time. The caller frees it. */
+	char *said;
+};
+
+/* Until it is called with NULL, fail() begins with the name of @subject. */
+void fail_about(struct subject *subject);
+
+/* Whether a signal that asks the command to stop has come, since defer_signals(). */
+bool interrupted(void);
+
+/* From here on such a signal only interrupts a wait, so that the command can clean up. */
+void defer_signals(void);
 
 /* The val of a long option that takes no value is 0, or at least this. */
 #define LONG_OPTION 0x100

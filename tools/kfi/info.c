@@ -230,20 +230,58 @@ static void print_remedies(struct json_object *list, const char *name_key)
 	}
 }
 
+/* A new list that shares the devices that are usable, or those that are not. */
+static struct json_object *select_devices(struct json_object *devices, bool usable)
+{
+	struct json_object *chosen = list_new(), *device;
+
+	list_for_each(device, devices)
+		if (record_is(device, "state", "usable") == usable)
+			json_object_array_add(chosen, json_object_get(device));
+	return chosen;
+}
+
+static bool has_addresses(struct json_object *devices)
+{
+	struct json_object *device;
+
+	list_for_each(device, devices)
+		if (json_object_array_length(record_get(device, "addresses")))
+			return true;
+	return false;
+}
+
+static void print_devices_and_addresses(struct json_object *devices)
+{
+	print_devices(devices);
+	if (has_addresses(devices)) {
+		putchar('\n');
+		print_addresses(devices);
+	}
+}
+
 static void print_info(struct json_object *document)
 {
 	struct json_object *devices = record_get(document, "devices"), *entry;
+	struct json_object *usable = select_devices(devices, true);
+	struct json_object *unusable = select_devices(devices, false);
 	struct json_object *allowed = record_get(document, "allowed");
 
-	print_providers(record_get(document, "providers"));
-	if (json_object_array_length(devices)) {
+	if (json_object_array_length(usable)) {
+		print_devices_and_addresses(usable);
 		putchar('\n');
-		print_devices(devices);
-		putchar('\n');
-		print_addresses(devices);
-		putchar('\n');
-		print_limits(devices);
+		print_limits(usable);
+	} else {
+		puts("No device can be used.");
 	}
+	putchar('\n');
+	print_providers(record_get(document, "providers"));
+	if (json_object_array_length(unusable)) {
+		putchar('\n');
+		print_devices_and_addresses(unusable);
+	}
+	json_object_put(unusable);
+	json_object_put(usable);
 	if (json_object_array_length(allowed)) {
 		printf("\nThe list of local addresses:");
 		list_for_each(entry, allowed)

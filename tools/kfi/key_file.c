@@ -160,6 +160,8 @@ int key_file_read(const char *path, struct key *key)
 	if (!file)
 		return fail("cannot open key file %s: %m", path);
 	status = read_key(path, file, key);
+	if (!realpath(path, key->file))
+		key->file[0] = '\0';
 	fclose(file);
 	return status;
 }

@@ -3,12 +3,16 @@
 #ifndef KFI_TOOL_KEY_FILE_H
 #define KFI_TOOL_KEY_FILE_H
 
+#include <limits.h>
+
 #define KEY_NAME_MAX 64
 
 /* Wipe it with explicit_bzero() when done. */
 struct key {
 	char name[KEY_NAME_MAX];
 	unsigned char secret[32];
+	/* The absolute path of the file that it was read from; empty for a pipe. */
+	char file[PATH_MAX];
 };
 
 /* Each returns 0, or EXIT_FAILURE after one line with the cause. */

@@ -2,6 +2,8 @@
 #include <keyutils.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "blk_config.h"
 #include "cli.h"
@@ -9,6 +11,8 @@
 #include "record.h"
 
 #define KEY_TYPE "kfi"
+/* The kernel gives no key back, so a link named for its serial number tells where it is from. */
+#define KEY_LINKS "/run/kfi-keys"
 
 static key_serial_t keyring_of(const char *dir)
 {
@@ -19,14 +23,37 @@ static key_serial_t keyring_of(const char *dir)
 	return serial;
 }
 
+/* A failure shows if the key is ever to be saved. */
+static void link_to_file(key_serial_t serial, const char *file)
+{
+	char *link = format_text(KEY_LINKS "/%d", serial);
+
+	mkdir(KEY_LINKS, 0700);
+	unlink(link);
+	if (*file && symlink(file, link))
+		unlink(link);
+	free(link);
+}
+
+char *keyring_file_of(struct json_object *serial)
+{
+	char *link = format_text(KEY_LINKS "/%d", json_object_get_int(serial));
+	char *file = realpath(link, NULL);
+
+	free(link);
+	return file;
+}
+
 int keyring_add(const char *dir, const struct key *key)
 {
-	key_serial_t keyring = keyring_of(dir);
+	key_serial_t keyring = keyring_of(dir), serial;
 
 	if (!keyring)
 		return fail("the loaded kfi modules are too old for keys; unload them first");
-	if (add_key(KEY_TYPE, key->name, key->secret, sizeof(key->secret), keyring) < 0)
+	serial = add_key(KEY_TYPE, key->name, key->secret, sizeof(key->secret), keyring);
+	if (serial < 0)
 		return fail("cannot load key '%s': %m", key->name);
+	link_to_file(serial, key->file);
 	return 0;
 }
 

@@ -17,6 +17,9 @@ int keyring_add(const char *dir, const struct key *key);
 /* A new object that maps the names of the keys to their serial numbers. */
 struct json_object *keyring_list(const char *dir);
 
+/* The file that a key of that list was loaded from, as a new string; or NULL. */
+char *keyring_file_of(struct json_object *serial);
+
 int keyring_remove(const char *dir, struct json_object *serial);
 
 #endif

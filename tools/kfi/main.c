@@ -12,8 +12,8 @@ static const char usage[] =
 	"\n"
 	"  kfi info\n"
 	"          Providers, devices, addresses and limits; why a device is unusable.\n"
-	"  kfi stat [devices|peers|mr|connections] [--prometheus] [-i SECONDS [-c COUNT]]\n"
-	"          [--near PEER]\n"
+	"  kfi stat [devices|peers|mr|connections|disks] [--prometheus]\n"
+	"          [-i SECONDS [-c COUNT]] [--near PEER]\n"
 	"          Counters, or with -i their rates. PEER is a PCI address or nodeN.\n"
 	"  kfi addresses [set ADDR[/LENGTH]... | clear]\n"
 	"          The local addresses that kfi may use.\n"
@@ -23,10 +23,15 @@ static const char usage[] =
 	"\n"
 	"  kfi blk export NAME DEVICE --listen ADDR[:PORT] --allow CIDR | --key FILE\n"
 	"          [--tls] [--read-only] [--isolate] [--provider P]\n"
-	"  kfi blk attach NAME ADDR[:PORT]... [--key FILE [--tls]] [--provider P]\n"
-	"          [--give-up SECONDS]\n"
-	"  kfi blk list | salvage /dev/kfiblkN | detach /dev/kfiblkN | unexport NAME\n"
+	"  kfi blk attach NAME [SOURCE@]ADDR[:PORT]... [--key FILE [--tls]]\n"
+	"          [--read-only] [--provider P] [--give-up TIME]\n"
+	"  kfi blk list | salvage DISK | detach DISK | unexport NAME\n"
 	"          Export block devices, and attach those of other machines.\n"
+	"  kfi blk set --export NAME | --disk DISK  OPTION...\n"
+	"  kfi blk hosts NAME | evict NAME HOST... | admit NAME HOST... | rescan\n"
+	"          Change paths, addresses, hosts and time-outs while they are in use.\n"
+	"  kfi blk save [FILE] | restore [FILE] | clear\n"
+	"          Keep them across reboots, by default in /etc/kfi/blk.json.\n"
 	"\n"
 	"  -j, --json   print JSON\n"
 	"  -h, --help   print this text\n"
@@ -79,5 +84,5 @@ int main(int argc, char **argv)
 		status = run_command(commands, argc, argv);
 	if ((fflush(stdout) || ferror(stdout)) && !status)
 		return fail("cannot write the output: %m");
-	return status;
+	return status == EXIT_LATER ? EXIT_FAILURE : status;
 }

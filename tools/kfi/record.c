@@ -58,6 +58,7 @@ static const struct {
 	[KFI_A_POOL] = { "pool", MNL_TYPE_NESTED },
 	[KFI_A_KEY] = { "key", MNL_TYPE_NUL_STRING },
 	[KFI_A_ENCRYPTED] = { "encrypted", MNL_TYPE_U8 },
+	[KFI_A_LAYERED] = { "layered", MNL_TYPE_U8 },
 };
 
 static int decode_attribute(const struct nlattr *attr, void *record);

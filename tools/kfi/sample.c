@@ -48,19 +48,16 @@ static bool is_counter(const char *key)
 	return false;
 }
 
-static struct json_object *rate_of(const char *key, struct json_object *before,
-				   struct json_object *after, double seconds)
+static struct json_object *rate_of(struct json_object *before, struct json_object *after,
+				   double seconds)
 {
 	uint64_t from = json_object_get_uint64(before), to = json_object_get_uint64(after);
 	char text[64];
 	double rate;
 
-	/*
-	 * A counter that fell belongs to a device that left and came back. But a
-	 * reading may miss a wait that is just ending, and the next one has it.
-	 */
+	/* A counter that fell belongs to a device that left and came back. */
 	if (to < from)
-		from = strcmp(key, "wait_ns") ? 0 : to;
+		from = 0;
 	rate = (to - from) / seconds;
 	snprintf(text, sizeof(text), "%.3f", rate);
 	return must(json_object_new_double_s(rate, text));
@@ -77,7 +74,7 @@ static struct json_object *record_rates(struct json_object *before, struct json_
 		if (json_object_is_type(value, json_type_object))
 			value = record_rates(record_get(before, key), value, seconds, counter);
 		else if (counter)
-			value = rate_of(key, record_get(before, key), value, seconds);
+			value = rate_of(record_get(before, key), value, seconds);
 		else
 			json_object_get(value);
 		json_object_object_add(rates, key, value);

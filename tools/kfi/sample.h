@@ -10,7 +10,9 @@ enum section {
 	SECTION_PEERS = 1 << 1,
 	SECTION_MR = 1 << 2,
 	SECTION_CONNECTIONS = 1 << 3,
-	SECTION_ALL = (1 << 4) - 1,
+	/* Only Prometheus's format has it. */
+	SECTION_DISKS = 1 << 4,
+	SECTION_ALL = (1 << 5) - 1,
 };
 
 /* Lists of records; those that the sections do not need are NULL. */
@@ -33,6 +35,7 @@ void sample_free(struct sample *sample);
 
 void sample_print_tables(const struct sample *sample);
 void sample_print_json(const struct sample *sample);
-void sample_print_prometheus(const struct sample *sample);
+/* Whatever the @sections to print, the sample must have the devices. */
+void sample_print_prometheus(const struct sample *sample, unsigned int sections);
 
 #endif

@@ -12,6 +12,7 @@
 #include "commands.h"
 #include "providers.h"
 #include "sample.h"
+#include "text.h"
 
 #define INTERVAL_MIN	0.1
 #define INTERVAL_MAX	86400
@@ -37,6 +38,7 @@ static unsigned int section_named(const char *name)
 		{ "peers", SECTION_PEERS },
 		{ "mr", SECTION_MR },
 		{ "connections", SECTION_CONNECTIONS },
+		{ "disks", SECTION_DISKS },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
@@ -55,6 +57,13 @@ static bool parse_number(const char *text, double least, double most, double *nu
 	return !*end && *number >= least && *number <= most;
 }
 
+static bool parse_interval(const char *text, double *seconds)
+{
+	if (parse_duration(text, seconds))
+		return *seconds >= INTERVAL_MIN && *seconds <= INTERVAL_MAX;
+	return parse_number(text, INTERVAL_MIN, INTERVAL_MAX, seconds);
+}
+
 static int parse_options(int argc, char **argv, struct request *request)
 {
 	static const struct option options[] = {
@@ -69,7 +78,7 @@ static int parse_options(int argc, char **argv, struct request *request)
 	while ((option = getopt_long(argc, argv, ":i:c:j", options, NULL)) != -1) {
 		switch (option) {
 		case 'i':
-			if (!parse_number(optarg, INTERVAL_MIN, INTERVAL_MAX, &request->interval))
+			if (!parse_interval(optarg, &request->interval))
 				return fail_usage("-i takes seconds from %g to %d, not '%s'",
 						  INTERVAL_MIN, INTERVAL_MAX, optarg);
 			break;
@@ -102,10 +111,12 @@ static int parse_request(int argc, char **argv, struct request *request)
 		return EXIT_USAGE;
 	for (; optind < argc; optind++) {
 		if (!section_named(argv[optind]))
-			return fail_usage("'%s' is not devices, peers, mr or connections",
+			return fail_usage("'%s' is not devices, peers, mr, connections or disks",
 					  argv[optind]);
 		request->sections |= section_named(argv[optind]);
 	}
+	if ((request->sections & SECTION_DISKS) && !request->prometheus)
+		return fail_usage("disks is for --prometheus; 'kfi blk list' shows them otherwise");
 	request->sections = request->sections ?: SECTION_ALL;
 
 	if (request->prometheus && json_wanted)
@@ -122,7 +133,7 @@ static int parse_request(int argc, char **argv, struct request *request)
 static void print(const struct request *request, const struct sample *sample)
 {
 	if (request->prometheus)
-		sample_print_prometheus(sample);
+		sample_print_prometheus(sample, request->sections);
 	else if (json_wanted)
 		sample_print_json(sample);
 	else
@@ -170,7 +181,8 @@ int stat_main(int argc, char **argv)
 	status = parse_request(argc, argv, &request) ?: providers_load_if_none();
 	if (status)
 		return status;
-	status = sample_take(&sample, request.sections, request.peer);
+	status = sample_take(&sample, request.sections | (request.prometheus ? SECTION_DEVICES : 0),
+			     request.peer);
 	if (!status && request.interval)
 		status = print_rates(&request, &sample);
 	else if (!status)

@@ -1,33 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* kfi stat in Prometheus's text format. A value that is unknown has no sample. */
-#include <stdio.h>
-#include <stdlib.h>
+/* The metrics of kfi stat's devices, peers, registrations and connections. */
 #include <string.h>
 
-#include "cli.h"
+#include "prometheus.h"
 #include "sample.h"
-#include "text.h"
-
-/*
- * The value is the record's member @key, or within that set the member @entry.
- * With @each, every member of the set is a sample, and @each the label for its
- * name. Without @key the value is 1, and the sample has the @details as labels.
- * The name tells the type and the unit.
- */
-struct metric {
-	const char *name;
-	const char *help;
-	const char *key;
-	const char *entry;
-	const char *each;
-	const char *const *details;
-};
-
-#define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define VALUE(name_, key_, help_) { .name = name_, .key = key_, .help = help_ }
-#define ENTRY(name_, key_, entry_, help_) \
-	{ .name = name_, .key = key_, .entry = entry_, .help = help_ }
-#define EACH(name_, key_, each_, help_) { .name = name_, .key = key_, .each = each_, .help = help_ }
 
 static const struct metric device_metrics[] = {
 	{
@@ -36,14 +12,30 @@ static const struct metric device_metrics[] = {
 	},
 	VALUE("device_domains", "domains", "Open domains."),
 	VALUE("device_connections", "connections", "Established connections."),
-	EACH("device_operations_total", "operations", "kind", "Operations."),
-	EACH("device_bytes_total", "bytes", "kind", "Bytes of operations."),
 	EACH("device_errors_total", "errors", "cause", "Errors."),
 	{}
 };
 
-static const struct metric hw_metrics[] = {
+static const struct metric traffic_metrics[] = {
+	EACH("device_operations_total", "operations", "kind", "Operations."),
+	EACH("device_bytes_total", "bytes", "kind", "Bytes of operations."),
+	{}
+};
+
+/* The NIC that carries them counts them too, so under one name a sum would have them twice. */
+static const struct metric datagram_metrics[] = {
+	EACH("datagram_operations_total", "operations", "kind", "Operations on datagrams."),
+	EACH("datagram_bytes_total", "bytes", "kind", "Bytes of those operations."),
+	{}
+};
+
+static const struct metric hw_counter_metrics[] = {
 	VALUE("device_hw_events_total", "value", "The driver's own counters."),
+	{}
+};
+
+static const struct metric hw_gauge_metrics[] = {
+	VALUE("device_hw_objects", "value", "The driver's own counts of what is in use."),
 	{}
 };
 
@@ -87,83 +79,99 @@ static const struct metric connection_metrics[] = {
 	{}
 };
 
-static void print_label(const char *separator, const char *name, const char *value)
+static bool has_count(struct json_object *set)
 {
-	char *printable = text_printable(value);
-
-	printf("%s%s=\"", separator, name);
-	for (const char *at = printable; *at; at++) {
-		if (*at == '"' || *at == '\\')
-			putchar('\\');
-		putchar(*at);
+	json_object_object_foreach(set, name, count) {
+		(void)name;
+		if (json_object_get_uint64(count))
+			return true;
 	}
-	putchar('"');
-	free(printable);
+	return false;
 }
 
-static void print_labels(struct json_object *record, const char *const *keys)
+static bool has_hw_count(const struct sample *sample, struct json_object *device)
 {
-	for (; keys && *keys; keys++)
-		if (record_get(record, *keys))
-			print_label(",", *keys, record_text(record, *keys, ""));
+	struct json_object *counter;
+
+	list_for_each(counter, sample->hw_counters)
+		if (record_same_device(counter, device) && record_number(counter, "value"))
+			return true;
+	return false;
 }
 
-static void print_sample(const struct metric *metric, struct json_object *record,
-			 const char *const *labels, const char *member, struct json_object *value)
+/* TCP has a device for every interface, and a host of containers has hundreds of those. */
+static bool is_idle_interface(const struct sample *sample, struct json_object *device)
 {
-	printf("kfi_%s", metric->name);
-	print_label("{", "provider", record_text(record, "provider", ""));
-	print_label(",", "device", record_text(record, "device", ""));
-	print_labels(record, labels);
-	print_labels(record, metric->details);
-	if (member)
-		print_label(",", metric->each, member);
-	if (strstr(metric->name, "_seconds"))
-		printf("} %.9f\n", json_object_get_double(value) / 1e9);
-	else
-		printf("} %llu\n", value ? (unsigned long long)json_object_get_uint64(value) : 1);
+	return strstr(record_text(device, "protocol", ""), "TCP") &&
+	       !record_number(device, "domains") && !has_count(record_get(device, "operations")) &&
+	       !has_count(record_get(device, "errors")) && !has_hw_count(sample, device);
 }
 
-static void print_samples(const struct metric *metric, struct json_object *record,
-			  const char *const *labels)
+static bool is_layered(struct json_object *record)
 {
-	struct json_object *value = metric->key ? record_get(record, metric->key) : NULL;
+	return record_number(record, "layered");
+}
 
-	if (metric->entry)
-		value = record_get(value, metric->entry);
-	if (metric->key && !value)
-		return;
-	if (!metric->each) {
-		print_sample(metric, record, labels, NULL, value);
-		return;
+static bool is_not_layered(struct json_object *record)
+{
+	return !is_layered(record);
+}
+
+/* The RDMA core does not tell. These are the names that drivers give to what can fall. */
+static bool is_gauge(struct json_object *counter)
+{
+	const char *name = record_text(counter, "name", "");
+
+	return !strncmp(name, "active_", strlen("active_")) || strstr(name, "watermark");
+}
+
+static bool is_not_gauge(struct json_object *counter)
+{
+	return !is_gauge(counter);
+}
+
+/* Prints the records that are about one of @devices and, unless that is NULL, @wanted. */
+static void print_some(const struct metric *metrics, struct json_object *records,
+		       struct json_object *devices, bool (*wanted)(struct json_object *record),
+		       const char *const *labels)
+{
+	struct json_object *chosen = list_new(), *device, *record;
+
+	list_for_each(record, records) {
+		if (wanted && !wanted(record))
+			continue;
+		list_for_each(device, devices)
+			if (record_same_device(record, device))
+				json_object_array_add(chosen, json_object_get(record));
 	}
-	json_object_object_foreach(value, name, member)
-		print_sample(metric, record, labels, name, member);
+	prometheus_print(metrics, chosen, labels);
+	json_object_put(chosen);
 }
 
-static void print_metrics(const struct metric *metric, struct json_object *records,
-			  const char *const *labels)
+void sample_print_prometheus(const struct sample *sample, unsigned int sections)
 {
-	struct json_object *record;
+	const char *const *nic = LABELS("device"), *const *port = LABELS("device", "port", "name");
+	struct json_object *devices = list_new(), *device;
 
-	for (; metric->name; metric++) {
-		printf("# HELP kfi_%s %s\n# TYPE kfi_%s %s\n", metric->name, metric->help,
-		       metric->name, strstr(metric->name, "_total") ? "counter" : "gauge");
-		list_for_each(record, records)
-			print_samples(metric, record, labels);
+	list_for_each(device, sample->devices)
+		if (!is_idle_interface(sample, device))
+			json_object_array_add(devices, json_object_get(device));
+	if (sections & SECTION_DEVICES) {
+		prometheus_print(device_metrics, devices, nic);
+		print_some(traffic_metrics, devices, devices, is_not_layered, nic);
+		print_some(datagram_metrics, devices, devices, is_layered, nic);
+		print_some(hw_counter_metrics, sample->hw_counters, devices, is_not_gauge, port);
+		print_some(hw_gauge_metrics, sample->hw_counters, devices, is_gauge, port);
 	}
-}
-
-void sample_print_prometheus(const struct sample *sample)
-{
-	if (sample->sections & SECTION_DEVICES) {
-		print_metrics(device_metrics, sample->devices, NULL);
-		print_metrics(hw_metrics, sample->hw_counters, LABELS("port", "name"));
-	}
-	if (sample->sections & SECTION_PEERS)
-		print_metrics(peer_metrics, sample->peers, LABELS("peer"));
-	if (sample->sections & SECTION_MR)
-		print_metrics(mr_metrics, sample->devices, NULL);
-	if (sample->sections & SECTION_CONNECTIONS)
-		print_metrics(connection_metrics, sample->connections, LABELS("id", "owner"));
+	if (sections & SECTION_PEERS)
+		print_some(peer_metrics, sample->peers, devices, is_not_layered,
+			   LABELS("device", "peer"));
+	if (sections & SECTION_MR)
+		prometheus_print(mr_metrics, devices, nic);
+	if (sections & SECTION_CONNECTIONS)
+		prometheus_print(connection_metrics, sample->connections,
+				 LABELS("device", "id", "owner"));
+	if (sections & SECTION_DISKS)
+		prometheus_print_disks();
+	json_object_put(devices);
 }

@@ -117,3 +117,47 @@ struct quantity duration_text(double nanoseconds)
 
 	return nanoseconds ? scale(nanoseconds, 1000, units) : (struct quantity){ "0" };
 }
+
+struct unit {
+	/* Its spellings, each between spaces. */
+	const char *names;
+	double factor;
+};
+
+static bool parse_with_unit(const char *text, const struct unit *units, double *value)
+{
+	char number[24], name[16] = " ", rest, *end;
+
+	if (sscanf(text, " %23[0-9.] %8[a-zA-Z] %c", number, name + 1, &rest) != 2)
+		return false;
+	*value = strtod(number, &end);
+	strcat(name, " ");
+	for (; !*end && units->names; units++) {
+		if (strcasestr(units->names, name)) {
+			*value *= units->factor;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool parse_size(const char *text, double *bytes)
+{
+	static const struct unit units[] = {
+		{ " b ", 1 }, { " k kb kib ", 0x1p10 }, { " m mb mib ", 0x1p20 },
+		{ " g gb gib ", 0x1p30 }, { " t tb tib ", 0x1p40 }, {}
+	};
+
+	return parse_with_unit(text, units, bytes);
+}
+
+bool parse_duration(const char *text, double *seconds)
+{
+	static const struct unit units[] = {
+		{ " ms msec ", 1e-3 }, { " s sec second seconds ", 1 },
+		{ " m min minute minutes ", 60 }, { " h hour hours ", 3600 },
+		{ " d day days ", 86400 }, {}
+	};
+
+	return parse_with_unit(text, units, seconds);
+}

@@ -3,6 +3,7 @@
 #ifndef KFI_TOOL_TEXT_H
 #define KFI_TOOL_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Returns a new string in which bytes that are not UTF-8 are written as \xNN. */
@@ -27,5 +28,9 @@ struct quantity size_text(double bytes);
 
 /* "0", "12 us", "1.5 s" */
 struct quantity duration_text(double nanoseconds);
+
+/* "4k", "1.5 GiB" in bytes, and "30s", "2 min" in seconds. False without a number and a unit. */
+bool parse_size(const char *text, double *bytes);
+bool parse_duration(const char *text, double *seconds);
 
 #endif

@@ -106,7 +106,7 @@ static int connect_with(struct client *client, const struct kblk_connect *reques
 	};
 	int ret;
 
-	ret = kfi_channel_connect(rogue_domain, rogue_route.info, &attr, &client->chan);
+	ret = kfi_channel_connect(rogue_domain, rogue_route.candidates, &attr, &client->chan);
 	if (ret)
 		return ret;
 	return kfi_channel_wait_connected(client->chan);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A peer that breaks the block sample's protocol, as its host or as its target. */
 #include "rogue.h"
+#include <net/net_namespace.h>
 #include <linux/prandom.h>
 
 static char *address = "";
@@ -52,11 +53,14 @@ static int __init rogue_init(void)
 	int ret;
 
 	prandom_seed_state(&random_state, seed);
-	ret = kfi_parse_addr(address, KBLK_PORT, &rogue_route.addr);
+	rogue_route.net = &init_net;
+	ret = kfi_parse_addr(address, KBLK_PORT, &rogue_route.address.addr);
 	if (!ret)
 		ret = kblk_route_open(&rogue_route, provider, &near, target, why);
 	if (!ret)
-		ret = kfi_domain(rogue_route.fabric, rogue_route.info, &rogue_domain, NULL);
+		ret = kblk_route_resolve(&rogue_route, why);
+	if (!ret)
+		ret = kfi_domain(rogue_route.fabric, rogue_route.candidates, &rogue_domain, NULL);
 	if (!ret)
 		ret = target ? rogue_target_start() : rogue_host_run();
 	if (ret) {

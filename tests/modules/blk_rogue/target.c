@@ -203,8 +203,8 @@ int rogue_target_start(void)
 	if (!poison)
 		return -ENOMEM;
 	memset(poison, POISON, POISON_SIZE);
-	return kfi_channel_listen(rogue_route.fabric, rogue_route.info, rogue_target_connreq, NULL,
-				  &listener);
+	return kfi_channel_listen(rogue_route.fabric, rogue_route.candidates, rogue_target_connreq,
+				  NULL, &listener);
 }
 
 void rogue_target_stop(void)
