@@ -14,6 +14,10 @@ devel_dir = $(DESTDIR)/usr/src/kfi/$(release)
 command_file = $(DESTDIR)$(PREFIX)/bin/kfi
 man_file = $(DESTDIR)$(PREFIX)/share/man/man8/kfi.8
 completion_file = $(DESTDIR)$(PREFIX)/share/bash-completion/completions/kfi
+unit_dir = $(DESTDIR)$(PREFIX)/lib/systemd/system
+rules_dir = $(DESTDIR)$(PREFIX)/lib/udev/rules.d
+system_files = $(unit_dir)/kfi-exports.service $(unit_dir)/kfi-attachments.service \
+	$(rules_dir)/60-kfi.rules
 # A staged tree is indexed where it is unpacked.
 depmod = $(if $(DESTDIR),,PATH=$$PATH:/usr/sbin:/sbin depmod $(release))
 
@@ -59,9 +63,13 @@ install-tools: tools
 	install -D tools/kfi/kfi $(command_file)
 	install -Dm 644 tools/kfi/kfi.8 $(man_file)
 	install -Dm 644 tools/kfi/kfi.bash $(completion_file)
+	for file in $(system_files); do \
+		sed 's|@BINDIR@|$(PREFIX)/bin|' tools/system/$${file##*/} | \
+			install -Dm 644 /dev/stdin $$file || exit; done
 
 uninstall:
-	rm -rf $(module_dir) $(devel_dir) $(command_file) $(man_file) $(completion_file)
+	rm -rf $(module_dir) $(devel_dir) $(command_file) $(man_file) $(completion_file) \
+		$(system_files)
 	for dir in $(dir $(module_dir) $(devel_dir)); do \
 		test ! -d $$dir || rmdir --ignore-fail-on-non-empty $$dir; done
 	$(depmod)

@@ -16,7 +16,7 @@ declare -A package_groups=(
 	[coverage]='gcovr jq'
 	[docs]='perl rsync python3-sphinx python3-sphinx-rtd-theme'
 	[deb]='build-essential debhelper'
-	[install]='git dkms lintian'
+	[install]='git dkms lintian mmdebstrap debian-archive-keyring'
 	[lint]='git perl sparse shellcheck'
 )
 
