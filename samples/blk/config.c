@@ -162,13 +162,14 @@ ssize_t kblk_store_switch(struct config_item *config, const char *name, bool *on
 	return end_store(&store, ret, len);
 }
 
+/* A reader that finds the same run before and after has seen no start and no stop. */
 static void set_running(struct kblk_item *item, void *running)
 {
 	static atomic64_t runs;
 
 	mutex_lock(&item->lock);
 	WRITE_ONCE(item->running, running);
-	item->run = running ? atomic64_inc_return(&runs) : 0;
+	item->run = atomic64_inc_return(&runs);
 	mutex_unlock(&item->lock);
 }
 
@@ -270,6 +271,7 @@ struct config_item *kblk_item_init(struct kblk_item *item, const char *name,
 	item->keyring = keyring;
 	mutex_init(&item->change_lock);
 	mutex_init(&item->lock);
+	set_running(item, NULL);
 	config_item_init_type_name(&item->item, name, type);
 	return &item->item;
 }

@@ -128,8 +128,7 @@ struct kblk_link {
 	u32 gather_limit;
 	/* The latest that its queues have heard, under the disk's lock. */
 	struct kblk_description target;
-	/* From that; set when the link is admitted. */
-	__le64 instance;
+	bool admitted;
 	/* The device has a cache, and replies may not say so. */
 	bool write_cache;
 	bool pads;
@@ -227,6 +226,7 @@ struct kblk_disk {
 	/* Guards what follows. The data path reads some of it without. */
 	spinlock_t lock;
 	struct kblk_description target;
+	u64 sectors;
 	u32 max_discard;
 	u32 max_write_zeroes;
 	u32 max_io;

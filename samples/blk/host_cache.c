@@ -105,7 +105,7 @@ void kblk_cache_handle_goodbye(struct kblk_link *link, const struct kblk_reply *
 
 	spin_lock_irqsave(&disk->lock, irq_flags);
 	/* A link that was not admitted may lead to any target. */
-	if (link->instance == disk->target.info.instance) {
+	if (link->admitted) {
 		if (!goodbye->status && !may_have_dropped(&disk->cache, goodbye->flush_errors))
 			disk->cache.flushed_by_target = true;
 		else if (is_dirty(&disk->cache))

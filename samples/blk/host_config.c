@@ -84,12 +84,8 @@ KBLK_STATUS(disk);
 static int print_size(void *running, char *page)
 {
 	struct kblk_disk *disk = running;
-	u64 sectors;
 
-	spin_lock_irq(&disk->lock);
-	sectors = le64_to_cpu(disk->target.info.sectors);
-	spin_unlock_irq(&disk->lock);
-	return sprintf(page, "%llu\n", sectors << SECTOR_SHIFT);
+	return sprintf(page, "%llu\n", READ_ONCE(disk->sectors) << SECTOR_SHIFT);
 }
 
 KBLK_STATUS(size);

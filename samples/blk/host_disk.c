@@ -130,14 +130,24 @@ static void kblk_send_queued(struct kblk_disk *disk, unsigned int queue, bool ma
 	}
 }
 
+/* The disk has shrunk since. A new export would disconnect a host that sent it. */
+static bool is_past_the_end(struct kblk_disk *disk, struct request *rq)
+{
+	return blk_rq_sectors(rq) && blk_rq_pos(rq) + blk_rq_sectors(rq) > READ_ONCE(disk->sectors);
+}
+
 void kblk_resubmit(struct kblk_disk *disk, struct list_head *requests)
 {
 	int srcu = srcu_read_lock(&disk->srcu);
 	struct kblk_request *req, *next;
 	unsigned int queue;
 
-	list_for_each_entry_safe(req, next, requests, link)
-		kblk_dispatch(disk, req);
+	list_for_each_entry_safe(req, next, requests, link) {
+		if (is_past_the_end(disk, blk_mq_rq_from_pdu(req)))
+			kblk_complete(req, BLK_STS_IOERR, NULL);
+		else
+			kblk_dispatch(disk, req);
+	}
 	for (queue = 0; queue < disk->tags.nr_hw_queues; queue++)
 		kblk_send_queued(disk, queue, false);
 	srcu_read_unlock(&disk->srcu, srcu);

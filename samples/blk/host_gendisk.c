@@ -69,8 +69,12 @@ static int follow_limits(struct kblk_disk *disk, struct kfi_disk_limits *limits)
 	bool cached = limits->write_cache;
 	int ret;
 
-	if (!cached)
+	if (!cached && !disk->write_through) {
 		WRITE_ONCE(disk->write_through, true);
+		/* This changes nothing, but waits for the writes that went without FUA. */
+		if (disk->added)
+			kfi_set_disk_limits(disk->gendisk, &disk->limits);
+	}
 	/* Writes from when there was a cache still need their flush. */
 	if (!cached && kblk_cache_is_dirty(disk)) {
 		limits->write_cache = true;
@@ -96,7 +100,7 @@ static int follow_target(struct kblk_disk *disk)
 	spin_lock_irq(&disk->lock);
 	WRITE_ONCE(disk->limits_fixed, true);
 	limits = limits_of(&disk->target, disk->max_io);
-	sectors = le64_to_cpu(disk->target.info.sectors);
+	sectors = disk->sectors;
 	read_only = disk->settings->read_only ||
 		    (le32_to_cpu(disk->target.info.flags) & KBLK_READ_ONLY);
 	spin_unlock_irq(&disk->lock);

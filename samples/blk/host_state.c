@@ -218,6 +218,7 @@ static void adopt_description(struct kblk_disk *disk, const struct kblk_descript
 	/* The first serial stays: the disk's lasting names are made of it. */
 	memcpy(&was->info, &now->info, offsetof(struct kblk_export_info, serial));
 	was->properties = now->properties;
+	WRITE_ONCE(disk->sectors, le64_to_cpu(now->info.sectors));
 	WRITE_ONCE(disk->max_discard, le32_to_cpu(now->info.max_discard));
 	WRITE_ONCE(disk->max_write_zeroes, le32_to_cpu(now->info.max_write_zeroes));
 	kblk_gendisk_update(disk);
@@ -266,7 +267,7 @@ int kblk_link_admit(struct kblk_link *link, char *why)
 		return kblk_explain(why, -ESTALE, "%pISpc %s", &path->route.address.addr, fault);
 	}
 	features = le64_to_cpu(info->features);
-	link->instance = info->instance;
+	link->admitted = true;
 	link->write_cache = (le32_to_cpu(info->flags) & KBLK_WRITE_CACHE) &&
 			    !(features & KBLK_FEATURE_PROPERTIES);
 	link->pads = features & KBLK_FEATURE_PADDING;

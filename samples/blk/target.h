@@ -29,7 +29,6 @@
 #define KBLK_SEGMENT_SIZE	PAGE_ALIGN((size_t)SZ_32K)
 #define KBLK_MAX_SEGMENTS	8
 #define KBLK_MAX_SUBNETS	32
-#define KBLK_MAX_BANNED		256
 
 struct kblk_target_settings {
 	char device[256];
@@ -113,11 +112,11 @@ struct kblk_export {
 	struct mutex backing_lock;
 	struct kfi_bdev backing;
 	char backing_name[BDEVNAME_SIZE];
-	u64 diskseq;
+	/* As it was when the device was opened. */
+	struct kblk_export_info first_info;
 	struct kblk_bounds bounds;
-	/* Whether the device has had a cache at any time, and whether it has had none. */
+	/* The device has had a cache at some time. */
 	bool was_cached;
-	bool was_uncached;
 	/* Marks the sectors of a read's buffers. It never leaves the target. */
 	u64 poison;
 	/* Set until the device is opened anew. */
@@ -132,9 +131,9 @@ struct kblk_export {
 	struct kfi_affinity near;
 	struct kblk_subnets allowed;
 	struct kblk_subnets evicted;
-	/* The sessions of evicted hosts, as a ring, and how many there have been. */
-	__le64 banned[KBLK_MAX_BANNED];
-	unsigned int banned_count;
+	/* Which sessions have come from which addresses; see target_evict.c. */
+	struct list_head visits;
+	struct list_head bans;
 	struct list_head domains;
 	/* What max_memory leaves, after the connections' own buffers. */
 	struct kfi_budget budget;
@@ -321,13 +320,20 @@ __le32 kblk_flush_errors(const struct kblk_export *export);
 int kblk_backing_flush(struct kblk_export *export);
 
 /* target_allow.c */
+bool kblk_is_same_host(const struct sockaddr_storage *a, const struct sockaddr_storage *b);
+int kblk_add_subnet(struct kblk_subnets *subnets, char *word, char *why);
+struct kblk_subnets *kblk_parse_subnets(const char *text, char *why);
 int kblk_parse_access(struct kblk_export *export, char *why);
 int kblk_set_allowed(void *export, const char *list, char *why);
+int kblk_check_access(struct kblk_export *export, const struct kfi_channel_request *req);
+bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_request *req);
+
+/* target_evict.c */
+int kblk_note_visit(struct kblk_export *export, const struct kfi_channel_request *req);
+void kblk_forget_visits(struct kblk_export *export);
+bool kblk_is_evicted(struct kblk_export *export, const struct kfi_channel_request *req);
 int kblk_set_evicted(struct kblk_export *export, char list[KBLK_LIST_SIZE], char *why);
 int kblk_await_evicted(struct kblk_export *export, char *why);
-int kblk_check_access(struct kblk_export *export, const struct kfi_channel_request *req);
-bool kblk_is_evicted(struct kblk_export *export, const struct kfi_channel_request *req);
-bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_request *req);
 
 /* target_port.c */
 int kblk_set_listen(void *export, const char *list, char *why);
@@ -388,6 +394,12 @@ void kblk_transmit(struct kblk_conn *conn);
 void kblk_describe(struct kblk_conn *conn, struct kblk_description *description);
 void kblk_announce_change(struct kblk_conn *conn);
 void kblk_say_goodbye(struct kblk_conn *conn);
+
+static inline bool kblk_subnets_contain(const struct kblk_subnets *subnets,
+					const struct sockaddr_storage *addr)
+{
+	return kfi_prefixes_contain(subnets->at, subnets->count, addr);
+}
 
 /* The start of a command's data, of which at least a page is contiguous. */
 static inline void *kblk_io_data(const struct kblk_io *io)

@@ -1,19 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * Who may attach an export: a peer in one of its subnets, with a key or else with privilege,
- * that has not been evicted.
- *
- * An evicted host still holds the writes that it could not finish, and would send them when it
- * is let in again. So its session is banned, and stays so when its address is admitted.
- */
-#define pr_fmt(fmt) "kfi_blk: " fmt
-
+/* Who may attach an export: a peer in one of its subnets, with a key or else with privilege. */
 #include <linux/slab.h>
 #include <net/ipv6.h>
 #include <kfi_cm_ext.h>
 #include "target.h"
 
-static bool is_same_host(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
+bool kblk_is_same_host(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
 {
 	if (a->ss_family != b->ss_family)
 		return false;
@@ -24,15 +16,10 @@ static bool is_same_host(const struct sockaddr_storage *a, const struct sockaddr
 	       ((struct sockaddr_in *)b)->sin_addr.s_addr;
 }
 
-static bool contains(const struct kblk_subnets *subnets, const struct sockaddr_storage *addr)
-{
-	return kfi_prefixes_contain(subnets->at, subnets->count, addr);
-}
-
 static bool is_allowed(const struct kblk_export *export, const struct sockaddr_storage *addr)
 {
 	lockdep_assert_held(&export->setup_lock);
-	return !export->allowed.count || contains(&export->allowed, addr);
+	return !export->allowed.count || kblk_subnets_contain(&export->allowed, addr);
 }
 
 /* Returns 0, -EACCES for the peer's address, or why its key does not serve. */
@@ -62,7 +49,7 @@ bool kblk_is_privileged(struct kblk_export *export, const struct kfi_channel_req
 	spin_lock(&export->lock);
 	list_for_each_entry(conn, &export->conns, link)
 		authorized |= conn->peer.session == peer->session &&
-			   is_same_host(&conn->source, req->peer);
+			   kblk_is_same_host(&conn->source, req->peer);
 	spin_unlock(&export->lock);
 	return authorized;
 }
@@ -87,7 +74,7 @@ static bool parse_subnet(const char *host, const char *length, struct kfi_prefix
 	return !kfi_prefix_parse(text, subnet);
 }
 
-static int add_subnet(struct kblk_subnets *subnets, char *word, char *why)
+int kblk_add_subnet(struct kblk_subnets *subnets, char *word, char *why)
 {
 	char *length = word, *host = strsep(&length, "/");
 
@@ -103,14 +90,14 @@ static int add_subnet(struct kblk_subnets *subnets, char *word, char *why)
 }
 
 /* Returns a list for kfree(), or an ERR_PTR(). */
-static struct kblk_subnets *parse_subnets(const char *text, char *why)
+struct kblk_subnets *kblk_parse_subnets(const char *text, char *why)
 {
 	struct kblk_subnets *subnets = kzalloc(sizeof(*subnets), GFP_KERNEL);
 	char *copy = kstrdup(text, GFP_KERNEL), *rest = copy, *word;
 	int ret = subnets && copy ? 0 : -ENOMEM;
 
 	while (!ret && (word = kblk_next_word(&rest)))
-		ret = add_subnet(subnets, word, why);
+		ret = kblk_add_subnet(subnets, word, why);
 	kfree(copy);
 	if (!ret)
 		return subnets;
@@ -121,7 +108,7 @@ static struct kblk_subnets *parse_subnets(const char *text, char *why)
 /* Hosts that are no longer allowed are disconnected. */
 int kblk_set_allowed(void *running, const char *list, char *why)
 {
-	struct kblk_subnets *subnets = parse_subnets(list, why);
+	struct kblk_subnets *subnets = kblk_parse_subnets(list, why);
 	struct kblk_export *export = running;
 	struct kblk_conn *conn;
 
@@ -143,96 +130,6 @@ int kblk_set_allowed(void *running, const char *list, char *why)
 	return 0;
 }
 
-static bool is_banned(const struct kblk_export *export, __le64 session)
-{
-	for (unsigned int i = 0; i < export->banned_count && i < KBLK_MAX_BANNED; i++)
-		if (export->banned[i] == session)
-			return true;
-	return false;
-}
-
-static void ban(struct kblk_export *export, __le64 session)
-{
-	lockdep_assert_held(&export->setup_lock);
-	if (!is_banned(export, session))
-		export->banned[export->banned_count++ % KBLK_MAX_BANNED] = session;
-}
-
-/* A host that was not connected when it was evicted is banned when it comes back. */
-bool kblk_is_evicted(struct kblk_export *export, const struct kfi_channel_request *req)
-{
-	const struct kblk_connect *peer = req->data;
-
-	if (!contains(&export->evicted, req->peer))
-		return is_banned(export, peer->session);
-	if (!(peer->flags & KBLK_FIRST_CONNECT))
-		ban(export, peer->session);
-	return true;
-}
-
-static void evict_address(struct kblk_export *export, const struct sockaddr_storage *addr,
-			  char *list)
-{
-	char word[KFI_PREFIX_TEXT_MAX], why[KBLK_ERROR_SIZE];
-	size_t len = strlen(list);
-
-	snprintf(word, sizeof(word), "%pISc", addr);
-	if (len + 1 + strlen(word) < KBLK_LIST_SIZE && !add_subnet(&export->evicted, word, why))
-		sprintf(list + len, ",%s", word);
-	else
-		pr_warn_ratelimited("export '%s': the list of evicted hosts has no room for %s\n",
-				    export->name, word);
-}
-
-/* Disconnects the hosts in @list, and appends the addresses of their other paths to it. */
-int kblk_set_evicted(struct kblk_export *export, char list[KBLK_LIST_SIZE], char *why)
-{
-	struct kblk_subnets *subnets = parse_subnets(list, why);
-	struct kblk_conn *conn;
-
-	if (IS_ERR(subnets))
-		return PTR_ERR(subnets);
-	mutex_lock(&export->setup_lock);
-	export->evicted = *subnets;
-	spin_lock(&export->lock);
-	list_for_each_entry(conn, &export->conns, link)
-		if (contains(subnets, &conn->source))
-			ban(export, conn->peer.session);
-	list_for_each_entry(conn, &export->conns, link) {
-		if (conn->evicted || !is_banned(export, conn->peer.session))
-			continue;
-		if (!contains(&export->evicted, &conn->source))
-			evict_address(export, &conn->source, list);
-		conn->evicted = true;
-		kfi_channel_shutdown(conn->chan);
-	}
-	spin_unlock(&export->lock);
-	mutex_unlock(&export->setup_lock);
-	kfree(subnets);
-	return 0;
-}
-
-static bool has_evicted_conns(struct kblk_export *export)
-{
-	struct kblk_conn *conn;
-	bool found = false;
-
-	spin_lock(&export->lock);
-	list_for_each_entry(conn, &export->conns, link)
-		found |= conn->evicted;
-	spin_unlock(&export->lock);
-	return found;
-}
-
-/* A connection leaves the list when the device has finished its last command. */
-int kblk_await_evicted(struct kblk_export *export, char *why)
-{
-	if (wait_event_interruptible(export->conn_gone, !has_evicted_conns(export)))
-		return kblk_explain(why, -EINTR,
-				    "the host is evicted, but the device still has some of its I/O; repeat the command to wait for that");
-	return 0;
-}
-
 static int check_keys(const struct kblk_target_settings *settings, char *why)
 {
 	bool has_keys = kfi_keyring_has(settings->keyring, NULL);
@@ -246,7 +143,7 @@ static int check_keys(const struct kblk_target_settings *settings, char *why)
 
 int kblk_parse_access(struct kblk_export *export, char *why)
 {
-	struct kblk_subnets *evicted = parse_subnets(export->settings->evicted, why);
+	struct kblk_subnets *evicted = kblk_parse_subnets(export->settings->evicted, why);
 	int ret;
 
 	if (IS_ERR(evicted))

@@ -70,10 +70,7 @@ static void publish(struct kblk_export *export, struct kblk_description *target)
 	WRITE_ONCE(bounds->max_discard, max(bounds->max_discard, le32_to_cpu(info->max_discard)));
 	WRITE_ONCE(bounds->max_write_zeroes,
 		   max(bounds->max_write_zeroes, le32_to_cpu(info->max_write_zeroes)));
-	if (le32_to_cpu(info->flags) & KBLK_WRITE_CACHE)
-		export->was_cached = true;
-	else
-		WRITE_ONCE(export->was_uncached, true);
+	export->was_cached |= !!(le32_to_cpu(info->flags) & KBLK_WRITE_CACHE);
 
 	le64_add_cpu(&target->revision, 1);
 	spin_lock(&export->lock);
@@ -98,11 +95,11 @@ static void begin_serving(struct kblk_export *export)
 
 	memcpy(target.info.serial, export->settings->serial, sizeof(target.info.serial));
 	snprintf(export->backing_name, sizeof(export->backing_name), "%pg", bdev);
-	export->diskseq = le64_to_cpu(target.info.diskseq);
 	export->bounds = (struct kblk_bounds){ .block_size = le32_to_cpu(target.info.block_size) };
 	export->was_cached = false;
 	export->poison = get_random_u64();
 	read_properties(export, &target);
+	export->first_info = target.info;
 	publish(export, &target);
 
 	mutex_lock(&export->setup_lock);
@@ -175,7 +172,7 @@ bool kblk_medium_is_present(struct kblk_export *export)
 	if (unlikely(READ_ONCE(export->medium_gone)))
 		return false;
 	disk = export->backing.bdev->bd_disk;
-	if (likely(READ_ONCE(disk->diskseq) == export->diskseq &&
+	if (likely(READ_ONCE(disk->diskseq) == le64_to_cpu(export->first_info.diskseq) &&
 		   !test_bit(GD_DEAD, &disk->state) && get_capacity(disk)))
 		return true;
 	lose_medium(export);

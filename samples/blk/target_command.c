@@ -114,7 +114,7 @@ static bool must_write_through(const struct kblk_conn *conn, u8 op)
 {
 	return !(conn->features & KBLK_FEATURE_CACHE_STATE) &&
 	       (op == KBLK_OP_WRITE || op == KBLK_OP_WRITE_ZEROES) &&
-	       READ_ONCE(conn->export->was_uncached);
+	       !(le32_to_cpu(conn->export->first_info.flags) & KBLK_WRITE_CACHE);
 }
 
 static void kblk_io_start(struct kblk_io *io, const struct kblk_command *command, void *payload)

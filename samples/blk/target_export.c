@@ -82,6 +82,8 @@ struct kblk_export *kblk_export(const char *name,
 	INIT_DELAYED_WORK(&export->monitor, kblk_monitor_work);
 	mutex_init(&export->backing_lock);
 	mutex_init(&export->setup_lock);
+	INIT_LIST_HEAD(&export->visits);
+	INIT_LIST_HEAD(&export->bans);
 	INIT_LIST_HEAD(&export->domains);
 	export->budget.limit = min_t(u64, (u64)settings->max_memory * SZ_1M, LONG_MAX);
 	export->budget.parent = &kblk_budget;
@@ -109,6 +111,7 @@ struct kblk_export *kblk_export(const char *name,
 	}
 
 	disconnect_all(export);
+	kblk_forget_visits(export);
 	kblk_backing_close(export);
 	kblk_reserve_close();
 close_fabric:
@@ -160,6 +163,7 @@ int kblk_unexport(struct kblk_export *export, char *why)
 			     ret == -ENOMEDIUM ? "its medium is gone" : kfi_strerror(ret));
 		pr_err("%s\n", why);
 	}
+	kblk_forget_visits(export);
 	kblk_backing_close(export);
 	kblk_reserve_close();
 	kfi_close(&export->fabric->fid);

@@ -197,6 +197,11 @@ void kblk_describe(struct kblk_conn *conn, struct kblk_description *description)
 	spin_lock(&export->lock);
 	*description = export->description;
 	spin_unlock(&export->lock);
+	/* A host that follows no change would refuse a disk that offers less than it did. */
+	if (!(conn->features & KBLK_FEATURE_PROPERTIES)) {
+		description->info = export->first_info;
+		description->info.sectors = cpu_to_le64(READ_ONCE(export->bounds.sectors));
+	}
 	description->info.features = cpu_to_le64(conn->features);
 	if (conn->features & KBLK_FEATURE_CACHE_STATE)
 		description->info.flush_errors = kblk_flush_errors(export);

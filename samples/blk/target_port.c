@@ -59,6 +59,9 @@ static int kblk_export_admit(struct kblk_binding *binding, struct kfi_channel_re
 		answer->refusal = KBLK_REFUSED_MEDIUM;
 		return -ENODEV;
 	}
+	ret = kblk_note_visit(export, req);
+	if (ret)
+		return ret;
 	return kblk_conn_accept(export, binding->port, req);
 }
 

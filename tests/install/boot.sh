@@ -88,8 +88,8 @@ boot() {
 
 # A guest asks for its drive to grow, as a hypervisor's operator would be asked.
 grow_on_request() {
-	wait_for 1500 compgen -G 'share/grow'
-	echo 'block_resize data 256M' >monitor.2.in
+	wait_for 1500 test -e share/grow -o -e share/done.1
+	echo 'block_resize data 256M' 1<>monitor.2.in
 }
 
 test_disk_from_fstab_grows_and_outlasts_a_reboot_of_each_machine() {
@@ -108,8 +108,7 @@ test_disk_from_fstab_grows_and_outlasts_a_reboot_of_each_machine() {
 		boot $guest &
 		machines+=($!)
 	done
-	grow_on_request &
-	defer pkill -P $!
+	grow_on_request
 	wait "${machines[@]}" || true
 
 	tail -n 50 share/log.* console.*

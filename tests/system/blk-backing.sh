@@ -71,13 +71,16 @@ device_test_device_that_lost_features_is_the_same_disk() {
 	(($(queue_setting discard_max_bytes) && $(queue_setting write_zeroes_max_bytes)))
 	kfi blk unexport disk
 	remap "0 2048 linear $plain 0"
+	printf N | dd of="$BACKING" conv=fsync status=none
+	# This request is made for the old limits.
+	blkdiscard --force --zeroout --length 4k "$DISK" &
+	wait_for "$PATIENCE" has_in_flight "$DISK" 1
 	export_disk disk
 
-	put_letter N conv=fsync
-	blkdiscard --force --zeroout --length 4k "$DISK"
+	wait $!
 	expect_eq . "$(first_letter)"
-	blkdiscard --force "$DISK"
-	expect_eq '0 0' "$(queue_setting discard_max_bytes) $(queue_setting write_zeroes_max_bytes)"
+	wait_for "$PATIENCE" has_setting discard_max_bytes 0
+	expect_eq 0 "$(queue_setting write_zeroes_max_bytes)"
 	expect_eq 2 "$(path_field 0 3)"
 }
 

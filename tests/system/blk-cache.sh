@@ -70,13 +70,50 @@ expect_flushes() {
 	expect_eq "$1" $(($(disk_stat "$2" flushes) - before))
 }
 
+# stays_in_the_cache LETTER: writes it, and tells whether $CACHED went without a flush.
+stays_in_the_cache() {
+	local before
+
+	before=$(disk_stat "$CACHED" flushes)
+	put_letter "$1"
+	(($(disk_stat "$CACHED" flushes) == before))
+}
+
 device_test_fsync_reaches_a_cache_that_appears() {
+	local before
+
 	make_movable_disk
 	export_disk disk
 	attach_disk disk "$ADDR"
+	expect_eq 'write through' "$(queue_setting write_cache)"
 	remap "0 2048 linear $CACHED 0"
-	expect_flushes 0 "$CACHED" put_letter N
+	# The host has probably not heard of it yet.
+	before=$(disk_stat "$CACHED" flushes)
+	put_letter N conv=fsync
+	(($(disk_stat "$CACHED" flushes) > before))
+	wait_for "$PATIENCE" stays_in_the_cache N
+	expect_eq 'write back' "$(queue_setting write_cache)"
 	expect_flushes 1 "$CACHED" sync "$DISK"
+}
+
+test_disk_keeps_its_cache_until_its_writes_are_flushed() {
+	use_device tcp
+	make_loop 1
+	export_disk disk
+	attach_disk disk "$ADDR"
+	put_letter N
+	echo 'write through' >"/sys/block/${BACKING#/dev/}/queue/write_cache"
+	defer sh -c "echo write back >/sys/block/${BACKING#/dev/}/queue/write_cache"
+	# A change that the host follows at once shows that it has heard of the other.
+	blockdev --setro "$BACKING"
+	defer blockdev --setrw "$BACKING"
+	wait_for "$PATIENCE" has "/sys/block/${DISK#/dev/}/ro" 1
+	blockdev --setrw "$BACKING"
+	wait_for "$PATIENCE" has "/sys/block/${DISK#/dev/}/ro" 0
+	expect_eq 'write back' "$(queue_setting write_cache)"
+	sync "$DISK"
+	wait_for "$PATIENCE" has_setting write_cache 'write through'
+	kfi blk detach "$DISK"
 }
 
 test_released_host_writes_through_a_cache_that_appears() {
@@ -158,7 +195,7 @@ test_only_a_device_with_a_cache_can_lose_it() {
 	expect_eq live "$(<"$ATTACHMENT/state")"
 
 	remap "0 2048 linear $CACHED 0"
-	put_letter B
+	wait_for "$PATIENCE" stays_in_the_cache B
 	cut_power
 	expect_eq cache-lost "$(<"$ATTACHMENT/state")"
 }

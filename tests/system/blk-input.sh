@@ -77,6 +77,9 @@ test_bad_attachments() {
 	refused_attach 'more than 8 addresses' disk "$ADDR":{1..9}
 	refused_attach 'give_up must be a number' disk "$ADDR" --give-up -1
 	refused_attach 'depth must be a number from 1 to 1024' disk "$ADDR" --depth 0
+	refused_attach "give_up takes whole seconds, not '500ms'" disk "$ADDR" --give-up 500ms
+	refused_attach "give_up must be a number .* not '4k'" disk "$ADDR" --give-up 4k
+	refused_attach "'$ADDR6' is no source for $ADDR" disk "$ADDR6@$ADDR"
 	refused_attach 'inline_size must be auto or' disk "$ADDR" --inline-size 16385
 	refused_attach "'node9' is not a PCI address or NUMA node" disk "$ADDR" --near node9
 	refused "'/dev/null' is not an attached disk" detach /dev/null
@@ -126,8 +129,10 @@ test_configfs_in_the_wrong_order() {
 	use_device rxe0
 	make_loop 1
 	export_disk disk
-	expect_failure 'busy' tee "$dir/listen" <<<"$ADDR6"
-	expect_eq 'listen cannot change while enable is 1' "$(<$dir/error)"
+	expect_failure 'busy' tee "$dir/provider" <<<tcp
+	expect_eq 'provider cannot change while enable is 1' "$(<$dir/error)"
+	expect_eq kverbs "$(<$dir/provider)"
+	expect_failure 'Invalid argument' tee "$dir/listen" <<<"$ADDR6,nonsense"
 	expect_eq "$ADDR" "$(<$dir/listen)"
 
 	mkdir $BLK/exports/empty

@@ -30,7 +30,8 @@ test_commands_and_values_are_offered() {
 	expect_offers 'kfi key ' generate add remove list
 	expect_offers 'kfi key add /dev/nul' /dev/null
 	expect_offers 'kfi blk attach --tls --key /dev/nul' /dev/null
-	expect_offers 'kfi blk ' export attach list salvage detach unexport
+	expect_offers 'kfi blk ' export attach list set hosts evict admit rescan salvage detach \
+		unexport save restore clear
 	expect_offers 'kfi blk attach disk [::1]:7 --provider ' kverbs tcp
 	expect_offers 'kfi blk attach --provider=t' tcp
 	expect_offers 'kfi blk export --read-only disk /dev/nul' /dev/null
@@ -57,7 +58,7 @@ test_exports_and_disks_are_offered() {
 test_every_option_is_offered_and_in_the_man_page() {
 	local line offered=() taken option page
 
-	for line in 'kfi stat --' 'kfi key add --' 'kfi blk '{export,attach,detach}' --'; do
+	for line in 'kfi '{stat,'key add'}' --' 'kfi blk '{export,attach,detach,set,restore,clear}' --'; do
 		COMP_LINE=$line COMP_POINT=${#line} _kfi
 		offered+=("${COMPREPLY[@]}")
 	done

@@ -28,6 +28,11 @@ excuse_warnings() {
 	}" "$2"
 }
 
+# Prints the top of the log's first stack, which tells whose fault a warning is.
+callers() {
+	sed -En '/Call [Tt]race:/,$ s/^[^]]*\] +(\w+)\+0x.*/ < \1/p' "$1" | sed -n 1,5p | tr -d '\n'
+}
+
 # judge GUEST NAME TIMED_OUT ALLOWED_WARNING: returns the command's status, or 125 and says why.
 judge() {
 	local log=console.$1 verdict=share/verdict.$1 name=$2 timed_out=$3
@@ -35,7 +40,7 @@ judge() {
 
 	[[ ! $4 ]] || excuse_warnings "$4" "$log"
 	if complaint=$(grep -aEm 1 "$complaints" "$log"); then
-		problem="the kernel complained: ${complaint%$'\r'}"
+		problem="the kernel complained: ${complaint%$'\r'}$(callers "$log")"
 	elif [[ -s $verdict ]]; then
 		read -r status problem <"$verdict"
 	elif [[ $timed_out ]]; then

@@ -111,6 +111,9 @@ static int run_export(int count, char **words, struct blk_request *request)
 	if (!record_get(request->values, "listen") ||
 	    (!record_get(request->values, "allow") && !request->key_count))
 		return fail_usage("export needs --listen ADDR, and --allow CIDR or --key FILE");
+	/* With a key, an empty variable in a script would allow every address. */
+	if (record_get(request->values, "allow") && record_is(request->values, "allow", ""))
+		return fail("no subnet is allowed to attach");
 	blk_request_put(request, "device", blk_trim(words[1]));
 	return prepare() ?: report_created(blk_create_export(blk_trim(words[0]), request), request);
 }

@@ -32,31 +32,36 @@ static const struct option set_options[] = {
 	{}
 };
 
+/* @word is a host name, or one address. The list may have an address more than once. */
+static int change_entry(struct json_object *list, const struct blk_setting *setting, bool add,
+			const char *word)
+{
+	struct json_object *addresses = list_new(), *address;
+	int at, status = addresses_resolve(addresses, word, setting->kind == BLK_SUBNETS);
+	size_t before = json_object_array_length(list);
+
+	list_for_each(address, addresses)
+		while (!add && (at = addresses_find(list, json_object_get_string(address))) >= 0)
+			json_object_array_del_idx(list, at, 1);
+	if (add)
+		addresses_merge(list, addresses);
+	else if (!status && json_object_array_length(list) == before)
+		status = fail("'%s' is not in %s; see 'kfi -j blk list'", word, setting->name);
+	json_object_put(addresses);
+	return status;
+}
+
 /* Changes the list that @request has for the setting, or else the one that @dir has. */
 static int change_list(struct blk_request *request, const char *dir,
 		       const struct blk_setting *setting, bool add, const char *typed)
 {
 	char *text = blk_read(dir, setting->name);
 	struct json_object *list = words_split(record_text(request->values, setting->name, text));
-	struct json_object *words = list_new(), *word;
-	int status = addresses_resolve(words, typed, setting->kind == BLK_SUBNETS);
-	size_t before = json_object_array_length(list);
+	struct json_object *words = words_split(typed), *word;
+	int status = json_object_array_length(words) ? 0 : fail_usage("an address is missing");
 
-	if (!status && !json_object_array_length(words))
-		status = fail_usage("an address is missing");
-	if (add) {
-		addresses_merge(list, words);
-	} else {
-		list_for_each(word, words) {
-			int at = addresses_find(list, json_object_get_string(word));
-
-			if (at >= 0)
-				json_object_array_del_idx(list, at, 1);
-		}
-	}
-	if (!status && !add && json_object_array_length(list) == before)
-		status = fail("'%s' is not in %s, which has: %s", typed, setting->name,
-			      *text ? text : "nothing");
+	list_for_each(word, words)
+		status = status ?: change_entry(list, setting, add, json_object_get_string(word));
 	free(text);
 	text = words_join(list);
 	blk_request_put(request, setting->name, text);
@@ -92,7 +97,8 @@ static int take_changes(int argc, char **argv, struct blk_request *request, cons
 	if (!status && !json_object_object_length(request->values))
 		return fail_usage("set needs an option that says what to change");
 	/* With keys, an empty list would allow every address. */
-	if (!status && record_is(request->values, "allow", ""))
+	if (!status && record_get(request->values, "allow") &&
+	    record_is(request->values, "allow", ""))
 		return fail("that leaves no subnet in allow; add another, or unexport");
 	return status;
 }

@@ -85,6 +85,8 @@ int blk_write(const char *dir, const char *name, const char *value)
 	if (strlen(value) >= ATTRIBUTE_MAX - 1)
 		return fail("%s is too long", name);
 	fd = open_in(dir, name, O_WRONLY);
+	if (fd < 0 && errno == ENOENT && !access(dir, F_OK))
+		return fail("the loaded kfi modules are too old for %s; unload them first", name);
 	if (fd < 0)
 		return fail("cannot open %s/%s: %m", dir, name);
 	/* The newline lets an empty value arrive. */
@@ -214,12 +216,17 @@ int blk_lock(const char *dir)
 
 int blk_remove(const char *dir, bool force)
 {
-	/* Before the lock: it makes a detach that is waiting give way. */
-	int lock = force && blk_write(dir, "force", "1") ? -1 : blk_lock(dir);
-	int status;
+	int status, lock;
 
-	if (lock < 0)
+	/* Before the lock: it makes a detach that is waiting give way. */
+	if (force && blk_write(dir, "force", "1"))
 		return EXIT_FAILURE;
+	lock = blk_lock(dir);
+	if (lock < 0) {
+		if (force && blk_is_set(dir, "force"))
+			blk_write(dir, "force", "0");
+		return EXIT_FAILURE;
+	}
 	status = disable_and_remove(dir);
 	close(lock);
 	return status;

@@ -191,8 +191,8 @@ struct json_object *blk_read_whole(const char *dir, struct json_object *(*descri
 {
 	for (;;) {
 		char *run = blk_read(dir, "run");
-		struct json_object *record = atoll(run) ? describe(dir) : NULL;
-		bool whole = !atoll(run) || blk_holds(dir, "run", run);
+		struct json_object *record = blk_is_set(dir, "enable") ? describe(dir) : NULL;
+		bool whole = blk_holds(dir, "run", run);
 
 		free(run);
 		if (whole)

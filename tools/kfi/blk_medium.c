@@ -69,7 +69,8 @@ int blk_find_medium(const char *medium, const char *expected, char **found)
 	for (size_t i = 0; i < all.gl_pathc; i++) {
 		char *device = format_text("/dev%s", strrchr(all.gl_pathv[i], '/'));
 
-		if (has_medium(device, medium)) {
+		/* A disk that is attached from here shows its export's serial. */
+		if (!strstr(device, "/kfiblk") && has_medium(device, medium)) {
 			free(*found);
 			*found = ++count == 1 ? must(strdup(device)) : NULL;
 		}

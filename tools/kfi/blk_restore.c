@@ -36,7 +36,7 @@ struct restore {
 	struct json_object *claimed;
 };
 
-/* Returns a new object. A member that is null is left out. */
+/* Returns a new object. A member that is given twice is null in it. */
 static struct json_object *regular_members(struct json_object *object)
 {
 	struct json_object *members;
@@ -46,9 +46,9 @@ static struct json_object *regular_members(struct json_object *object)
 	members = record_new();
 	json_object_object_foreach(object, typed, value) {
 		char *name = blk_attribute_name(typed);
+		bool repeated = json_object_object_get_ex(members, name, NULL);
 
-		if (value)
-			json_object_object_add(members, name, json_object_get(value));
+		json_object_object_add(members, name, repeated ? NULL : json_object_get(value));
 		free(name);
 	}
 	return members;
@@ -59,9 +59,11 @@ static int take_value(struct blk_request *request, const char *name, struct json
 	const struct blk_setting *setting = blk_setting_named(name, request->side);
 	const char *text = json_object_get_string(value);
 
-	if (!value || json_object_is_type(value, json_type_object) ||
+	if (!value)
+		return fail("%s is null, or is given twice", name);
+	if (json_object_is_type(value, json_type_object) ||
 	    json_object_is_type(value, json_type_array))
-		return fail("%s takes one value here, not %s", name, text ?: "null");
+		return fail("%s takes one value here, not %s", name, text);
 	if (json_object_is_type(value, json_type_string) &&
 	    strlen(text) != (size_t)json_object_get_string_len(value))
 		return fail("%s has a NUL character", name);
@@ -155,6 +157,21 @@ static int update_export(struct blk_request *request, const char *dir)
 	return status ?: blk_request_apply(request, dir);
 }
 
+/* For an export or attachment that exists. */
+static int update(struct blk_request *request, const char *dir)
+{
+	int status, lock = blk_lock(dir);
+
+	if (lock < 0)
+		return EXIT_FAILURE;
+	if (request->side == BLK_EXPORT)
+		status = update_export(request, dir);
+	else
+		status = blk_request_apply(request, dir);
+	close(lock);
+	return status;
+}
+
 static bool is_claimed(const struct restore *restore, const char *dir)
 {
 	struct json_object *claim;
@@ -177,7 +194,7 @@ static int restore_export(struct restore *restore, const char *name, struct blk_
 	if (*dir && is_claimed(restore, *dir))
 		return fail("an earlier entry has the same name");
 	if (*dir && blk_is_set(*dir, "enable"))
-		return update_export(request, *dir);
+		return update(request, *dir);
 	free(*dir);
 	*dir = blk_create_export(name, request);
 	return *dir ? 0 : EXIT_FAILURE;
@@ -212,7 +229,7 @@ static int restore_attachment(struct restore *restore, const char *name,
 	}
 	globfree(&dirs);
 	if (*dir)
-		return blk_request_apply(request, *dir);
+		return update(request, *dir);
 	*dir = blk_create_attachment(name, request);
 	return *dir ? 0 : EXIT_FAILURE;
 }
@@ -236,7 +253,7 @@ static int restore_entry(struct restore *restore, struct entry *entry, struct js
 		status = status ?: take_member(&request, member, value);
 
 	/* Two commands that restore at once would both attach the disk. */
-	lock = status ? -1 : blk_lock(BLK_ROOT);
+	lock = status ? -1 : blk_lock(entry->side == BLK_EXPORT ? BLK_EXPORTS : BLK_ATTACHMENTS);
 	if (lock < 0)
 		status = status ?: EXIT_FAILURE;
 	else if (entry->side == BLK_EXPORT)

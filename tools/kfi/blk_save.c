@@ -36,13 +36,14 @@ static struct json_object *saved_value(enum blk_kind kind, const char *text)
 		return words_split(text);
 	case BLK_SWITCH:
 		return must(json_object_new_boolean(!strcmp(text, "1")));
-	case BLK_TEXT:
-	case BLK_WORD:
-		return *text ? exact_text(text) : NULL;
+	case BLK_COUNT ... BLK_MILLISECONDS:
+		if (isdigit((unsigned char)*text))
+			return must(json_object_new_int64(atoll(text)));
+		break;
 	default:
-		return isdigit((unsigned char)*text) ? must(json_object_new_int64(atoll(text))) :
-						       exact_text(text);
+		break;
 	}
+	return *text ? exact_text(text) : NULL;
 }
 
 static struct json_object *new_entry(const char *dir, const char *name, enum blk_side side)
@@ -115,9 +116,21 @@ static struct json_object *describe_attachment(const char *dir)
 	return entry;
 }
 
+/* Names in /dev itself are given out in the order in which devices appear. */
+static bool is_kernel_name(const char *device)
+{
+	return !strncmp(device, "/dev/", strlen("/dev/")) && !strchr(device + strlen("/dev/"), '/');
+}
+
 static struct json_object *saved_export(const char *dir)
 {
-	return blk_read_whole(dir, describe_export);
+	struct json_object *entry = blk_read_whole(dir, describe_export);
+	const char *device = record_text(entry, "device", "");
+
+	if (!record_get(entry, "medium") && is_kernel_name(device))
+		fail("%s has no serial number, so export '%s' gets whatever has that name %s",
+		     device, record_text(entry, "name", ""), "when it is restored");
+	return entry;
 }
 
 static struct json_object *saved_attachment(const char *dir)

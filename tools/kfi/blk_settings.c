@@ -211,21 +211,65 @@ static int write_if_new(const char *dir, const char *name, const char *value, bo
 	return same ? 0 : blk_write(dir, name, value);
 }
 
-int blk_request_apply(const struct blk_request *request, const char *dir)
+/* What lets hosts in comes last, so that an export is not opened wider and then refused. */
+static int turn_of(const struct blk_setting *setting)
 {
-	/* First, since it says what becomes of a new address that does not work yet. */
-	int status = write_if_new(dir, "keep_trying",
-				  record_text(request->values, "keep_trying", "0"), false);
+	if (!setting || !strcmp(setting->name, "evicted"))
+		return 0;
+	return setting->kind == BLK_ADDRESSES ? 2 : setting->kind == BLK_SUBNETS;
+}
+
+static int write_values(const struct blk_request *request, const char *dir, int turn)
+{
+	int status = 0;
 
 	json_object_object_foreach(request->values, name, value) {
 		const struct blk_setting *setting = blk_setting_named(name, request->side);
 
-		status = status ?: write_if_new(dir, name, json_object_get_string(value),
-						setting && setting->kind == BLK_WORD);
+		if (!status && turn_of(setting) == turn)
+			status = write_if_new(dir, name, json_object_get_string(value),
+					      setting && setting->kind == BLK_WORD);
 	}
+	return status;
+}
+
+static int withdraw_other_keys(const struct blk_request *request, const char *dir)
+{
+	struct json_object *loaded = keyring_list(dir);
+	int status = 0;
+
+	for (size_t i = 0; i < request->key_count; i++)
+		json_object_object_del(loaded, request->keys[i].name);
+	json_object_object_foreach(loaded, name, serial) {
+		(void)name;
+		status = status ?: keyring_remove(dir, serial);
+	}
+	json_object_put(loaded);
+	return status;
+}
+
+static int load_keys(const struct blk_request *request, const char *dir)
+{
+	int status = 0;
+
 	for (size_t i = 0; i < request->key_count; i++)
 		status = status ?: keyring_add(dir, &request->keys[i]);
 	if (request->side == BLK_DISK && request->key_count)
 		status = status ?: write_if_new(dir, "key", request->keys->name, false);
+	if (request->key_count || record_get(request->values, "authenticate"))
+		status = status ?: withdraw_other_keys(request, dir);
 	return status;
+}
+
+int blk_request_apply(const struct blk_request *request, const char *dir)
+{
+	int status = 0;
+
+	/* It was meant for the addresses of an earlier command. */
+	if (!record_get(request->values, "keep_trying") && blk_is_set(dir, "keep_trying"))
+		status = blk_write(dir, "keep_trying", "0");
+	status = status ?: write_values(request, dir, 0);
+	status = status ?: load_keys(request, dir);
+	status = status ?: write_values(request, dir, 1);
+	return status ?: write_values(request, dir, 2);
 }

@@ -70,7 +70,7 @@ int blk_request_take_option(struct blk_request *request, const char *name, const
 
 int blk_request_add_key(struct blk_request *request, const char *path);
 
-/* Loads the keys into a directory, and writes the values that it does not have already. */
+/* Writes the values that a directory does not have already. Keys replace those that it has. */
 int blk_request_apply(const struct blk_request *request, const char *dir);
 
 #endif

@@ -47,9 +47,10 @@ _kfi_offer_providers() {
 _kfi_offer_value() {
 	case $1 in
 	--provider) _kfi_offer_providers ;;
-	--listen) _kfi_offer_addresses ;;
+	--listen | --add-listen | --remove-listen) _kfi_offer_addresses ;;
 	--inline-size) _kfi_offer auto ;;
 	--key) _kfi_offer_paths "$cur" ;;
+	--device) _kfi_offer_paths "${cur:-/dev/}" ;;
 	--export) _kfi_offer_files '' /sys/kernel/config/kfi_blk/exports/* ;;
 	--disk) _kfi_offer_files /dev/ /sys/block/kfiblk* ;;
 	--near)
@@ -62,14 +63,18 @@ _kfi_offer_value() {
 _kfi_offer_argument() {
 	case ${words[*]} in
 	'') _kfi_offer info stat addresses key blk help ;;
-	stat | 'stat '*) _kfi_offer devices peers mr connections ;;
+	stat | 'stat '*) _kfi_offer devices peers mr connections disks ;;
 	addresses) _kfi_offer set clear ;;
 	'addresses set'*) _kfi_offer_addresses ;;
 	key) _kfi_offer generate add remove list ;;
 	'key generate' | 'key add' | 'key remove') _kfi_offer_paths "$cur" ;;
-	blk) _kfi_offer export attach list salvage detach unexport ;;
+	blk)
+		_kfi_offer export attach list set hosts evict admit rescan salvage detach unexport \
+			save restore clear
+		;;
+	'blk save' | 'blk restore') _kfi_offer_paths "$cur" ;;
 	'blk detach' | 'blk salvage') _kfi_offer_value --disk ;;
-	'blk unexport') _kfi_offer_value --export ;;
+	'blk unexport' | 'blk hosts' | 'blk evict' | 'blk admit') _kfi_offer_value --export ;;
 	'blk export '*) ((${#words[@]} != 3)) || _kfi_offer_paths "${cur:-/dev/}" ;;
 	esac
 }
@@ -81,13 +86,21 @@ _kfi_offer_option() {
 	'key add' | 'key remove') _kfi_offer --export --disk ;;
 	'blk export')
 		_kfi_offer --listen --allow --key --tls --read-only --isolate --insecure --provider \
-			--serial --max-connections --max-memory --window --keepalive-ms
+			--serial --max-connections --max-memory --window --keepalive-ms --tos \
+			--keep-trying
 		;;
 	'blk attach')
 		_kfi_offer --provider --give-up --near --queues --poll-queues --depth --window \
-			--inline-size --keepalive-ms --key --tls --forwarded
+			--inline-size --keepalive-ms --key --tls --forwarded --read-only --tos \
+			--keep-trying
+		;;
+	'blk set')
+		_kfi_offer --export --disk --{add,remove}-{listen,allow,path} --device --give-up \
+			--keepalive-ms --tos --keep-trying
 		;;
 	'blk detach') _kfi_offer --force ;;
+	'blk restore') _kfi_offer --exports --attachments --wait ;;
+	'blk clear') _kfi_offer --exports --attachments --force ;;
 	esac
 }
 
@@ -104,6 +117,7 @@ _kfi() {
 		fi
 		case $word in
 		-[jh] | --json | --help | --prometheus | --read-only | --isolate | --insecure) ;;
+		--keep-trying | --exports | --attachments | --wait) ;;
 		--force | --forwarded | --tls | --*=* | -[ic]?*) ;;
 		-*) option=$word ;;
 		*) words+=("$word") ;;

@@ -16,7 +16,7 @@ BY_ID=/dev/disk/by-id/kfi-first_data
 finish() {
 	local status=$?
 
-	((status == 0)) || journalctl --no-pager -b -n 60 || true
+	((status == 0)) || journalctl -b >"/share/log.journal.$KFI_GUEST" || true
 	echo "$status" >"/share/done.$KFI_GUEST"
 	: >"/share/left.$KFI_GUEST"
 	systemctl poweroff
@@ -147,8 +147,11 @@ be_the_host() {
 	has_size $((256 << 20))
 	# The file systems were unmounted before their disks went.
 	expect_eq '' "$(journalctl -b -t systemd-fsck | grep recovering)"
+	# One that was mounted by hand is unmounted too.
+	mount $BY_ID /srv
 	systemctl stop kfi-attachments
-	expect_eq '' "$(findmnt -rno TARGET | grep /mnt/)"
+	expect_eq '' "$(grep kfiblk /proc/mounts /proc/partitions)"
+	expect_eq '' "$(journalctl -b -t kfi | grep 'in use')"
 	barrier verified
 }
 
@@ -166,7 +169,7 @@ be_the_target() {
 }
 
 trap finish EXIT
-trap 'echo "line $LINENO: status $? from: $BASH_COMMAND"' ERR
+trap 'echo "line $LINENO: status $? from: $BASH_COMMAND" >&2' ERR
 echo >>"/share/boots.$KFI_GUEST"
 boot=$(wc -l <"/share/boots.$KFI_GUEST")
 ((boot > 1)) || configure_network

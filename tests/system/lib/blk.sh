@@ -172,6 +172,15 @@ queue_setting() {
 	echo "$(<"/sys/block/${DISK#/dev/}/queue/$1")"
 }
 
+has_setting() {
+	[[ $(queue_setting "$1") == "$2" ]]
+}
+
+# listed FILTER: part of kfi blk list.
+listed() {
+	kfi -j blk list | jq -r "$1"
+}
+
 # write_disk FILE [DD_OPERAND...]. dd would send part of a block through the cache, and flush.
 write_disk() {
 	dd if="$1" of="$DISK" bs=4k oflag=direct status=none "${@:2}"
