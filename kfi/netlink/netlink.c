@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The generic netlink family: requests in, records out. */
+#define pr_fmt(fmt) "kfi: " fmt
+
 #include <linux/sched/mm.h>
 #include <net/genetlink.h>
 #include <net/sock.h>
@@ -10,6 +12,8 @@
 #include "lib/prefix.h"
 #include "netlink/netlink.h"
 #include "netlink/nics.h"
+
+#define REGISTER_TIMEOUT (2 * HZ)
 
 /* What a dump remembers between two buffers. */
 struct dump_state {
@@ -239,7 +243,7 @@ static const struct genl_ops ops[] = {
 	},
 };
 
-static struct genl_family family __ro_after_init = {
+static struct genl_family family = {
 	.name = KFI_NL_FAMILY,
 	.version = KFI_NL_VERSION,
 	.module = THIS_MODULE,
@@ -249,12 +253,36 @@ static struct genl_family family __ro_after_init = {
 	.n_ops = ARRAY_SIZE(ops),
 };
 
+static DECLARE_COMPLETION(registered);
+static int register_error;
+
+static void kfi_netlink_register_work(struct work_struct *work)
+{
+	register_error = genl_register_family(&family);
+	if (register_error)
+		pr_err("cannot register the netlink family, so the kfi command will not work: %pe\n",
+		       ERR_PTR(register_error));
+	complete(&registered);
+}
+
+static DECLARE_WORK(register_work, kfi_netlink_register_work);
+
+/*
+ * Registering waits for every generic netlink handler that is running, and LNet loads its
+ * drivers, and so kfi, from one. Then the family comes when that handler has returned.
+ */
 int kfi_netlink_init(void)
 {
-	return genl_register_family(&family);
+	queue_work(system_long_wq, &register_work);
+	if (!wait_for_completion_timeout(&registered, REGISTER_TIMEOUT))
+		return 0;
+	flush_work(&register_work);
+	return register_error;
 }
 
 void kfi_netlink_exit(void)
 {
-	genl_unregister_family(&family);
+	flush_work(&register_work);
+	if (!register_error)
+		genl_unregister_family(&family);
 }

@@ -64,6 +64,23 @@ test_provider_that_does_not_load_is_named() {
 	expect_line '^kverbs .* usable$' info
 }
 
+# ask_family ID: sends command 1, and prints the errno of the acknowledgment.
+ask_family() {
+	perl -e 'socket(my $s, 16, 3, 16) or die $!;
+		send($s, pack("L S S L L C C S", 20, shift, 5, 1, 0, 1, 0, 0), 0) or die $!;
+		recv($s, my $ack, 4096, 0);
+		print -unpack("x16 l", $ack)' "$1"
+}
+
+test_core_loads_from_inside_a_generic_netlink_handler() {
+	unload-modules
+	modprobe genl_loader
+	defer unload-modules
+	expect_eq 0 "$(ask_family "$(</sys/module/genl_loader/parameters/id)")"
+	[[ -d /sys/module/kfi_rdm ]]
+	expect_match rdm "$(kfi info)"
+}
+
 test_list_is_taken_at_load() {
 	configure_modprobe "options kfi addresses=$NET6,127.0.0.1"
 	expect_line '^rxe0 +net-rxe +192.0.2.1 +not in the list$' info
