@@ -40,21 +40,21 @@ static struct kfi_disk_limits limits_of(const struct kblk_description *target, u
 	return (struct kfi_disk_limits){
 		.logical_block_size = le32_to_cpu(info->block_size),
 		.physical_block_size = le32_to_cpu(info->physical_block_size),
-		.io_min = le32_to_cpu(target->io_min),
-		.io_opt = le32_to_cpu(target->io_opt),
-		.alignment_offset = le32_to_cpu(target->alignment_offset),
+		.io_min = le32_to_cpu(target->props.io_min),
+		.io_opt = le32_to_cpu(target->props.io_opt),
+		.alignment_offset = le32_to_cpu(target->props.alignment_offset),
 		.max_io = max_io,
 		.max_segments = max_io / PAGE_SIZE + 1,
 		/* With no gap inside a request, one region can express it. */
 		.virt_boundary_mask = PAGE_SIZE - 1,
 		.max_discard = le32_to_cpu(info->max_discard),
 		.discard_granularity = le32_to_cpu(info->discard_granularity),
-		.discard_alignment = le32_to_cpu(target->discard_alignment),
+		.discard_alignment = le32_to_cpu(target->props.discard_alignment),
 		.max_write_zeroes = le32_to_cpu(info->max_write_zeroes),
 		/* A target that announces no change would not tell of a new cache. */
 		.write_cache = (le32_to_cpu(info->flags) & KBLK_WRITE_CACHE) ||
 			       !(le64_to_cpu(info->features) & KBLK_FEATURE_PROPERTIES),
-		.rotational = !!target->rotational,
+		.rotational = !!target->props.rotational,
 	};
 }
 

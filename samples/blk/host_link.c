@@ -203,7 +203,7 @@ static int send_hello(struct kblk_queue *queue, u64 *features, char *why)
 		.payload_len = sizeof(hello),
 		.answer = &target,
 		.answer_len = sizeof(target),
-		.optional_len = sizeof(target.properties),
+		.optional_len = sizeof(target.props),
 	};
 	const char *fault;
 	int ret;

@@ -66,8 +66,8 @@ static int await_trial(struct kblk_path *path, char *why)
 	struct kblk_disk *disk = path->disk;
 	int ret;
 
-	if (wait_event_interruptible(disk->wait, !READ_ONCE(path->on_trial) ||
-						 READ_ONCE(path->trial_error)))
+	if (wait_event_interruptible(disk->wait,
+				     !READ_ONCE(path->on_trial) || READ_ONCE(path->trial_error)))
 		return kblk_explain(why, -EINTR, "interrupted while connecting to %pISpc",
 				    &path->route.address.addr);
 	spin_lock_irq(&disk->lock);

@@ -141,8 +141,9 @@ static bool is_block_size(u32 size, u32 most)
 static bool description_is_valid(const struct kblk_description *description)
 {
 	const struct kblk_export_info *target = &description->info;
-	u32 io_hints = le32_to_cpu(description->io_min | description->io_opt);
-	u32 offsets = le32_to_cpu(description->alignment_offset | description->discard_alignment);
+	const struct kblk_properties *props = &description->props;
+	u32 io_hints = le32_to_cpu(props->io_min | props->io_opt);
+	u32 offsets = le32_to_cpu(props->alignment_offset | props->discard_alignment);
 	u32 block = le32_to_cpu(target->block_size);
 	u32 discard = le32_to_cpu(target->max_discard);
 	u32 zeroes = le32_to_cpu(target->max_write_zeroes);
@@ -203,7 +204,7 @@ static const char *check_target(struct kblk_disk *disk, const struct kblk_export
 static bool is_outdated(const struct kblk_description *new, const struct kblk_description *known)
 {
 	return known->info.block_size && new->info.instance == known->info.instance &&
-	       le64_to_cpu(new->revision) <= le64_to_cpu(known->revision);
+	       le64_to_cpu(new->props.revision) <= le64_to_cpu(known->props.revision);
 }
 
 static void adopt_description(struct kblk_disk *disk, const struct kblk_description *now)
@@ -217,7 +218,7 @@ static void adopt_description(struct kblk_disk *disk, const struct kblk_descript
 	kblk_cache_handle_info(disk, &now->info);
 	/* The first serial stays: the disk's lasting names are made of it. */
 	memcpy(&was->info, &now->info, offsetof(struct kblk_export_info, serial));
-	was->properties = now->properties;
+	was->props = now->props;
 	WRITE_ONCE(disk->sectors, le64_to_cpu(now->info.sectors));
 	WRITE_ONCE(disk->max_discard, le32_to_cpu(now->info.max_discard));
 	WRITE_ONCE(disk->max_write_zeroes, le32_to_cpu(now->info.max_write_zeroes));

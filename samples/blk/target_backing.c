@@ -53,11 +53,11 @@ static void read_properties(const struct kblk_export *export, struct kblk_descri
 	info->max_discard = whole_blocks(export, discard << SECTOR_SHIFT);
 	info->discard_granularity = info->max_discard ? whole_blocks(export, granularity) : 0;
 	info->max_write_zeroes = whole_blocks(export, zeroes << SECTOR_SHIFT);
-	target->io_min = whole_blocks(export, bdev_io_min(bdev));
-	target->io_opt = whole_blocks(export, bdev_io_opt(bdev));
-	target->alignment_offset = whole_sectors(bdev_alignment_offset(bdev));
-	target->discard_alignment = whole_sectors(bdev_discard_alignment(bdev));
-	target->rotational = kfi_bdev_is_rotational(bdev);
+	target->props.io_min = whole_blocks(export, bdev_io_min(bdev));
+	target->props.io_opt = whole_blocks(export, bdev_io_opt(bdev));
+	target->props.alignment_offset = whole_sectors(bdev_alignment_offset(bdev));
+	target->props.discard_alignment = whole_sectors(bdev_discard_alignment(bdev));
+	target->props.rotational = kfi_bdev_is_rotational(bdev);
 }
 
 /* The bounds widen first, since a host may use the description as soon as it has it. */
@@ -72,7 +72,7 @@ static void publish(struct kblk_export *export, struct kblk_description *target)
 		   max(bounds->max_write_zeroes, le32_to_cpu(info->max_write_zeroes)));
 	export->was_cached |= !!(le32_to_cpu(info->flags) & KBLK_WRITE_CACHE);
 
-	le64_add_cpu(&target->revision, 1);
+	le64_add_cpu(&target->props.revision, 1);
 	spin_lock(&export->lock);
 	export->description = *target;
 	spin_unlock(&export->lock);

@@ -207,7 +207,7 @@ static void kblk_conn_process(struct kblk_conn *conn)
 	if (unlikely(conn->fence))
 		process_fence(conn);
 	kblk_transmit(conn);
-	if (unlikely(conn->revision != READ_ONCE(conn->export->description.revision)))
+	if (unlikely(conn->revision != READ_ONCE(conn->export->description.props.revision)))
 		kblk_announce_change(conn);
 }
 

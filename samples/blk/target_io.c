@@ -205,7 +205,7 @@ void kblk_describe(struct kblk_conn *conn, struct kblk_description *description)
 	description->info.features = cpu_to_le64(conn->features);
 	if (conn->features & KBLK_FEATURE_CACHE_STATE)
 		description->info.flush_errors = kblk_flush_errors(export);
-	conn->revision = description->revision;
+	conn->revision = description->props.revision;
 }
 
 void kblk_announce_change(struct kblk_conn *conn)

@@ -159,19 +159,21 @@ struct kblk_export_info {
 	char serial[KBLK_SERIAL_SIZE];
 };
 
+/* What KBLK_FEATURE_PROPERTIES adds to that. */
+struct kblk_properties {
+	/* Counts the changes. */
+	__le64 revision;
+	__le32 io_min;
+	__le32 io_opt;
+	__le32 alignment_offset;
+	__le32 discard_alignment;
+	u8 rotational;
+	u8 reserved[7];
+};
+
 struct kblk_description {
 	struct kblk_export_info info;
-	/* Sent only with KBLK_FEATURE_PROPERTIES. */
-	struct_group(properties,
-		/* Counts the changes. */
-		__le64 revision;
-		__le32 io_min;
-		__le32 io_opt;
-		__le32 alignment_offset;
-		__le32 discard_alignment;
-		u8 rotational;
-		u8 reserved[7];
-	);
+	struct kblk_properties props;
 };
 
 /* The payload of KBLK_OP_FENCE: for each path, the last generation to disconnect. */

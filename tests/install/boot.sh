@@ -13,7 +13,7 @@
 
 PACKAGES=(systemd systemd-sysv udev dbus linux-image-amd64 linux-headers-amd64 dkms iproute2
 	e2fsprogs fdisk jq libjson-c5 libkeyutils1 libmnl0)
-REPOSITORY=$PWD
+CHECKOUT=$PWD
 
 sources() (
 	# shellcheck source=scripts/debian.sh
@@ -68,9 +68,10 @@ boot() {
 		-nodefaults -no-user-config -display none -nic none -m 1024 -no-reboot
 		-kernel root/boot/vmlinuz-* -initrd root/boot/initrd.img-* -append "${cmdline[*]}"
 		-chardev "file,id=console,path=console.$1,append=on" -serial chardev:console
-		-virtfs "local,path=$REPOSITORY,mount_tag=repository,security_model=none,readonly=on"
+		-virtfs "local,path=$CHECKOUT,mount_tag=repository,security_model=none,readonly=on"
 		-virtfs local,path=share,mount_tag=share,security_model=none
-		-netdev "$(cable net "$1")" -device "virtio-net-pci,netdev=net,mac=02:00:00:00:00:0$1"
+		-netdev "$(cable net "$1")"
+		-device "virtio-net-pci,netdev=net,mac=02:00:00:00:00:0$1"
 		-drive "file=root.$1,format=raw,if=none,id=root" -device virtio-blk-pci,drive=root
 	)
 	until [[ -e share/done.$1 ]]; do

@@ -7,7 +7,8 @@
 # shellcheck source=tests/system/lib/blk.sh
 . tests/system/lib/blk.sh
 
-limit_debug_to tcp
+limit_debug_to siw0
+use_device "${KFI_DEVICES##* }"
 
 device_test_paths_and_addresses_change_under_load() {
 	make_loop 2
@@ -31,7 +32,6 @@ device_test_paths_and_addresses_change_under_load() {
 }
 
 test_host_that_is_no_longer_allowed_waits_until_it_is() {
-	use_device tcp
 	make_loop 1
 	export_disk disk
 	attach_disk disk "$ADDR" --queues 1
@@ -89,7 +89,6 @@ device_test_no_write_of_an_evicted_host_lands_afterwards() {
 test_host_that_was_away_is_evicted_when_it_returns() {
 	local writer
 
-	use_device tcp
 	make_loop 1
 	export_disk disk
 	attach_disk disk "$ADDR" --queues 1
@@ -110,7 +109,6 @@ test_host_that_was_away_is_evicted_when_it_returns() {
 }
 
 test_eviction_reaches_the_session_of_a_path_that_is_down() {
-	use_device tcp
 	make_loop 1
 	LISTEN=$ADDR,$ADDR6 export_disk disk
 	attach_disk disk "$ADDR" "$ADDR6" --queues 1
@@ -124,7 +122,6 @@ test_eviction_reaches_the_session_of_a_path_that_is_down() {
 }
 
 test_read_only_attachment_takes_no_write() {
-	use_device tcp
 	make_loop 1
 	export_disk disk
 	attach_disk disk "$ADDR" --read-only --queues 1
@@ -170,7 +167,6 @@ pull_drive() {
 # The debug kernel has no scsi_debug.
 if [[ $KFI_KERNEL != debug* ]]; then
 	test_pulled_drive_is_served_again_and_no_other() {
-		use_device tcp
 		modprobe sd_mod
 		modprobe scsi_debug max_luns=2
 		defer wait_for "$PATIENCE" rmmod scsi_debug
@@ -195,7 +191,6 @@ if [[ $KFI_KERNEL != debug* ]]; then
 fi
 
 test_operator_names_the_medium_that_has_returned() {
-	use_device tcp
 	make_null_disk size=1 memory_backed=1
 	export_disk disk --serial one
 	attach_disk disk "$ADDR" --queues 1

@@ -42,7 +42,7 @@ export_far() {
 	make_loop 1
 	defer remove_dirs exports
 	in_far kfi blk export disk "$BACKING" --provider tcp --listen 0.0.0.0,:: --keep-trying \
-		--allow 198.18.0.0/24,2001:db8:9::/64 "$@"
+		--allow 198.18.0.0/24,2001:db8:9::/64
 }
 
 await_far() {

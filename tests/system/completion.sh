@@ -58,7 +58,7 @@ test_exports_and_disks_are_offered() {
 test_every_option_is_offered_and_in_the_man_page() {
 	local line offered=() taken option page
 
-	for line in 'kfi '{stat,'key add'}' --' 'kfi blk '{export,attach,detach,set,restore,clear}' --'; do
+	for line in 'kfi '{stat,'key add','blk '{export,attach,detach,set,restore,clear}}' --'; do
 		COMP_LINE=$line COMP_POINT=${#line} _kfi
 		offered+=("${COMPREPLY[@]}")
 	done

@@ -140,7 +140,7 @@ static void keep_old(const char *path)
 	free(old);
 }
 
-static int replace(const char *path, struct json_object *document)
+static int write_and_rename(const char *path, struct json_object *document)
 {
 	struct stat old = { .st_mode = 0644 };
 	bool exists = !stat(path, &old);
@@ -169,7 +169,7 @@ int blk_file_write(const char *path, struct json_object *document)
 {
 	/* A symbolic link stays one. */
 	char *real = realpath(path, NULL);
-	int status = replace(real ?: path, document);
+	int status = write_and_rename(real ?: path, document);
 
 	free(real);
 	return status;

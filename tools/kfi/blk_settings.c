@@ -108,7 +108,7 @@ static int set_quantity(struct blk_request *request, const struct blk_setting *s
 		[BLK_BYTES] = { parse_size, 1, "bytes" },
 		[BLK_MIB] = { parse_size, 0x1p20, "MiB" },
 		[BLK_SECONDS] = { parse_duration, 1, "seconds" },
-		[BLK_MILLISECONDS] = { parse_duration, 1e-3, "milliseconds" },
+		[BLK_MILLISECONDS] = { parse_duration, 0.001, "milliseconds" },
 	};
 	double value;
 	char *text;
@@ -118,7 +118,7 @@ static int set_quantity(struct blk_request *request, const struct blk_setting *s
 		return 0;
 	}
 	value /= units[setting->kind].size;
-	if (fabs(value - round(value)) > 1e-9 * value)
+	if (fabs(value - round(value)) > value / 1e9)
 		return fail("%s takes whole %s, not '%s'", setting->name, units[setting->kind].name,
 			    typed);
 	text = format_text("%.0f", value);

@@ -154,7 +154,7 @@ bool parse_size(const char *text, double *bytes)
 bool parse_duration(const char *text, double *seconds)
 {
 	static const struct unit units[] = {
-		{ " ms msec ", 1e-3 }, { " s sec second seconds ", 1 },
+		{ " ms msec ", 0.001 }, { " s sec second seconds ", 1 },
 		{ " m min minute minutes ", 60 }, { " h hour hours ", 3600 },
 		{ " d day days ", 86400 }, {}
 	};

@@ -101,7 +101,7 @@ add_files() {
 	local dir
 
 	for dir in /mnt/{one,two}; do
-		mountpoint $dir
+		mountpoint "$dir"
 		head -c 3M /dev/urandom >"$dir/$1"
 		sha256sum "$dir/$1" >>/share/sums
 	done
