@@ -145,6 +145,17 @@ static int find_subject(int argc, char **argv, char **dir)
 	return *dir ? blk_prepare() : EXIT_FAILURE;
 }
 
+/* Releases the last three, and returns @status. */
+static int finish_change(int status, struct blk_request *request, char *dir, int lock)
+{
+	if (!status)
+		blk_print_json(dir);
+	blk_request_free(request);
+	close(lock);
+	free(dir);
+	return status;
+}
+
 int blk_set_main(int argc, char **argv)
 {
 	struct blk_request request;
@@ -161,12 +172,7 @@ int blk_set_main(int argc, char **argv)
 	defer_signals();
 	status = status ?: set_device(&request, dir);
 	status = status ?: blk_request_apply(&request, dir);
-	if (!status)
-		blk_print_json(dir);
-	blk_request_free(&request);
-	close(lock);
-	free(dir);
-	return status;
+	return finish_change(status, &request, dir, lock);
 }
 
 static int change_evicted(int argc, char **argv, bool evict)
@@ -190,12 +196,7 @@ static int change_evicted(int argc, char **argv, bool evict)
 	defer_signals();
 	/* Also if it is the same list: the write returns when the hosts' I/O has finished. */
 	status = status ?: blk_write(dir, "evicted", record_text(request.values, "evicted", ""));
-	if (!status)
-		blk_print_json(dir);
-	blk_request_free(&request);
-	close(lock);
-	free(dir);
-	return status;
+	return finish_change(status, &request, dir, lock);
 }
 
 int blk_evict_main(int argc, char **argv)

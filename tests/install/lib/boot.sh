@@ -74,9 +74,11 @@ set_up_host() {
 	first=$(kfi blk attach first 192.0.2.2)
 	second=$(kfi blk attach second 192.0.2.2 --provider tcp --key /etc/host.key)
 	kfi blk save
+	# As with any disk, udev misses what is written before it has begun to watch.
+	udevadm settle
 	mkfs.ext4 -q -L one "$first"
-	echo , | sfdisk -q "$second"
-	wait_for $PATIENCE test -e "${second}p1"
+	echo , | sfdisk -q --lock "$second"
+	udevadm settle
 	mkfs.ext4 -q -L two "${second}p1"
 
 	expect_link $BY_ID "$first"
