@@ -26,6 +26,8 @@
 
 /* How long attach and detach wait for a target that is not there, or with force for any. */
 #define KBLK_TARGET_TIMEOUT	(8 * HZ)
+/* How long I/O waits, whatever give_up says, for paths that the operator has had connect anew. */
+#define KBLK_CHANGE_GRACE	(30 * HZ)
 
 /* A command's id is a tag, and above it a count of that tag's uses. */
 #define KBLK_TAG_MASK		0xffff
@@ -239,7 +241,6 @@ struct kblk_disk {
 	bool evicted;
 	bool stopping;
 	unsigned long paused_at;
-	/* The operator has had the paths connect anew, so I/O waits at least until then. */
 	unsigned long grace_until;
 	struct list_head held;
 	u64 fences_wanted;

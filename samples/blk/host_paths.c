@@ -125,7 +125,7 @@ void kblk_link_settings_changed(void *running)
 	struct kblk_path *path;
 
 	spin_lock_irq(&disk->lock);
-	disk->grace_until = jiffies + KBLK_TARGET_TIMEOUT;
+	disk->grace_until = jiffies + KBLK_CHANGE_GRACE;
 	kblk_for_each_path(path, disk)
 		if (kblk_live_link(path))
 			kblk_path_wake(path);

@@ -33,7 +33,7 @@ static unsigned long give_up_deadline(struct kblk_disk *disk)
 				 (unsigned long)READ_ONCE(disk->settings->give_up) * HZ +
 				 (kblk_has_live_link(disk) ? disk->tags.timeout : 0);
 
-	if (time_in_range(disk->grace_until, deadline, deadline + KBLK_TARGET_TIMEOUT))
+	if (time_in_range(disk->grace_until, deadline, deadline + KBLK_CHANGE_GRACE))
 		return disk->grace_until;
 	return deadline;
 }
@@ -80,6 +80,7 @@ void kblk_state_init(struct kblk_disk *disk)
 	init_waitqueue_head(&disk->wait);
 	INIT_DELAYED_WORK(&disk->give_up_work, kblk_give_up_work);
 	disk->max_io = KBLK_MAX_IO;
+	disk->grace_until = jiffies;
 }
 
 /* For a disk that is stopping and has no link: fails requests, now and later. */
