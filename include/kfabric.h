@@ -73,6 +73,7 @@
 #define KFI_PROV_ATTR_ONLY	BIT_ULL(40)
 #define KFI_SELECTIVE_COMPLETION BIT_ULL(41)
 #define KFI_REG_MR		BIT_ULL(42)
+#define KFI_SYMMETRIC		BIT_ULL(43)	/* a hint to kfi_av_open(), and ignored */
 
 /* Modes: what a provider needs of its consumer. Hints set those they accept. */
 #define KFI_CONTEXT		BIT_ULL(47)	/* a struct kfi_context each */
@@ -572,7 +573,8 @@ int kfi_close(struct kfid *fid);
  * @arg: as the command says
  *
  * * %KFI_GETOPSFLAG, %KFI_SETOPSFLAG: an endpoint's default operation flags, in
- *   a ``u64`` that has exactly one of %KFI_TRANSMIT and %KFI_RECV.
+ *   a ``u64`` that has exactly one of %KFI_TRANSMIT and %KFI_RECV. As a default,
+ *   %KFI_MORE is accepted and defers nothing.
  * * %KFI_GETWAIT: stores a ``wait_queue_head_t *`` that is woken when a queue,
  *   counter or wait set becomes ready.
  * * %KFI_ENABLE: as kfi_enable() or kfi_mr_enable(); no argument.

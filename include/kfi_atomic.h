@@ -13,6 +13,10 @@
  * aligned 64-bit value. The region needs both %KFI_REMOTE_READ and
  * %KFI_REMOTE_WRITE.
  *
+ * kfi_atomic() also takes %KFI_ATOMIC_WRITE, if the endpoint can inject 8 bytes. That is one
+ * aligned RDMA write: it needs only %KFI_REMOTE_WRITE, may pass an earlier read or atomic
+ * unless it is fenced, and is as indivisible as the target's device makes such a write.
+ *
  * A completion has %KFI_ATOMIC with %KFI_READ if the call fetches the old
  * value, and with %KFI_WRITE if not.
  */

@@ -7,6 +7,9 @@
 
 struct device;
 
+/* As a pid: any free port, which is picked when the endpoint is enabled. */
+#define KCXI_PID_ANY U32_MAX
+
 /**
  * struct kcxi_addr - an address of the format %KFI_ADDR_CXI
  * @nic: an IPv4 address, in host order

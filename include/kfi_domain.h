@@ -102,7 +102,8 @@ struct kfi_mr_attr {
  * @ep_per_node: the expected number of peers on one host
  * @name: NULL
  * @map_addr: NULL
- * @flags: %KFI_EVENT to get the results of inserts as %KFI_AV_COMPLETE events
+ * @flags: %KFI_EVENT to get the results of inserts as %KFI_AV_COMPLETE events;
+ *	%KFI_SYMMETRIC, which is ignored
  */
 struct kfi_av_attr {
 	enum kfi_av_type type;

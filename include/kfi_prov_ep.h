@@ -54,7 +54,7 @@ struct kfi_pending {
  * @key: the remote key, or the one to invalidate
  * @tag: the tag
  * @peer: on a datagram endpoint, the peer's handle as the consumer gave it
- * @atomic_op: %KFI_SUM or %KFI_CSWAP
+ * @atomic_op: %KFI_SUM or %KFI_CSWAP; or %KFI_ATOMIC_WRITE, which is an inject of @buf
  * @mr_count: the number of @mrs, at most half the queue's size. Take the send and a
  *	kfi_xfer_registration() for each, or none of them.
  */
@@ -122,7 +122,7 @@ struct kfi_datagram_result {
  * @prov_errno: the provider's own code for the error
  * @len: bytes received
  * @flags: for a receive, any of %KFI_REMOTE_CQ_DATA, %KFI_REMOTE_INVALIDATE,
- *	and %KFI_REMOTE_WRITE if an RDMA write used it up
+ *	and %KFI_REMOTE_WRITE or %KFI_REMOTE_READ for a peer's access of a region
  * @data: the remote CQ data or the invalidated key
  * @datagram: more about a datagram
  */
@@ -438,9 +438,9 @@ void kfi_ep_notify_later(struct kfi_ep *ep);
  * kfi_ep_reserve_entry() - reserve a receive completion that no post stands for
  * @ep: an enabled endpoint, whose device has unsolicited_entries
  *
- * For all but the last message of a multi-receive buffer, and for a peer's write with
- * CQ data that uses no receive. Complete it with %KFI_OP_UNSOLICITED in place of
- * %KFI_OP_COMPLETION, or call kfi_ep_unreserve_entry().
+ * For a message that does not release its multi-receive buffer, and for a peer's access
+ * that uses no receive. Complete it without %KFI_OP_COMPLETION, and with
+ * %KFI_OP_UNSOLICITED if success is to give an entry; or call kfi_ep_unreserve_entry().
  *
  * Context: Any context.
  * Return: false until the consumer has read more entries.
@@ -503,6 +503,19 @@ struct kfi_failure {
  * Context: Any context.
  */
 void kfi_ep_fail(struct kfi_ep *ep, const struct kfi_failure *failure);
+
+/**
+ * kfi_ep_count_access() - count a peer's read or write that the provider has served
+ * @ep: the target's endpoint
+ * @access: %KFI_REMOTE_READ or %KFI_REMOTE_WRITE
+ * @len: the bytes that it moved
+ *
+ * If it also gives a completion, set %KFI_RMA in the result's flags, so that it does not
+ * count again as a receive.
+ *
+ * Context: Any context.
+ */
+void kfi_ep_count_access(struct kfi_ep *ep, u64 access, size_t len);
 
 /**
  * kfi_ep_count_protocol_error() - count a peer that sent something malformed

@@ -93,7 +93,8 @@ static inline struct kfi_xfer kfi_xfer_registration(const struct kfi_xfer *xfer,
  * @key: the key that the consumer asked for
  *
  * With remote access the buffer is one run within the device's limit, unless the
- * device has %KFI_DEVICE_MR_GAPS.
+ * device has %KFI_DEVICE_MR_GAPS. It is empty only without remote access, or for a provider
+ * that has an enable operation.
  */
 struct kfi_mr_plan {
 	const struct kfi_buf *buf;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Atomics: one 64-bit fetch-and-add or compare-and-swap. */
+/* Atomics: one 64-bit fetch-and-add, compare-and-swap or write. */
 #include "ep/post.h"
 
 /* The operations that each of the three calls can do. */
-#define PLAIN_OPS	BIT(KFI_SUM)
+#define PLAIN_OPS	(BIT(KFI_SUM) | BIT(KFI_ATOMIC_WRITE))
 #define FETCH_OPS	(BIT(KFI_SUM) | BIT(KFI_ATOMIC_READ))
 #define COMPARE_OPS	BIT(KFI_CSWAP)
 
@@ -12,7 +12,8 @@ static int check_op(struct kfid_ep *ep, enum kfi_datatype datatype,
 {
 	if (!(to_kfi_ep(ep)->base.caps & KFI_ATOMIC) ||
 	    (datatype != KFI_INT64 && datatype != KFI_UINT64) ||
-	    op > KFI_MSWAP || !(ops & BIT(op)))
+	    op > KFI_MSWAP || !(ops & BIT(op)) ||
+	    (op == KFI_ATOMIC_WRITE && to_kfi_ep(ep)->base.inject_size < sizeof(u64)))
 		return -EOPNOTSUPP;
 	if (count)
 		*count = 1;
@@ -60,8 +61,10 @@ static ssize_t post_atomic(struct kfid_ep *ep, const struct operands *in,
 		.addr = addr,
 		.key = key,
 		/* A read is the addition of nothing. */
-		.atomic_op = in->op == KFI_CSWAP ? KFI_CSWAP : KFI_SUM,
+		.atomic_op = in->op == KFI_ATOMIC_READ ? KFI_SUM : in->op,
 	};
+	u64 flags = kfi_tx_defaults(ep) & ~(KFI_INJECT | KFI_REMOTE_CQ_DATA);
+	const struct kvec operand = { &xfer.data, sizeof(xfer.data) };
 	int ret = check_op(ep, in->datatype, in->op, in->ops, NULL);
 
 	if (ret)
@@ -77,8 +80,11 @@ static ssize_t post_atomic(struct kfid_ep *ep, const struct operands *in,
 		memcpy(&xfer.data, in->value, sizeof(xfer.data));
 	if (in->op == KFI_CSWAP)
 		memcpy(&xfer.compare, in->compare, sizeof(xfer.compare));
-	return kfi_transmit(ep, &xfer, kfi_tx_defaults(ep) &
-				       ~(KFI_INJECT | KFI_REMOTE_CQ_DATA));
+	if (in->op == KFI_ATOMIC_WRITE) {
+		xfer.buf = kfi_vector(KFI_KVEC, &operand, NULL, 1);
+		flags |= KFI_INJECT;
+	}
+	return kfi_transmit(ep, &xfer, flags);
 }
 
 ssize_t kfi_atomic(struct kfid_ep *ep, const void *buf, size_t count,

@@ -169,14 +169,13 @@ static int service_to_port(const struct kfi_addr_format *format, struct sockaddr
 	return 0;
 }
 
-/* In a provider's own format, what was typed as a port, or left out, is a service number. */
+/* In a provider's own format, what was typed as a port is a service number. */
 static int take_services(struct search *search)
 {
-	bool src_named = (search->flags & KFI_SOURCE) && (search->node || search->service);
 	struct addresses *wanted = &search->wanted;
 	int ret = take_family(search, wanted->format->family);
 
-	if (!ret && (src_named || !search->hints->src_addr))
+	if (!ret && (search->flags & KFI_SOURCE) && search->service)
 		ret = service_to_port(wanted->format, &wanted->src);
 	if (!ret && (wanted->dest.ss_family || kfi_addr_port(&wanted->dest)))
 		ret = service_to_port(wanted->format, &wanted->dest);

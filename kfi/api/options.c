@@ -177,20 +177,20 @@ EXPORT_SYMBOL(kfi_getopt);
 int kfi_ep_op_flags(struct kfi_ep_priv *ep, u64 *flags, bool set)
 {
 	u64 direction = *flags & (KFI_TRANSMIT | KFI_RECV);
-	u64 allowed = KFI_COMPLETION | (ep->base.caps & KFI_MULTI_RECV);
+	u64 allowed = kfi_rx_flags(ep->base.caps);
 	struct kfi_queue_priv *queue = &ep->rx;
 
 	if (direction == KFI_TRANSMIT) {
 		queue = &ep->tx;
-		allowed = ep->tx_flags & ~KFI_MORE;
+		allowed = ep->tx_flags;
 	} else if (direction != KFI_RECV) {
 		return -EINVAL;
 	}
 	if (set && (*flags & ~direction & ~allowed))
 		return -KFI_EBADFLAGS;
 	if (set)
-		WRITE_ONCE(queue->op_flags, *flags & ~direction);
+		kfi_set_op_flags(queue, *flags & ~direction);
 	else
-		*flags = READ_ONCE(queue->op_flags);
+		*flags = READ_ONCE(queue->given_op_flags);
 	return 0;
 }

@@ -32,6 +32,11 @@ static ssize_t post_tsend(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t pee
 	return send_as(ep, 0, buf, 0, peer, tag, context, kfi_tx_defaults(ep));
 }
 
+static u64 multi_recv_unless_capable(struct kfid_ep *ep)
+{
+	return to_kfi_ep(ep)->base.caps & KFI_TAGGED_MULTI_RECV ? 0 : KFI_MULTI_RECV;
+}
+
 static ssize_t receive_as(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer, u64 tag,
 			  u64 ignore, void *context, u64 flags)
 {
@@ -45,16 +50,16 @@ static ssize_t receive_as(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t pee
 
 	if (unlikely(!(to_kfi_ep(ep)->base.caps & KFI_TAGGED)))
 		return refuse_tags(ep);
-	if (flags & KFI_MULTI_RECV)
+	if (flags & multi_recv_unless_capable(ep))
 		return kfi_refuse(ep, -KFI_EBADFLAGS);
 	return kfi_receive(ep, &xfer, flags);
 }
 
-/* As a default, KFI_MULTI_RECV is meant for untagged receives. */
+/* Without the capability, a default of KFI_MULTI_RECV is meant for untagged receives. */
 static ssize_t post_trecv(struct kfid_ep *ep, struct kfi_buf buf, kfi_addr_t peer, u64 tag,
 			  u64 ignore, void *context)
 {
-	u64 flags = kfi_rx_defaults(ep) & ~KFI_MULTI_RECV;
+	u64 flags = kfi_rx_defaults(ep) & ~multi_recv_unless_capable(ep);
 
 	return receive_as(ep, buf, peer, tag, ignore, context, flags);
 }

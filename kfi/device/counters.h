@@ -13,8 +13,8 @@
  * @KFI_TRAFFIC_WRITE: RDMA writes, when posted
  * @KFI_TRAFFIC_ATOMIC: atomics, when posted
  * @KFI_TRAFFIC_REMOTE_READ: fast registrations for the peer to read. An adapter does
- *	not tell what the peer then does with them.
- * @KFI_TRAFFIC_REMOTE_WRITE: fast registrations for the peer to write
+ *	not tell what the peer then does with them. For datagrams, the reads that were served.
+ * @KFI_TRAFFIC_REMOTE_WRITE: the same for the peer's writes
  * @KFI_TRAFFIC_KINDS: the number of kinds
  */
 enum kfi_traffic {

@@ -34,9 +34,9 @@ static size_t default_iov_limit(const struct kfi_device *device)
 static bool fit_auth_key(const struct kfi_device *device, u8 **key, size_t *size,
 			 u8 *hint, size_t hint_size)
 {
-	*key = hint_size ? hint : NULL;
+	*key = hint;
 	*size = hint_size;
-	return !hint_size || (hint && hint_size <= device->attr.auth_key_size);
+	return !hint == !hint_size && hint_size <= device->attr.auth_key_size;
 }
 
 /* A hint that is set is kept, if it is within the limit. */
@@ -87,6 +87,8 @@ static u64 complete_caps(u64 caps, u64 offered)
 {
 	if (caps & KFI_TAGGED_RMA)
 		caps |= KFI_TAGGED | KFI_RMA;
+	if (caps & KFI_TAGGED_MULTI_RECV)
+		caps |= KFI_TAGGED;
 	if (!(caps & PRIMARY_CAPS))
 		caps |= offered & (PRIMARY_CAPS | KFI_DIRECTED_RECV);
 	if ((caps & (KFI_MSG | KFI_TAGGED)) && !(caps & MSG_DIRECTIONS))
@@ -106,9 +108,9 @@ static const char *fit_tx(const struct kfi_device *device,
 	tx->caps = attrs->caps & TX_CAPS;
 	tx->op_flags = hint->op_flags;
 	tx->tclass = hint->tclass;
-	if (hint->caps & ~attrs->caps)
+	if (hint->caps & (~attrs->caps | KFI_RECV))
 		return "tx_attr->caps";
-	if (hint->op_flags & ~(device->tx_flags & ~KFI_MORE))
+	if (hint->op_flags & ~device->tx_flags)
 		return "tx_attr->op_flags";
 	if (!fit_bits(&tx->msg_order, hint->msg_order, device->msg_order))
 		return "tx_attr->msg_order";
@@ -141,9 +143,9 @@ static const char *fit_rx(const struct kfi_device *device,
 	rx->caps = attrs->caps & RX_CAPS;
 	rx->mode = attrs->mode;
 	rx->op_flags = hint->op_flags;
-	if (hint->caps & ~attrs->caps)
+	if (hint->caps & (~attrs->caps | KFI_SEND))
 		return "rx_attr->caps";
-	if (hint->op_flags & ~(KFI_COMPLETION | (attrs->caps & KFI_MULTI_RECV)))
+	if (hint->op_flags & ~kfi_rx_flags(attrs->caps))
 		return "rx_attr->op_flags";
 	if (!fit_bits(&rx->msg_order, hint->msg_order, device->msg_order))
 		return "rx_attr->msg_order";

@@ -7,7 +7,14 @@
 
 /* Capabilities that only datagram endpoints have. */
 #define KFI_RDM_CAPS	(KFI_TAGGED | KFI_TAGGED_RMA | KFI_MULTI_RECV | \
-			 KFI_SOURCE | KFI_NAMED_RX_CTX | KFI_DIRECTED_RECV)
+			 KFI_SOURCE | KFI_NAMED_RX_CTX | KFI_DIRECTED_RECV | \
+			 KFI_TAGGED_MULTI_RECV | KFI_RMA_EVENT)
+
+/* The operation flags that receives may carry, on an endpoint with @caps. */
+static inline u64 kfi_rx_flags(u64 caps)
+{
+	return KFI_COMPLETION | KFI_MORE | (caps & KFI_MULTI_RECV);
+}
 
 /* The attributes of an info, without its names and addresses. */
 struct kfi_attrs {

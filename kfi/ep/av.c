@@ -34,7 +34,7 @@ int kfi_av_open(struct kfid_domain *domain, const struct kfi_av_attr *attr,
 	if (!avp || given.type > KFI_AV_TABLE || given.rx_ctx_bits < 0 ||
 	    given.rx_ctx_bits > MAX_RX_CTX_BITS || given.name || given.map_addr)
 		return -EINVAL;
-	if (given.flags & ~KFI_EVENT)
+	if (given.flags & ~(KFI_EVENT | KFI_SYMMETRIC))
 		return -KFI_EBADFLAGS;
 	av = kzalloc(offsetof(struct kfi_av_priv, base) + ops->size, GFP_KERNEL);
 	if (!av)
@@ -43,7 +43,7 @@ int kfi_av_open(struct kfid_domain *domain, const struct kfi_av_attr *attr,
 	kfi_fid_init(&av->pub.fid, KFI_CLASS_AV, context);
 	av->base.domain = to_kfi_domain(domain);
 	av->base.rx_ctx_bits = given.rx_ctx_bits;
-	av->events = given.flags;
+	av->events = given.flags & KFI_EVENT;
 	refcount_set(&av->users, 1);
 	kfi_domain_use(av->base.domain);
 	if (ops->init)

@@ -55,8 +55,8 @@ static void take_attrs(struct kfi_ep_priv *ep, const struct kfi_attrs *attrs)
 	ep->tx_flags = device->tx_flags;
 	if (!attrs->domain.cq_data_size)
 		ep->tx_flags &= ~KFI_REMOTE_CQ_DATA;
-	ep->tx.op_flags = attrs->tx.op_flags;
-	ep->rx.op_flags = attrs->rx.op_flags;
+	kfi_set_op_flags(&ep->tx, attrs->tx.op_flags);
+	kfi_set_op_flags(&ep->rx, attrs->rx.op_flags);
 	ep->max_msg_size = attrs->ep.max_msg_size;
 	base->caps = attrs->caps;
 	base->tx = (struct kfi_ep_queue){ attrs->tx.size, attrs->tx.iov_limit };
@@ -254,7 +254,7 @@ static int check_bindings(struct kfi_ep_priv *ep, struct kfi_eq *domain_eq)
 	if (!kfi_ep_connects(ep) && !base->av)
 		return -KFI_ENOAV;
 	if ((!ep->tx.cq && (base->caps & (KFI_SEND | KFI_READ | KFI_WRITE))) ||
-	    (!ep->rx.cq && !base->srx && (base->caps & KFI_RECV)))
+	    (!ep->rx.cq && !base->srx && (base->caps & (KFI_RECV | KFI_RMA_EVENT))))
 		return -KFI_ENOCQ;
 	/* Peers know a datagram endpoint by its one address. */
 	if (!kfi_ep_connects(ep) &&

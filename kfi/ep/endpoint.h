@@ -31,8 +31,9 @@ struct kfi_queue_priv {
 	bool selective;
 	/* The kinds of operation, and their flags, that may take the short path; see flat.h. */
 	u64 flat_flags;
-	/* The flags of calls that take none. */
+	/* The flags of calls that take none, as they are used and as they were set. */
 	u64 op_flags;
+	u64 given_op_flags;
 	/* Posts that gave -EAGAIN. */
 	struct kfi_stall stall;
 };
@@ -126,6 +127,13 @@ static inline struct kfi_ep_priv *to_kfi_ep(struct kfid_ep *ep)
 static inline struct kfi_ep_priv *fid_to_ep(struct kfid *fid)
 {
 	return container_of(fid, struct kfi_ep_priv, base.pub.fid);
+}
+
+/* KFI_MORE is only a hint. Were it heeded as a default, no post would end the batch. */
+static inline void kfi_set_op_flags(struct kfi_queue_priv *queue, u64 flags)
+{
+	WRITE_ONCE(queue->given_op_flags, flags);
+	WRITE_ONCE(queue->op_flags, flags & ~KFI_MORE);
 }
 
 /* An endpoint, scalable or not, or a context of a scalable one. */

@@ -107,7 +107,8 @@ static int check_attr(const struct kfi_mr_attr *attr, const struct kfi_buf *buf)
 {
 	if (attr->access & ~(KFI_LOCAL_ACCESS | KFI_REMOTE_ACCESS))
 		return -KFI_EBADFLAGS;
-	if (!attr->access || attr->offset >= buf->len || attr->auth_key_size)
+	if (!attr->access || (attr->offset && attr->offset >= buf->len) || attr->auth_key ||
+	    attr->auth_key_size)
 		return -EINVAL;
 	return 0;
 }
@@ -139,6 +140,23 @@ static int measure_region(struct kfi_mr_plan *plan, const struct kfi_device *dev
 	return ret == KFI_RUN_ALL ? 0 : -E2BIG;
 }
 
+/* An access of no bytes needs no valid key on a connection, so no device hears of it. */
+static struct kfi_mr *reg_empty(struct kfi_domain *domain, struct kfi_mr_plan *plan)
+{
+	const struct kfi_mr_ops *ops = kfi_domain_ops(domain)->mr;
+	const struct kfi_buf nothing = { .type = KFI_KVEC };
+	struct kfi_mr *mr;
+
+	plan->buf = &nothing;
+	if (ops->enable)
+		return ops->reg(domain, plan);
+	plan->access &= ~KFI_REMOTE_ACCESS;
+	mr = ops->reg(domain, plan);
+	if (!IS_ERR(mr))
+		mr->pub.key = 0;
+	return mr;
+}
+
 int kfi_mr_regattr(struct kfid_domain *domain_fid,
 		   const struct kfi_mr_attr *attr, u64 flags,
 		   struct kfid_mr **mrp)
@@ -159,13 +177,13 @@ int kfi_mr_regattr(struct kfid_domain *domain_fid,
 	ret = kfi_buf_measure(&buf, domain);
 	if (!ret)
 		ret = check_attr(attr, &buf);
-	if (!ret)
+	if (!ret && buf.len)
 		ret = measure_region(&plan, domain->device);
 	if (ret)
 		return ret;
 	if (!kfi_domain_ops(domain)->mr)
 		return -KFI_ENOSYS;
-	mr = kfi_domain_ops(domain)->mr->reg(domain, &plan);
+	mr = buf.len ? kfi_domain_ops(domain)->mr->reg(domain, &plan) : reg_empty(domain, &plan);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 
@@ -292,11 +310,12 @@ static int register_through_endpoint(struct kfi_mr *mr)
 
 static int enable_remote_access(struct kfi_mr *mr)
 {
-	int ret;
+	int ret = 0;
 
-	if (!kfi_mr_ops(mr)->enable)
+	if (kfi_mr_ops(mr)->enable)
+		ret = kfi_mr_ops(mr)->enable(mr);
+	else if (mr->len)
 		return register_through_endpoint(mr);
-	ret = kfi_mr_ops(mr)->enable(mr);
 	if (!ret)
 		kfi_mr_set_state(mr, KFI_MR_VALID);
 	return ret;

@@ -118,8 +118,7 @@ static int check_receive(struct kfi_ep_priv *ep, struct kfi_xfer *xfer, u64 flag
 
 	if (unlikely(state == KFI_EP_NEW))
 		return -KFI_EOPBADSTATE;
-	if (unlikely(flags & ~(KFI_MORE | KFI_COMPLETION)) &&
-	    (flags & ~(KFI_MORE | KFI_COMPLETION)) != (ep->base.caps & KFI_MULTI_RECV))
+	if (unlikely(flags & ~kfi_rx_flags(ep->base.caps)))
 		return -KFI_EBADFLAGS;
 	if (unlikely(!(ep->base.caps & KFI_RECV) || ep->base.srx))
 		return -EOPNOTSUPP;
@@ -233,7 +232,10 @@ ssize_t kfi_receive(struct kfid_ep *ep_fid, struct kfi_xfer *xfer, u64 flags)
 	if (unlikely(ret))
 		return kfi_refuse(ep_fid, ret);
 
-	if (!ep->rx.selective || (flags & (KFI_COMPLETION | KFI_MULTI_RECV))) {
+	if (!ep->rx.selective)
+		flags |= KFI_COMPLETION;
+	/* The release of a multi-receive buffer gives an entry even if its messages do not. */
+	if (flags & (KFI_COMPLETION | KFI_MULTI_RECV)) {
 		flags |= KFI_OP_COMPLETION;
 		reservation = ep->rx.completions;
 	}
@@ -282,9 +284,9 @@ static void queue_entry(struct kfi_ep_priv *ep, u64 op_flags, struct kfi_complet
 		kfi_reservation_return(entry->reservation);
 }
 
-/* A peer's write with CQ data has used up a receive. */
-static void show_remote_write(struct kfi_ep_priv *ep, struct kfi_completion *entry,
-			      const struct kfi_result *result)
+/* A peer's access of a region: a write with CQ data, or any with KFI_RMA_EVENT. */
+static void show_remote_access(struct kfi_ep_priv *ep, struct kfi_completion *entry,
+			       const struct kfi_result *result)
 {
 	if (ep->tx_flags & KFI_REMOTE_CQ_DATA) {
 		entry->flags = KFI_RMA | result->flags;
@@ -295,6 +297,11 @@ static void show_remote_write(struct kfi_ep_priv *ep, struct kfi_completion *ent
 	entry->len = 0;
 	entry->err = EPROTO;
 	kfi_ep_fail(&ep->base, &(struct kfi_failure){ .err = EPROTO });
+}
+
+static bool is_rma_event(const struct kfi_result *result)
+{
+	return (result->flags & KFI_REMOTE_ACCESS) && !(result->flags & KFI_REMOTE_CQ_DATA);
 }
 
 noinline void kfi_record_completion(struct kfi_ep_priv *ep, const struct kfi_pending *op,
@@ -312,17 +319,17 @@ noinline void kfi_record_completion(struct kfi_ep_priv *ep, const struct kfi_pen
 	};
 	struct kfi_cntr *cntr;
 
-	if (unlikely(result->flags & KFI_REMOTE_WRITE))
-		show_remote_write(ep, &entry, result);
+	if (unlikely(result->flags & KFI_REMOTE_ACCESS))
+		show_remote_access(ep, &entry, result);
 	if (unlikely(entry.err))
 		this_cpu_inc(ep->counters->faults[fault_of(entry.err)]);
-	else if (op->flags & KFI_RECV)
+	else if ((op->flags & KFI_RECV) && !(result->flags & KFI_RMA))
 		kfi_count_traffic(ep, KFI_TRAFFIC_RECV, result->len);
 	if (op->mr && !kfi_mr_op_completed(op, result->err))
 		return;
 
 	/* Counted first: whoever sees the entry finds it counted. */
-	cntr = unlikely(ep->counted) ? cntr_for(ep, op->flags) : NULL;
+	cntr = unlikely(ep->counted) && !is_rma_event(result) ? cntr_for(ep, op->flags) : NULL;
 	if (cntr && !READ_ONCE(ep->base.closing))
 		(entry.err ? kfi_cntr_adderr : kfi_cntr_add)(&cntr->pub, 1);
 	queue_entry(ep, op->flags, &entry);
@@ -410,6 +417,13 @@ int kfi_ep_cpu(struct kfi_ep *base)
 	return ep->tx.cq ? ep->tx.cq->wakeup.cpu : -1;
 }
 EXPORT_SYMBOL_GPL(kfi_ep_cpu);
+
+void kfi_ep_count_access(struct kfi_ep *ep, u64 access, size_t len)
+{
+	kfi_count_traffic(kfi_ep_priv(ep), access == KFI_REMOTE_READ ? KFI_TRAFFIC_REMOTE_READ :
+			  KFI_TRAFFIC_REMOTE_WRITE, len);
+}
+EXPORT_SYMBOL_GPL(kfi_ep_count_access);
 
 void kfi_ep_count_protocol_error(struct kfi_ep *ep)
 {

@@ -9,7 +9,7 @@
 #include "ep/scalable.h"
 
 #define TX_ONLY_CAPS	(KFI_SEND | KFI_READ | KFI_WRITE)
-#define RX_ONLY_CAPS	(KFI_RECV | KFI_REMOTE_ACCESS)
+#define RX_ONLY_CAPS	(KFI_RECV | KFI_REMOTE_ACCESS | KFI_RMA_EVENT)
 
 struct context_set {
 	u32 count;
@@ -119,7 +119,7 @@ int kfi_tx_context(struct kfid_ep *sep_fid, int index, const struct kfi_tx_attr 
 
 	if (ret)
 		return ret;
-	tx = attr ? *attr : (struct kfi_tx_attr){ .op_flags = sep->tx.op_flags };
+	tx = attr ? *attr : (struct kfi_tx_attr){ .op_flags = sep->tx.given_op_flags };
 	tx.size = tx.size ?: sep->base.tx.size;
 	tx.iov_limit = tx.iov_limit ?: sep->base.tx.iov_limit;
 	tx.inject_size = tx.inject_size ?: sep->base.inject_size;
@@ -137,7 +137,7 @@ int kfi_rx_context(struct kfid_ep *sep_fid, int index, const struct kfi_rx_attr 
 
 	if (ret)
 		return ret;
-	rx = attr ? *attr : (struct kfi_rx_attr){ .op_flags = sep->rx.op_flags };
+	rx = attr ? *attr : (struct kfi_rx_attr){ .op_flags = sep->rx.given_op_flags };
 	rx.size = rx.size ?: sep->base.rx.size;
 	rx.iov_limit = rx.iov_limit ?: sep->base.rx.iov_limit;
 	rx.total_buffered_recv = rx.total_buffered_recv ?: sep->contexts->buffered_recv;

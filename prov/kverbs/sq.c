@@ -195,7 +195,7 @@ static int build_send_or_write(struct kverbs_ep *ep, struct sq_slot *slot,
 		return ret;
 	if (with_data)
 		wr->ex.imm_data = cpu_to_be32(xfer->data);
-	if (flags & KFI_RMA) {
+	if (flags & KFI_WRITE) {
 		wr->opcode = with_data ? IB_WR_RDMA_WRITE_WITH_IMM :
 					 IB_WR_RDMA_WRITE;
 		slot->wr.rdma.remote_addr = xfer->addr;
@@ -338,7 +338,7 @@ static int kverbs_sq_build(struct kverbs_ep *ep, struct sq_slot *slot, const str
 		build_reg_or_inv(&ep->sq, slot, &xfer->op);
 		return 0;
 	}
-	if (!(flags & (KFI_READ | KFI_ATOMIC)))
+	if (!(flags & (KFI_READ | KFI_ATOMIC)) || xfer->atomic_op == KFI_ATOMIC_WRITE)
 		return build_send_or_write(ep, slot, xfer);
 
 	/* siw may complete later WRs first, so their completions do not cover these. */

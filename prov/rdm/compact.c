@@ -18,7 +18,7 @@ static void set_ipv4(struct sockaddr_storage *addr, u32 host)
 static int compact_decode(struct sockaddr_storage *addr, const void *from)
 {
 	const struct kcxi_addr *given = from;
-	int port = compact_port_of(given->pid);
+	int port = given->pid == KCXI_PID_ANY ? 0 : compact_port_of(given->pid);
 
 	if (port < 0)
 		return port;
@@ -29,11 +29,13 @@ static int compact_decode(struct sockaddr_storage *addr, const void *from)
 
 static bool compact_encode(const struct sockaddr_storage *addr, void *to)
 {
-	if (addr->ss_family != AF_INET || kfi_addr_port(addr) < rdm_base_port)
+	u16 port = kfi_addr_port(addr);
+
+	if (addr->ss_family != AF_INET || (port && port < rdm_base_port))
 		return false;
 	*(struct kcxi_addr *)to = (struct kcxi_addr){
 		.nic = ntohl(((const struct sockaddr_in *)addr)->sin_addr.s_addr),
-		.pid = kfi_addr_port(addr) - rdm_base_port,
+		.pid = port ? port - rdm_base_port : KCXI_PID_ANY,
 	};
 	return true;
 }

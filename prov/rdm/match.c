@@ -29,8 +29,8 @@ int rdm_match_init(struct rdm_rx *rx, u32 size)
 	}
 	INIT_LIST_HEAD(&rx->posted);
 	INIT_LIST_HEAD(&rx->masked);
-	INIT_LIST_HEAD(&rx->unexpected[false]);
-	INIT_LIST_HEAD(&rx->unexpected[true]);
+	INIT_LIST_HEAD(&rx->unexpected[false].list);
+	INIT_LIST_HEAD(&rx->unexpected[true].list);
 	return 0;
 }
 
@@ -43,21 +43,18 @@ static struct rdm_bucket *bucket_of(struct rdm_rx *rx, bool tagged, u64 tag,
 	return &rx->buckets[hash];
 }
 
-static bool is_tagged(const struct rdm_recv *recv)
-{
-	return recv->op.flags & KFI_TAGGED;
-}
-
+/* A tagged read or write uses up its receive, so it takes no multi-receive buffer. */
 static bool recv_matches(const struct rdm_recv *recv, const struct rdm_in *in)
 {
 	return !((recv->tag ^ in->key) & ~recv->ignore) &&
-	       is_tagged(recv) == rdm_in_tagged(in) &&
-	       (!recv->from || recv->from == in->peer);
+	       rdm_recv_tagged(recv) == rdm_in_tagged(in) &&
+	       (!recv->from || recv->from == in->peer) &&
+	       (in->type == RDM_SEND || !rdm_recv_is_multi(recv));
 }
 
 void rdm_posted_add(struct rdm_rx *rx, struct rdm_recv *recv)
 {
-	struct rdm_bucket *bucket = bucket_of(rx, is_tagged(recv), recv->tag, recv->from);
+	struct rdm_bucket *bucket = bucket_of(rx, rdm_recv_tagged(recv), recv->tag, recv->from);
 
 	recv->seq = rx->seq++;
 	list_add_tail(&recv->link, &rx->posted);
@@ -100,7 +97,7 @@ static size_t unexpected_size(const struct rdm_in *in)
 	return sizeof(*in) + (in->buffered ? in->len : 0);
 }
 
-/* A write waits here only for a CQ reservation, so it is not hashed. */
+/* A read or write waits here only for a CQ reservation, so it is not hashed. */
 void rdm_unexpected_add(struct rdm_in *in)
 {
 	struct kfi_rdm_status *status = &in->ep->port->status;
@@ -108,7 +105,7 @@ void rdm_unexpected_add(struct rdm_in *in)
 	bool tagged = rdm_in_tagged(in);
 
 	in->state = RDM_IN_UNEXPECTED;
-	list_add_tail(&in->link, &rx->unexpected[tagged]);
+	list_add_tail(&in->link, &rx->unexpected[tagged].list);
 	if (in->type == RDM_SEND)
 		list_add_tail(&in->order_link, &bucket_of(rx, tagged, in->key, NULL)->unexpected);
 	if (in->buffered)
@@ -135,11 +132,11 @@ void rdm_unexpected_remove(struct rdm_in *in)
 
 struct rdm_in *rdm_unexpected_find(struct rdm_rx *rx, const struct rdm_recv *recv)
 {
-	struct rdm_bucket *bucket = bucket_of(rx, is_tagged(recv), recv->tag, NULL);
+	struct rdm_bucket *bucket = bucket_of(rx, rdm_recv_tagged(recv), recv->tag, NULL);
 	struct rdm_in *in;
 
 	if (recv->ignore) {
-		list_for_each_entry(in, &rx->unexpected[true], link)
+		list_for_each_entry(in, &rx->unexpected[true].list, link)
 			if (recv_matches(recv, in))
 				return in;
 		return NULL;

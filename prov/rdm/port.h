@@ -344,6 +344,16 @@ struct rdm_bucket {
 	struct list_head unexpected;
 };
 
+/* The unexpected requests of one kind: tagged or not. */
+struct rdm_unexpected {
+	/* In arrival order. */
+	struct list_head list;
+	/* A multi-receive buffer was cancelled, and no receive of its kind posted since. */
+	bool draining;
+	/* One of them matches, but got no CQ reservation. */
+	bool cq_full;
+};
+
 struct rdm_rx {
 	struct kfi_slots slots;
 	/* Requests that have matched and not yet completed. */
@@ -354,13 +364,9 @@ struct rdm_rx {
 	struct list_head masked;
 	struct rdm_bucket *buckets;
 	u32 bucket_bits;
-	/* In arrival order: [0] untagged, [1] tagged. */
-	struct list_head unexpected[2];
+	/* [0] untagged, [1] tagged. */
+	struct rdm_unexpected unexpected[2];
 	size_t buffered;
-	/* A multi-receive buffer was cancelled, and no untagged receive posted since. */
-	bool draining;
-	/* An unexpected request matches, but got no CQ reservation. */
-	bool cq_full;
 	struct delayed_work retry;
 };
 
@@ -417,6 +423,16 @@ static inline bool rdm_fence_is_broken(const struct rdm_out *out)
 static inline bool rdm_in_tagged(const struct rdm_in *in)
 {
 	return in->flags & RDM_TAGGED;
+}
+
+static inline bool rdm_recv_tagged(const struct rdm_recv *recv)
+{
+	return recv->op.flags & KFI_TAGGED;
+}
+
+static inline bool rdm_recv_is_multi(const struct rdm_recv *recv)
+{
+	return recv->op.flags & KFI_MULTI_RECV;
 }
 
 /* A close waits this long for transfers in progress, and then aborts them. */

@@ -3,17 +3,30 @@
  * Receives: posting, matching and completion.
  *
  * A request claims its bytes of a receive or MR when it matches. A receive completes only
- * after every request that claimed it. Each further entry, of a multi-receive buffer or a
- * write with CQ data, needs a CQ reservation; without one the request waits as unexpected.
+ * after every request that claimed it. Each further entry, of a multi-receive buffer or an
+ * access of a region, needs a CQ reservation; without one the request waits as unexpected.
  */
 #define pr_fmt(fmt) "kfi_rdm: " fmt
 
 #include <linux/slab.h>
 #include "port.h"
 
-static bool is_multi(const struct rdm_recv *recv)
+/* With selective completion, a multi-receive buffer may report only its release. */
+static bool reports_messages(const struct rdm_recv *recv)
 {
-	return recv->op.flags & KFI_MULTI_RECV;
+	return !rdm_recv_is_multi(recv) || (recv->op.flags & KFI_COMPLETION);
+}
+
+/* Whether a request's result is its receive's last completion, and so needs no reservation. */
+static bool shares_last_entry(const struct rdm_in *in, const struct rdm_recv *recv)
+{
+	return in->closes_recv && reports_messages(recv);
+}
+
+/* Whether an access of a region gives an entry. */
+static bool has_event(const struct rdm_in *in)
+{
+	return (in->flags & RDM_DATA) || (in->ep->base.caps & KFI_RMA_EVENT);
 }
 
 /* The last completion releases the buffer, so it must follow all others. */
@@ -21,7 +34,7 @@ static void recv_try_complete(struct rdm_ep *ep, struct rdm_recv *recv)
 {
 	if (!recv->closed || recv->users)
 		return;
-	if (is_multi(recv))
+	if (rdm_recv_is_multi(recv))
 		recv->last.flags |= KFI_MULTI_RECV;
 	if (recv->from)
 		rdm_peer_put(ep->port, recv->from);
@@ -71,11 +84,11 @@ static int claim_recv(struct rdm_in *in, struct rdm_recv *recv)
 	in->base = in->type == RDM_SEND ? recv->filled : min_t(u64, in->addr, buf->len);
 	in->want = min_t(size_t, in->len, buf->len - in->base);
 	left = buf->len - in->base - in->want;
-	in->closes_recv = !is_multi(recv) || !left || left < READ_ONCE(ep->min_multi_recv);
+	in->closes_recv = !rdm_recv_is_multi(recv) || !left || left < READ_ONCE(ep->min_multi_recv);
+	if (!shares_last_entry(in, recv) && !kfi_ep_reserve_entry(&ep->base))
+		return -EAGAIN;
 	if (in->closes_recv)
 		rdm_posted_remove(recv);
-	else if (!kfi_ep_reserve_entry(&ep->base))
-		return -EAGAIN;
 	in->recv = recv;
 	in->buf = buf;
 	recv->filled += in->want;
@@ -96,7 +109,7 @@ static int claim_region(struct rdm_in *in)
 	region = rdm_region_get(ep->base.domain, in->key, access_for(in), in->addr, in->len);
 	if (!region)
 		return -EACCES;
-	if ((in->flags & RDM_DATA) && !kfi_ep_reserve_entry(&ep->base)) {
+	if (has_event(in) && !kfi_ep_reserve_entry(&ep->base)) {
 		rdm_region_put(region);
 		return -EAGAIN;
 	}
@@ -151,24 +164,25 @@ static int try_match(struct rdm_in *in)
 }
 
 /* The core does not tell when the consumer reads its CQ, so poll. */
-static void retry_when_cq_full(struct rdm_rx *rx)
+static void retry_when_cq_full(struct rdm_rx *rx, struct rdm_unexpected *unexpected)
 {
-	rx->cq_full = true;
+	unexpected->cq_full = true;
 	queue_delayed_work(rdm_wq, &rx->retry, 1);
 }
 
 /*
- * Matches the untagged unexpected requests with the posted receives, oldest first. With
- * @only_for, no other receive can have become a match.
+ * Matches unexpected requests with the posted receives, oldest first. With @only_for, no
+ * other receive can have become a match.
  */
-static void rematch(struct rdm_rx *rx, const struct rdm_recv *only_for)
+static void rematch(struct rdm_rx *rx, struct rdm_unexpected *unexpected,
+		    const struct rdm_recv *only_for)
 {
 	struct rdm_in *in, *next;
 
-	rx->cq_full = false;
-	list_for_each_entry_safe(in, next, &rx->unexpected[false], link) {
+	unexpected->cq_full = false;
+	list_for_each_entry_safe(in, next, &unexpected->list, link) {
 		if (try_match(in) == -EAGAIN) {
-			retry_when_cq_full(rx);
+			retry_when_cq_full(rx, unexpected);
 			break;
 		}
 		if (only_for && list_empty(&only_for->match_link))
@@ -179,31 +193,42 @@ static void rematch(struct rdm_rx *rx, const struct rdm_recv *only_for)
 static void rdm_rx_retry_work(struct work_struct *work)
 {
 	struct rdm_ep *ep = container_of(work, struct rdm_ep, rx.retry.work);
+	struct rdm_rx *rx = &ep->rx;
 
 	spin_lock_irq(&ep->port->lock);
-	rematch(&ep->rx, NULL);
+	for (int tagged = 0; tagged < ARRAY_SIZE(rx->unexpected); tagged++)
+		if (rx->unexpected[tagged].cq_full)
+			rematch(rx, &rx->unexpected[tagged], NULL);
 	rdm_port_flush(ep->port);
 	spin_unlock_irq(&ep->port->lock);
+}
+
+/* Whether @in must not pass earlier requests that still wait for a CQ reservation. */
+static bool must_wait_in_line(struct rdm_in *in, struct rdm_unexpected *unexpected)
+{
+	if (likely(!unexpected->cq_full) ||
+	    (in->type != RDM_SEND && (rdm_in_tagged(in) || !has_event(in))))
+		return false;
+	rematch(&in->ep->rx, unexpected, NULL);
+	return unexpected->cq_full;
 }
 
 /* Matches a new request with a receive or MR, queues it as unexpected, or refuses it. */
 void rdm_arrive(struct rdm_in *in)
 {
-	bool in_line = !rdm_in_tagged(in) && (in->type == RDM_SEND || (in->flags & RDM_DATA));
 	struct rdm_rx *rx = &in->ep->rx;
+	struct rdm_unexpected *unexpected = &rx->unexpected[rdm_in_tagged(in)];
 	int ret;
 
 	if (unlikely(!is_allowed(in))) {
 		rdm_in_refuse(in, RDM_REFUSED);
 		return;
 	}
-	if (unlikely(rx->cq_full) && in_line)
-		rematch(rx, NULL);
-	ret = unlikely(rx->cq_full) && in_line ? -EAGAIN : try_match(in);
+	ret = must_wait_in_line(in, unexpected) ? -EAGAIN : try_match(in);
 	if (ret)
 		rdm_in_defer(in);
 	if (ret == -EAGAIN)
-		retry_when_cq_full(rx);
+		retry_when_cq_full(rx, unexpected);
 }
 
 static void *address_in(const struct kfi_buf *buf, size_t offset)
@@ -241,14 +266,16 @@ static void deliver_access(struct rdm_in *in)
 	struct kfi_result result;
 
 	rdm_region_put(in->region);
-	if (!(in->flags & RDM_DATA))
+	if (!has_event(in))
 		return;
 	if (in->err) {
 		kfi_ep_unreserve_entry(&in->ep->base);
 		return;
 	}
 	fill_result(in, &result);
-	result.flags |= KFI_REMOTE_WRITE;
+	result.flags |= KFI_RMA | access_for(in);
+	if (!(in->flags & RDM_DATA))
+		result.len = 0;
 	rdm_complete(in->ep, &op, &result);
 }
 
@@ -259,24 +286,29 @@ void rdm_deliver(struct rdm_in *in)
 	struct kfi_result earlier, *result;
 	struct kfi_pending op;
 
+	if (in->type != RDM_SEND && !in->err)
+		kfi_ep_count_access(&in->ep->base, access_for(in), in->want);
 	if (!recv) {
 		deliver_access(in);
 		return;
 	}
-	result = in->closes_recv ? &recv->last : &earlier;
+	result = shares_last_entry(in, recv) ? &recv->last : &earlier;
 	fill_result(in, result);
 	result->datagram.tag = in->key;
 	if (in->type != RDM_SEND)
 		result->flags |= KFI_RMA | (in->type == RDM_READ ? KFI_READ : KFI_WRITE);
-	if (is_multi(recv))
+	if (rdm_recv_is_multi(recv))
 		result->datagram.buf = address_in(in->buf, in->base);
 
+	if (result == &earlier) {
+		op = recv->op;
+		op.flags &= ~KFI_OP_COMPLETION;
+		op.flags |= reports_messages(recv) ? KFI_OP_UNSOLICITED : 0;
+		rdm_complete(in->ep, &op, result);
+	}
 	if (in->closes_recv) {
 		recv->closed = true;
-	} else {
-		op = recv->op;
-		op.flags = (op.flags & ~KFI_OP_COMPLETION) | KFI_OP_UNSOLICITED;
-		rdm_complete(in->ep, &op, result);
+		recv->bare_release = result == &earlier;
 	}
 	recv->users--;
 	recv_try_complete(in->ep, recv);
@@ -284,12 +316,13 @@ void rdm_deliver(struct rdm_in *in)
 
 static void match_or_queue_recv(struct rdm_rx *rx, struct rdm_recv *recv)
 {
-	bool cq_full = rx->cq_full && !(recv->op.flags & KFI_TAGGED);
+	struct rdm_unexpected *unexpected = &rx->unexpected[rdm_recv_tagged(recv)];
 	struct rdm_in *in;
 
-	if (is_multi(recv) || cq_full) {
+	unexpected->draining = false;
+	if (rdm_recv_is_multi(recv) || unexpected->cq_full) {
 		rdm_posted_add(rx, recv);
-		rematch(rx, cq_full ? NULL : recv);
+		rematch(rx, unexpected, unexpected->cq_full ? NULL : recv);
 		return;
 	}
 	in = rdm_unexpected_find(rx, recv);
@@ -333,8 +366,6 @@ static int post_recv(struct rdm_ep *ep, const struct kfi_xfer *xfer)
 	recv->filled = 0;
 	recv->closed = false;
 	recv->bare_release = false;
-	if (!(recv->op.flags & KFI_TAGGED))
-		rx->draining = false;
 	match_or_queue_recv(rx, recv);
 	return 0;
 }
@@ -380,7 +411,8 @@ int rdm_cancel(struct kfi_ep *base, void *context)
 	spin_lock_irqsave(&ep->port->lock, irq_flags);
 	list_for_each_entry(recv, &ep->rx.posted, link)
 		if (recv->op.context == context) {
-			ep->rx.draining |= is_multi(recv);
+			if (rdm_recv_is_multi(recv))
+				ep->rx.unexpected[rdm_recv_tagged(recv)].draining = true;
 			recv_cancel(ep, recv);
 			ret = 0;
 			break;
@@ -409,7 +441,7 @@ void rdm_rx_empty(struct rdm_ep *ep)
 	int tagged;
 
 	for (tagged = 0; tagged < ARRAY_SIZE(rx->unexpected); tagged++)
-		list_for_each_entry_safe(in, next, &rx->unexpected[tagged], link) {
+		list_for_each_entry_safe(in, next, &rx->unexpected[tagged].list, link) {
 			dropped += in->buffered;
 			rdm_in_refuse(in, RDM_CLOSING);
 		}

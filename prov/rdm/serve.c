@@ -79,7 +79,7 @@ void rdm_serve(struct rdm_conn *conn, u32 context, const struct rdm_in *request)
  */
 static bool may_buffer(const struct rdm_in *in)
 {
-	if (rdm_is_unmanaged(in->ep) || (in->ep->rx.draining && !rdm_in_tagged(in)))
+	if (rdm_is_unmanaged(in->ep) || in->ep->rx.unexpected[rdm_in_tagged(in)].draining)
 		return false;
 	return in->payload && in->type == RDM_SEND && !(in->flags & RDM_DELIVERY) &&
 	       in->ep->rx.buffered + sizeof(*in) + in->len <= in->ep->buffered_recv;
