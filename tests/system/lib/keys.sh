@@ -30,8 +30,8 @@ prove() {
 
 start_tlshd() {
 	modprobe -a nvme-keyring tls
-	# A slow guest would spend most of its first connect on loading those that it has.
-	modprobe --quiet -a crypto-{gcm,ctr,aes,ghash} || true
+	# The first use runs modprobe four times, which on a slow guest can outlast a connect.
+	perl tests/system/lib/load-cipher.pl
 	tlshd 2>>"$TMP/tlshd.log" &
 	tlshd=$!
 	defer stop_tlshd
