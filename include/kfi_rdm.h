@@ -13,14 +13,16 @@ struct key;
  *	before it fails; at least 100
  * @KFI_OPT_RDM_MAX_PEERS: the most peers that are connected at one time
  * @KFI_OPT_RDM_ACCESS: a &struct kfi_rdm_access, which is copied. It cannot be read.
+ * @KFI_OPT_RDM_IDLE_TIMEOUT: milliseconds after which an unused connection closes; 0 for never
  *
- * The first two are a ``size_t``. Their level is %KFI_OPT_ENDPOINT, and their defaults are
- * parameters of kfi_rdm. Set them before kfi_enable(), on the endpoint and not on a context.
+ * Those that are numbers are a ``size_t``. Their level is %KFI_OPT_ENDPOINT, and their defaults
+ * are parameters of kfi_rdm. Set them before kfi_enable(), on the endpoint and not on a context.
  */
 enum kfi_rdm_option {
 	KFI_OPT_RDM_TIMEOUT = 0x200,
 	KFI_OPT_RDM_MAX_PEERS,
 	KFI_OPT_RDM_ACCESS,
+	KFI_OPT_RDM_IDLE_TIMEOUT,
 };
 
 /**

@@ -29,6 +29,7 @@ struct rdm_terms {
 /* Guards the parameters' key and list. Innermost. */
 static DEFINE_SPINLOCK(parameters_lock);
 static struct rdm_access parameters;
+static u32 parameter_changes;
 
 static bool allow_unprivileged_ports;
 module_param(allow_unprivileged_ports, bool, 0644);
@@ -50,6 +51,7 @@ static int set_key(const char *text, const struct kernel_param *param)
 		return -EINVAL;
 	spin_lock_irq(&parameters_lock);
 	strscpy(parameters.key, name, sizeof(parameters.key));
+	WRITE_ONCE(parameter_changes, parameter_changes + 1);
 	spin_unlock_irq(&parameters_lock);
 	return 0;
 }
@@ -72,6 +74,7 @@ static int set_allow(const char *text, const struct kernel_param *param)
 		return ret;
 	spin_lock_irq(&parameters_lock);
 	parameters.allowed = list;
+	WRITE_ONCE(parameter_changes, parameter_changes + 1);
 	spin_unlock_irq(&parameters_lock);
 	return 0;
 }
@@ -168,7 +171,7 @@ int rdm_access_admit(struct rdm_port *port, const struct kfi_channel_request *re
 int rdm_access_connect(struct rdm_conn *conn, struct kfi_channel_attr *attr,
 		       char key[KFI_KEY_NAME_MAX])
 {
-	const struct rdm_terms terms = terms_for(conn->port, &conn->peer->addr);
+	const struct rdm_terms terms = terms_for(conn->port, &conn->peer->name.addr);
 
 	if (!terms.allowed)
 		return -EACCES;
@@ -184,11 +187,22 @@ int rdm_access_connect(struct rdm_conn *conn, struct kfi_channel_attr *attr,
 	return 0;
 }
 
-void rdm_access_recheck(struct rdm_conn *conn)
+/* Changes with the parameters, and is never 0. It spares a tick the check of every peer. */
+u32 rdm_access_version(void)
 {
-	const struct rdm_terms terms = terms_for(conn->port, &conn->peer->addr);
+	return READ_ONCE(parameter_changes) << 3 | READ_ONCE(parameters.tls) << 2 |
+	       READ_ONCE(allow_unprivileged_ports) << 1 | 1;
+}
 
-	lockdep_assert_held(&conn->port->lock);
+void rdm_access_recheck(struct rdm_conn *conn, u32 version)
+{
+	struct rdm_terms terms;
+
+	lockdep_assert_held(&conn->lane->lock);
+	if (conn->access_version == version)
+		return;
+	conn->access_version = version;
+	terms = terms_for(conn->port, &conn->peer->name.addr);
 	if (!terms.allowed || (*terms.key && !conn->authenticated) ||
 	    (terms.tls && !conn->encrypted) ||
 	    (conn->unprivileged && !READ_ONCE(allow_unprivileged_ports)))

@@ -24,6 +24,7 @@ struct rdm_conn *rdm_conn_alloc(struct rdm_port *port)
 		return NULL;
 	conn->port = port;
 	INIT_LIST_HEAD(&conn->sched_link);
+	INIT_LIST_HEAD(&conn->use_link);
 	INIT_LIST_HEAD(&conn->frwr_wait_link);
 	INIT_LIST_HEAD(&conn->to_register);
 	INIT_LIST_HEAD(&conn->control);
@@ -37,21 +38,21 @@ struct rdm_conn *rdm_conn_alloc(struct rdm_port *port)
 
 void rdm_conn_attach(struct rdm_conn *conn, struct rdm_peer *peer)
 {
-	struct rdm_port *port = conn->port;
+	atomic_t *serial = &conn->port->serial;
 
-	lockdep_assert_held(&port->lock);
-	conn->peer = peer;
-	peer->refs++;
-	conn->serial = ++port->serial ?: ++port->serial;
-	list_add_tail(&conn->link, &port->conns);
+	lockdep_assert_held(&peer->lane->lock);
+	conn->peer = rdm_peer_hold(peer);
+	conn->lane = peer->lane;
+	conn->serial = atomic_inc_return(serial) ?: atomic_inc_return(serial);
+	list_add_tail(&conn->link, &conn->lane->conns);
 }
 
-/* Has the next rdm_port_flush() post @conn's pending work. */
+/* Has the next rdm_lane_flush() post @conn's pending work. */
 void rdm_conn_schedule(struct rdm_conn *conn)
 {
-	lockdep_assert_held(&conn->port->lock);
+	lockdep_assert_held(&conn->lane->lock);
 	if (conn->open && !conn->err && list_empty(&conn->sched_link))
-		list_add_tail(&conn->sched_link, &conn->port->scheduled);
+		list_add_tail(&conn->sched_link, &conn->lane->scheduled);
 }
 
 static void drop_unmatched(struct rdm_conn *conn)
@@ -70,31 +71,36 @@ void rdm_conn_fail(struct rdm_conn *conn, int err)
 {
 	struct rdm_peer *peer = conn->peer;
 	struct rdm_port *port = conn->port;
+	bool agreed;
 
-	lockdep_assert_held(&port->lock);
+	lockdep_assert_held(&conn->lane->lock);
 	if (conn->err)
 		return;
 	conn->err = err;
-	list_move_tail(&conn->link, &port->dead_conns);
+	list_move_tail(&conn->link, &conn->lane->dead_conns);
+	agreed = rdm_idle_forget(conn);
 	list_del_init(&conn->sched_link);
 	list_del_init(&conn->frwr_wait_link);
 	rdm_port_kick(port);
-	pr_debug_ratelimited("connection with %pISpc ends: %pe\n", &peer->addr, ERR_PTR(-err));
+	pr_debug_ratelimited("connection with %pISpc ends: %pe\n", &peer->name.addr,
+			     ERR_PTR(-err));
 
 	if (conn->open) {
 		kfi_channel_shutdown(conn->chan);
-		port->status.connections--;
+		conn->lane->status.connections--;
 		if (!port->stopping)
-			rdm_count(port, RDM_LOST_CONNECTIONS);
+			rdm_count(port, agreed ? RDM_IDLE_CLOSES : RDM_LOST_CONNECTIONS);
 		drop_unmatched(conn);
 	}
 	if (peer->conn != conn)
 		return;
 	peer->conn = NULL;
-	port->conn_count--;
+	rdm_room_return(peer);
+	if (agreed)
+		peer->retry_at = jiffies + RDM_TURN_TIME;
 	if (!conn->open && conn->outgoing)
 		rdm_connect_failed(port, peer, err);
-	rdm_peer_kick(port, peer);
+	rdm_peer_kick(peer);
 }
 
 /* The channel calls back later after -EAGAIN and -ENOTCONN; other errors are fatal. */
@@ -132,9 +138,9 @@ static void rdm_drain_done(struct kfi_channel_op *op, int err)
 {
 	struct rdm_conn *conn = container_of(op, struct rdm_conn, drain_op);
 
-	spin_lock_irq(&conn->port->lock);
+	spin_lock_irq(&conn->lane->lock);
 	conn->drain_state = RDM_DRAINED;
-	spin_unlock_irq(&conn->port->lock);
+	spin_unlock_irq(&conn->lane->lock);
 }
 
 /* Poll until it returns true: every answer has then been sent. */
@@ -165,37 +171,36 @@ static int errno_for(int cause)
 
 static void rdm_conn_destroy(struct rdm_conn *conn)
 {
-	struct rdm_port *port = conn->port;
 	struct rdm_slot *slot;
 
 	kfi_channel_close(conn->chan);
+	rdm_pool_leave(conn);
 	rdm_frwrs_reset(conn);
 
-	spin_lock_irq(&port->lock);
+	spin_lock_irq(&conn->lane->lock);
 	for (slot = conn->slots; slot < conn->slots + conn->window; slot++) {
 		if (slot->out)
 			rdm_out_answered(slot->out, errno_for(conn->err), conn->err);
 		if (slot->in)
 			rdm_in_finish(slot->in, errno_for(conn->err), conn->err);
 	}
-	rdm_peer_put(port, conn->peer);
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	rdm_lane_unlock(conn->lane);
+	rdm_peer_put(conn->port, conn->peer);
 	kvfree(conn);
 }
 
-static struct rdm_conn *take_dead(struct rdm_port *port)
+static struct rdm_conn *take_dead(struct rdm_lane *lane)
 {
 	struct rdm_conn *conn, *found = NULL;
 
-	spin_lock_irq(&port->lock);
-	list_for_each_entry(conn, &port->dead_conns, link)
+	spin_lock_irq(&lane->lock);
+	list_for_each_entry(conn, &lane->dead_conns, link)
 		if (!conn->accepting) {
 			list_del(&conn->link);
 			found = conn;
 			break;
 		}
-	spin_unlock_irq(&port->lock);
+	spin_unlock_irq(&lane->lock);
 	return found;
 }
 
@@ -203,11 +208,13 @@ static struct rdm_conn *take_dead(struct rdm_port *port)
 void rdm_conns_reap(struct rdm_port *port)
 {
 	struct rdm_conn *conn;
+	struct rdm_lane *lane;
 
-	while ((conn = take_dead(port))) {
-		rdm_conn_destroy(conn);
-		cond_resched();
-	}
+	for (lane = port->lanes; lane < port->lanes_end; lane++)
+		while ((conn = take_dead(lane))) {
+			rdm_conn_destroy(conn);
+			cond_resched();
+		}
 }
 
 static void rdm_conn_establish(struct rdm_conn *conn)
@@ -224,8 +231,9 @@ static void rdm_conn_establish(struct rdm_conn *conn)
 	conn->peer->backoff = 0;
 	conn->peer->attempt_err = 0;
 	conn->peer->retry_at = jiffies;
-	port->status.connections++;
-	port->status.connects++;
+	conn->lane->status.connections++;
+	conn->lane->status.connects++;
+	rdm_idle_watch(conn);
 	rdm_count(port, RDM_CONNECTS);
 	rdm_conn_schedule(conn);
 }
@@ -233,13 +241,11 @@ static void rdm_conn_establish(struct rdm_conn *conn)
 static void rdm_chan_connected(struct kfi_channel *chan, void *context)
 {
 	struct rdm_conn *conn = context;
-	struct rdm_port *port = conn->port;
 
-	spin_lock_irq(&port->lock);
+	spin_lock_irq(&conn->lane->lock);
 	if (!conn->err)
 		rdm_conn_establish(conn);
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	rdm_lane_unlock(conn->lane);
 }
 
 static bool rdm_chan_message(struct kfi_channel *chan, struct kfi_channel_msg *msg, void *context)
@@ -247,7 +253,7 @@ static bool rdm_chan_message(struct kfi_channel *chan, struct kfi_channel_msg *m
 	struct rdm_conn *conn = context;
 	const char *fault = NULL;
 
-	spin_lock_irq(&conn->port->lock);
+	spin_lock_irq(&conn->lane->lock);
 	if (likely(!conn->err)) {
 		if (msg->invalidated)
 			fault = "revoked a key";
@@ -258,7 +264,7 @@ static bool rdm_chan_message(struct kfi_channel *chan, struct kfi_channel_msg *m
 		kfi_channel_cut_off(chan, fault);
 		rdm_conn_fail(conn, EPROTO);
 	}
-	spin_unlock_irq(&conn->port->lock);
+	spin_unlock_irq(&conn->lane->lock);
 	return false;
 }
 
@@ -266,25 +272,23 @@ static void rdm_chan_resume(struct kfi_channel *chan, void *context)
 {
 	struct rdm_conn *conn = context;
 
-	spin_lock_irq(&conn->port->lock);
+	spin_lock_irq(&conn->lane->lock);
 	rdm_conn_schedule(conn);
-	spin_unlock_irq(&conn->port->lock);
+	spin_unlock_irq(&conn->lane->lock);
 }
 
 static void rdm_chan_batch_end(struct kfi_channel *chan, void *context)
 {
-	rdm_port_end_batch(((struct rdm_conn *)context)->port);
+	rdm_lane_end_batch(((struct rdm_conn *)context)->lane);
 }
 
 static void rdm_chan_disconnected(struct kfi_channel *chan, int cause, void *context)
 {
 	struct rdm_conn *conn = context;
-	struct rdm_port *port = conn->port;
 
-	spin_lock_irq(&port->lock);
+	spin_lock_irq(&conn->lane->lock);
 	rdm_conn_fail(conn, -cause);
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	rdm_lane_unlock(conn->lane);
 }
 
 const struct kfi_channel_ops rdm_channel_ops = {

@@ -20,7 +20,7 @@
 
 static_assert(sizeof(struct rdm_hello) <= KFI_CHANNEL_DATA_MAX);
 
-static struct rdm_hello make_hello(const struct rdm_conn *conn)
+static struct rdm_hello make_hello(const struct rdm_conn *conn, u8 context)
 {
 	const struct rdm_port *port = conn->port;
 
@@ -33,6 +33,8 @@ static struct rdm_hello make_hello(const struct rdm_conn *conn)
 		.auth = cpu_to_le64(port->owner->auth),
 		.serial = cpu_to_le32(conn->serial),
 		.window = cpu_to_le16(RDM_WINDOW),
+		.features = RDM_FEATURE_CLOSE,
+		.context = context,
 	};
 }
 
@@ -52,6 +54,7 @@ static void take_hello(struct rdm_conn *conn, const struct rdm_hello *hello)
 	conn->peer_instance = le64_to_cpu(hello->instance);
 	conn->peer_serial = le32_to_cpu(hello->serial);
 	conn->window = min_t(u32, le16_to_cpu(hello->window), RDM_WINDOW);
+	conn->can_close = hello->features & RDM_FEATURE_CLOSE;
 }
 
 /* Checks what a newly connected channel negotiated. Returns 0 or a negative errno. */
@@ -71,7 +74,8 @@ int rdm_connect_agree(struct rdm_conn *conn)
 	return status.msg_size == RDM_MSG_SIZE && status.read_depth ? 0 : -EPROTO;
 }
 
-static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, const struct rdm_hello *hello)
+static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, struct kfi_pool *pool,
+					    const struct rdm_hello *hello)
 {
 	const struct rdm_transport *transport = &conn->port->transport;
 	u32 half_timeout_ms = conn->port->owner->timeout_ms / 2;
@@ -79,7 +83,7 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, const struct 
 	return (struct kfi_channel_attr){
 		.ops = &rdm_channel_ops,
 		.context = conn,
-		.pool = transport->pool,
+		.pool = pool,
 		.min_window = RDM_MIN_CREDITS,
 		/* A third each for RDMA, for FRWRs and for messages. */
 		.tx_depth = 3 * RDM_RDMA_DEPTH,
@@ -98,12 +102,7 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, const struct 
 
 static bool is_self(const struct rdm_port *port, const struct rdm_peer *peer)
 {
-	return !memcmp(&port->addr, &peer->addr, sizeof(port->addr));
-}
-
-static bool at_max_peers(const struct rdm_port *port)
-{
-	return port->conn_count >= port->owner->max_peers;
+	return !memcmp(&port->addr, &peer->name.addr, sizeof(port->addr));
 }
 
 /* Returns 0 if @conn is to replace @old, or else -EBUSY. */
@@ -113,7 +112,9 @@ static int resolve_duplicate(struct rdm_conn *old, const struct rdm_conn *conn)
 
 	if (old->outgoing && !old->open) {
 		rdm_count(port, RDM_CROSSED_CONNECTS);
-		return memcmp(&port->addr, &old->peer->addr, sizeof(port->addr)) < 0 ? -EBUSY : 0;
+		if (memcmp(&port->addr, &old->peer->name.addr, sizeof(port->addr)) < 0)
+			return -EBUSY;
+		return 0;
 	}
 	return conn->peer_instance == old->peer_instance &&
 	       (s32)(conn->peer_serial - old->peer_serial) <= 0 ? -EBUSY : 0;
@@ -134,56 +135,66 @@ static int admit_conn(struct rdm_conn *conn, struct rdm_peer *peer)
 		rdm_conn_attach(conn, peer);
 		return 0;
 	}
-	if (!old && at_max_peers(port))
-		return -EUSERS;
-	if (old) {
+	if (old)
 		ret = resolve_duplicate(old, conn);
-		if (ret)
-			return ret;
-	}
+	else
+		ret = rdm_room_take(peer, true) ? 0 : -EUSERS;
+	if (ret)
+		return ret;
 
 	rdm_conn_attach(conn, peer);
 	peer->conn = conn;
 	if (old)
 		rdm_conn_fail(old, ECONNRESET);
-	else
-		port->conn_count++;
 	return 0;
+}
+
+static int accept_channel(struct kfi_channel_request *request, struct rdm_conn *conn)
+{
+	const struct rdm_hello hello = make_hello(conn, 0);
+	struct kfi_pool *pool = rdm_pool_join(conn);
+	struct kfi_channel_attr attr;
+
+	if (IS_ERR(pool)) {
+		kfi_channel_reject(request, PTR_ERR(pool), NULL, 0);
+		return PTR_ERR(pool);
+	}
+	attr = channel_attr(conn, pool, &hello);
+	return kfi_channel_accept(request, conn->port->transport.domain, &attr, &conn->chan);
 }
 
 static int accept_peer(struct kfi_channel_request *request, struct rdm_conn *conn,
 		       struct rdm_peer *peer)
 {
+	const struct rdm_hello *hello = request->data;
 	struct rdm_port *port = conn->port;
-	struct kfi_channel_attr attr;
-	struct rdm_hello hello;
+	struct rdm_lane *lane = rdm_lane_assign(port, peer, hello->context);
+	bool is_new;
 	int ret;
 
-	take_hello(conn, request->data);
+	take_hello(conn, hello);
 	conn->unprivileged = !request->reserved_port && !request->key;
 	conn->authenticated = request->key;
 	conn->encrypted = request->tls;
 	conn->accepting = true;
-	spin_lock_irq(&port->lock);
+	spin_lock_irq(&lane->lock);
+	is_new = !peer->conn;
 	ret = admit_conn(conn, peer);
-	rdm_peer_put(port, peer);
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	rdm_lane_unlock(lane);
+	if (is_new)
+		rdm_room_make(peer, true);
 	if (ret)
 		return ret;
 
-	hello = make_hello(conn);
-	attr = channel_attr(conn, &hello);
-	ret = kfi_channel_accept(request, port->transport.domain, &attr, &conn->chan);
+	ret = accept_channel(request, conn);
 
-	spin_lock_irq(&port->lock);
+	spin_lock_irq(&lane->lock);
 	conn->accepting = false;
 	if (ret)
 		rdm_conn_fail(conn, -ret);
 	if (conn->err)
 		rdm_port_kick(port);
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	rdm_lane_unlock(lane);
 	return 0;
 }
 
@@ -213,6 +224,7 @@ static int handle_conn_request(struct kfi_channel_request *request, struct rdm_p
 		return -ENOMEM;
 	}
 	ret = accept_peer(request, conn, peer);
+	rdm_peer_put(port, peer);
 	if (ret)
 		kvfree(conn);
 	return ret;
@@ -242,31 +254,33 @@ static bool is_lasting(int err)
 /* Backs off. An error that a retry cannot cure fails the queued transmits at once. */
 void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err)
 {
-	lockdep_assert_held(&port->lock);
+	lockdep_assert_held(&peer->lane->lock);
 	if (err != EBUSY)
 		rdm_count(port, RDM_CONNECT_FAILURES);
 	peer->attempt_err = err;
-	peer->backoff = clamp_t(unsigned long, 2 * peer->backoff, FIRST_BACKOFF, LONGEST_BACKOFF);
+	peer->backoff = clamp_t(unsigned long, 2 * peer->backoff, FIRST_BACKOFF,
+				err == EUSERS ? RDM_TURN_TIME : LONGEST_BACKOFF);
 	peer->retry_at = jiffies + peer->backoff;
 	if (is_lasting(err))
 		rdm_queue_fail(peer, err);
 }
 
-static int connect_channel(struct rdm_conn *conn)
+static int connect_channel(struct rdm_conn *conn, u8 context)
 {
 	struct rdm_port *port = conn->port;
 	const union rdm_addr *own = (void *)&port->owner->base.local;
-	const struct rdm_hello hello = make_hello(conn);
-	struct kfi_channel_attr attr = channel_attr(conn, &hello);
+	const struct rdm_hello hello = make_hello(conn, context);
+	struct kfi_pool *pool = rdm_pool_join(conn);
+	struct kfi_channel_attr attr = channel_attr(conn, pool, &hello);
 	char key[KFI_KEY_NAME_MAX];
-	union rdm_addr src = port->addr, dest = conn->peer->addr;
+	union rdm_addr src = port->addr, dest = conn->peer->name.addr;
 	const struct kfi_info info = {
 		.src_addr = &src,
 		.src_addrlen = sizeof(src),
 		.dest_addr = &dest,
 		.dest_addrlen = sizeof(dest),
 	};
-	int ret = rdm_access_connect(conn, &attr, key);
+	int ret = PTR_ERR_OR_ZERO(pool) ?: rdm_access_connect(conn, &attr, key);
 
 	if (ret)
 		return ret;
@@ -283,61 +297,80 @@ static bool wants_connection(const struct rdm_peer *peer)
 	return !peer->conn && !list_empty(&peer->queue);
 }
 
-/* Drops the port's lock to allocate and to connect. */
-static void connect_to(struct rdm_port *port, struct rdm_peer *peer)
+/* Returns 0 if @conn is now @peer's; -EALREADY if it needs none any more; or -EUSERS. */
+static int attach_outgoing(struct rdm_conn *conn, struct rdm_peer *peer, u8 *context)
 {
-	struct rdm_conn *conn;
-	int ret;
-
-	spin_unlock_irq(&port->lock);
-	conn = rdm_conn_alloc(port);
-	spin_lock_irq(&port->lock);
-	if (!wants_connection(peer) || !conn || at_max_peers(port)) {
-		if (wants_connection(peer))
-			rdm_connect_failed(port, peer, conn ? EUSERS : ENOMEM);
-		rdm_peer_kick(port, peer);
-		spin_unlock_irq(&port->lock);
-		kvfree(conn);
-		spin_lock_irq(&port->lock);
-		return;
-	}
+	if (!wants_connection(peer))
+		return -EALREADY;
+	if (!rdm_room_take(peer, false))
+		return -EUSERS;
 	conn->outgoing = true;
 	rdm_conn_attach(conn, peer);
 	peer->conn = conn;
-	port->conn_count++;
+	*context = list_first_entry(&peer->queue, struct rdm_out, link)->context;
+	return 0;
+}
 
-	spin_unlock_irq(&port->lock);
-	ret = connect_channel(conn);
-	spin_lock_irq(&port->lock);
+/* Call with the lane unlocked. */
+static void connect_to(struct rdm_port *port, struct rdm_peer *peer)
+{
+	struct rdm_conn *conn = rdm_conn_alloc(port);
+	struct rdm_lane *lane = peer->lane;
+	u8 context;
+	int ret;
+
+	spin_lock_irq(&lane->lock);
+	ret = conn ? attach_outgoing(conn, peer, &context) : -ENOMEM;
+	if (ret && wants_connection(peer)) {
+		rdm_connect_failed(port, peer, -ret);
+		rdm_peer_kick(peer);
+	}
+	rdm_lane_unlock(lane);
+	if (!ret || ret == -EUSERS)
+		rdm_room_make(peer, false);
+	if (ret) {
+		kvfree(conn);
+		return;
+	}
+
+	ret = connect_channel(conn, context);
+	spin_lock_irq(&lane->lock);
 	if (ret)
 		rdm_conn_fail(conn, -ret);
+	rdm_lane_unlock(lane);
+}
+
+/* A range, as a time long past would seem to be ahead once jiffies wrap. */
+static bool is_backing_off(const struct rdm_peer *peer)
+{
+	return time_in_range(peer->retry_at, jiffies + 1, jiffies + LONGEST_BACKOFF);
 }
 
 /* Connects to peers whose backoff is over. Returns @next, or an earlier retry time. */
-unsigned long rdm_connect_pending(struct rdm_port *port, unsigned long next)
+unsigned long rdm_connect_pending(struct rdm_lane *lane, unsigned long next)
 {
+	struct rdm_port *port = lane->port;
 	struct rdm_peer *peer;
 	LIST_HEAD(round);
+	bool wanted;
 
-	spin_lock_irq(&port->lock);
-	list_splice_init(&port->to_connect, &round);
-	while (!list_empty(&round)) {
-		peer = list_first_entry(&round, struct rdm_peer, connect_link);
-		list_del_init(&peer->connect_link);
-		if (!wants_connection(peer) || !port->transport.up)
-			continue;
-		/* A range, as a time long past would seem to be ahead once jiffies wrap. */
-		if (time_in_range(peer->retry_at, jiffies + 1, jiffies + LONGEST_BACKOFF)) {
-			list_add_tail(&peer->connect_link, &port->to_connect);
+	spin_lock_irq(&lane->lock);
+	list_splice_init(&lane->to_connect, &round);
+	while ((peer = list_first_entry_or_null(&round, struct rdm_peer, connect_link))) {
+		wanted = wants_connection(peer) && port->transport.up;
+		if (wanted && is_backing_off(peer)) {
+			list_move_tail(&peer->connect_link, &lane->to_connect);
 			if (time_before(peer->retry_at, next))
 				next = peer->retry_at;
 			continue;
 		}
-		peer->refs++;
-		connect_to(port, peer);
+		list_del_init(&peer->connect_link);
+		spin_unlock_irq(&lane->lock);
+		if (wanted)
+			connect_to(port, peer);
 		rdm_peer_put(port, peer);
+		spin_lock_irq(&lane->lock);
 	}
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	spin_unlock_irq(&lane->lock);
 	return next;
 }

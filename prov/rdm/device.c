@@ -90,6 +90,7 @@ static const char *const counter_names[] = {
 	[RDM_DEADLINES] = "missed_deadlines",
 	[RDM_UNPRIVILEGED_PEERS] = "unprivileged_peers",
 	[RDM_DROPPED_MESSAGES] = "dropped_messages",
+	[RDM_IDLE_CLOSES] = "idle_closes",
 	NULL
 };
 

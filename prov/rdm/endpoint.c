@@ -20,29 +20,21 @@ static bool receives(const struct rdm_ep *ep)
 	return is_class(ep, KFI_CLASS_EP) || is_class(ep, KFI_CLASS_RX_CTX);
 }
 
-static void queue_notify(struct rdm_ep *ep)
+static void set_live(struct rdm_ep *ep, bool live)
 {
 	lockdep_assert_held(&ep->port->lock);
-	if (list_empty(&ep->notify_link))
-		list_add_tail(&ep->notify_link, &ep->port->to_notify);
-}
-
-void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op, const struct kfi_result *result)
-{
-	kfi_ep_complete(&ep->base, op, result);
-	queue_notify(ep);
-}
-
-void rdm_complete_release(struct rdm_ep *ep, const struct kfi_pending *op)
-{
-	kfi_ep_release_buffer(&ep->base, op);
-	queue_notify(ep);
+	spin_lock(&ep->rx.lock);
+	ep->live = live;
+	spin_unlock(&ep->rx.lock);
+	if (receives(ep))
+		ep->port->receivers[ep->base.index] = live ? ep : NULL;
 }
 
 /* After a failure the queues stay allocated, for a retry or the release. */
 static int rdm_ep_enable(struct kfi_ep *base)
 {
 	struct rdm_ep *ep = rdm_ep_of(base);
+	unsigned long irq_flags;
 	int ret = 0;
 
 	if (transmits(ep))
@@ -56,59 +48,45 @@ static int rdm_ep_enable(struct kfi_ep *base)
 	if (ret)
 		return ret;
 
-	spin_lock_irq(&ep->port->lock);
-	ep->live = true;
+	if (!is_class(ep, KFI_CLASS_SEP))
+		rdm_lane_add_context(ep);
+	rdm_port_lock(ep->port, &irq_flags);
+	set_live(ep, true);
 	if (transmits(ep))
 		list_add_tail(&ep->tx.port_link, &ep->port->transmitters);
-	if (receives(ep))
-		ep->port->receivers[ep->base.index] = ep;
 	if (!base->parent)
 		rdm_port_start(ep->port);
-	spin_unlock_irq(&ep->port->lock);
+	rdm_port_unlock(ep->port, irq_flags);
 	return 0;
-}
-
-static void rdm_submit(struct kfi_ep *base)
-{
-	struct rdm_port *port = rdm_ep_of(base)->port;
-	unsigned long irq_flags;
-
-	if (!port)
-		return;
-	spin_lock_irqsave(&port->lock, irq_flags);
-	rdm_port_flush(port);
-	spin_unlock_irqrestore(&port->lock, irq_flags);
 }
 
 static bool ep_is_busy(struct rdm_ep *ep, bool flush_queued)
 {
+	unsigned long irq_flags;
 	bool busy;
 
-	spin_lock_irq(&ep->port->lock);
+	rdm_port_lock(ep->port, &irq_flags);
 	if (flush_queued)
 		rdm_tx_flush_queued(ep, ECONNABORTED);
-	rdm_port_flush(ep->port);
 	busy = rdm_tx_active(&ep->tx) || ep->rx.serving;
-	spin_unlock_irq(&ep->port->lock);
+	rdm_port_unlock(ep->port, irq_flags);
 	return busy;
 }
 
 static void rdm_ep_stop(struct kfi_ep *base)
 {
 	struct rdm_ep *ep = rdm_ep_of(base);
-	unsigned long deadline = rdm_grace_deadline();
+	unsigned long deadline = rdm_grace_deadline(), irq_flags;
 	struct rdm_port *port = ep->port;
 	bool late = false;
 
 	if (!port)
 		return;
-	spin_lock_irq(&port->lock);
-	ep->live = false;
-	if (receives(ep)) {
-		port->receivers[ep->base.index] = NULL;
+	rdm_port_lock(port, &irq_flags);
+	set_live(ep, false);
+	if (receives(ep))
 		rdm_rx_empty(ep);
-	}
-	spin_unlock_irq(&port->lock);
+	rdm_port_unlock(port, irq_flags);
 	if (receives(ep))
 		cancel_delayed_work_sync(&ep->rx.retry);
 
@@ -118,13 +96,11 @@ static void rdm_ep_stop(struct kfi_ep *base)
 		late = !rdm_grace_step(deadline);
 	}
 
-	spin_lock_bh(&port->notify_lock);
-	spin_lock_irq(&port->lock);
+	rdm_port_lock(port, &irq_flags);
 	rdm_failures_release_all(ep);
 	list_del_init(&ep->tx.port_link);
-	list_del_init(&ep->notify_link);
-	spin_unlock_irq(&port->lock);
-	spin_unlock_bh(&port->notify_lock);
+	rdm_port_unlock(port, irq_flags);
+	rdm_lanes_forget(ep);
 	if (!base->parent)
 		rdm_port_stop(port);
 }
@@ -154,6 +130,7 @@ static void rdm_ep_init(struct kfi_ep *base, const struct kfi_info *info)
 	const struct kfi_ep_attr *attr = info->ep_attr;
 	struct rdm_ep *ep = rdm_ep_of(base);
 
+	ep->tx_contexts = is_class(ep, KFI_CLASS_SEP) ? attr->tx_ctx_cnt : 1;
 	ep->rx_contexts = is_class(ep, KFI_CLASS_SEP) ? attr->rx_ctx_cnt : 1;
 	ep->auth = rdm_auth_digest(attr->auth_key, attr->auth_key_size) ?:
 		   rdm_auth_digest(domain_attr->auth_key, domain_attr->auth_key_size) ?:
@@ -162,8 +139,14 @@ static void rdm_ep_init(struct kfi_ep *base, const struct kfi_info *info)
 	ep->min_multi_recv = base->parent ? READ_ONCE(rdm_ep_of(base->parent)->min_multi_recv) :
 					    DEFAULT_MIN_MULTI_RECV;
 	ep->timeout_ms = READ_ONCE(rdm_timeout_ms);
+	ep->idle_timeout_ms = READ_ONCE(rdm_idle_timeout_ms);
 	ep->max_peers = READ_ONCE(rdm_max_peers);
-	INIT_LIST_HEAD(&ep->notify_link);
+	for (u32 i = 0; i < RDM_MAX_LANES; i++) {
+		INIT_LIST_HEAD(&ep->notices[i].link);
+		ep->notices[i].ep = ep;
+	}
+	spin_lock_init(&ep->tx.lock);
+	spin_lock_init(&ep->rx.lock);
 	INIT_LIST_HEAD(&ep->tx.port_link);
 	INIT_LIST_HEAD(&ep->tx.failed);
 }
@@ -172,10 +155,19 @@ static void rdm_query(struct kfi_ep *ep, struct kfi_rdm_status *status)
 {
 	struct rdm_port *port = rdm_ep_of(ep)->port;
 	unsigned long irq_flags;
+	struct rdm_lane *lane;
 
-	spin_lock_irqsave(&port->lock, irq_flags);
-	*status = port->status;
-	spin_unlock_irqrestore(&port->lock, irq_flags);
+	*status = (struct kfi_rdm_status){};
+	for (lane = port->lanes; lane < port->lanes_end; lane++) {
+		spin_lock_irqsave(&lane->lock, irq_flags);
+		status->connections += lane->status.connections;
+		status->connects += lane->status.connects;
+		status->early_messages += lane->status.early_messages;
+		status->early_bytes += lane->status.early_bytes;
+		status->copies += lane->status.copies;
+		status->copied_bytes += lane->status.copied_bytes;
+		spin_unlock_irqrestore(&lane->lock, irq_flags);
+	}
 }
 
 static struct kfi_option rdm_find_option(struct kfi_ep *base, int name)
@@ -187,6 +179,8 @@ static struct kfi_option rdm_find_option(struct kfi_ep *base, int name)
 	if (name == KFI_OPT_RDM_TIMEOUT && !base->parent)
 		return (struct kfi_option){ &ep->timeout_ms, RDM_MIN_TIMEOUT_MS, INT_MAX,
 					    KFI_EP_NEW };
+	if (name == KFI_OPT_RDM_IDLE_TIMEOUT && !base->parent)
+		return (struct kfi_option){ &ep->idle_timeout_ms, 0, INT_MAX, KFI_EP_NEW };
 	if (name == KFI_OPT_RDM_MAX_PEERS && !base->parent)
 		return (struct kfi_option){ &ep->max_peers, 1, RDM_MAX_PEERS, KFI_EP_NEW };
 	return (struct kfi_option){};

@@ -15,14 +15,13 @@ static void break_posted_fences(struct rdm_peer *peer)
 	peer->fence_limit = peer->posted;
 }
 
-/* For a transmit that gets its error entry before the port's lock is dropped. */
+/* For a transmit that gets its error entry before its queue's lock is dropped. */
 void rdm_fence_note_failure(struct rdm_out *out)
 {
 	out->state = RDM_OUT_FAILED;
 	list_move_tail(&out->link, &out->ep->tx.failed);
 	WRITE_ONCE(out->ep->tx.failed_count, out->ep->tx.failed_count + 1);
-	out->peer->refs++;
-	out->peer->unread_failures++;
+	atomic_inc(&rdm_peer_hold(out->peer)->unread_failures);
 	break_posted_fences(out->peer);
 }
 
@@ -30,7 +29,7 @@ static void release_oldest_failure(struct rdm_ep *ep)
 {
 	struct rdm_out *out = list_first_entry(&ep->tx.failed, struct rdm_out, link);
 
-	out->peer->unread_failures--;
+	atomic_dec(&out->peer->unread_failures);
 	rdm_peer_put(ep->port, out->peer);
 	out->state = RDM_OUT_FREE;
 	list_del(&out->link);
@@ -39,13 +38,14 @@ static void release_oldest_failure(struct rdm_ep *ep)
 	ep->tx.failures_released++;
 }
 
+/* Call with a lane locked. */
 void rdm_failures_release_read(struct rdm_ep *ep)
 {
-	u32 errors_read = READ_ONCE(ep->base.tx.errors_read);
-
-	lockdep_assert_held(&ep->port->lock);
-	while (!list_empty(&ep->tx.failed) && ep->tx.failures_released != errors_read)
+	spin_lock(&ep->tx.lock);
+	while (!list_empty(&ep->tx.failed) &&
+	       ep->tx.failures_released != READ_ONCE(ep->base.tx.errors_read))
 		release_oldest_failure(ep);
+	spin_unlock(&ep->tx.lock);
 }
 
 /* For an endpoint that closes. */
@@ -62,10 +62,10 @@ void rdm_fence_post(struct rdm_out *out)
 	struct rdm_peer *peer = out->peer;
 	struct rdm_ep *ep;
 
-	if (likely(!peer->unread_failures))
+	if (likely(!atomic_read(&peer->unread_failures)))
 		return;
 	list_for_each_entry(ep, &out->ep->port->transmitters, tx.port_link)
 		rdm_failures_release_read(ep);
-	if (peer->unread_failures)
+	if (atomic_read(&peer->unread_failures))
 		break_posted_fences(peer);
 }

@@ -5,26 +5,25 @@
  * Each chunk of the buffer is registered for the target's RDMA, and invalidated locally when
  * the target answers. The transmit completes only after its last invalidation.
  *
- * The port owns a pool of FRWRs, which its work grows on demand. A connection holds one from
- * registration until the invalidation completes. If the connection fails, its FRWRs are reset
- * after the channel has closed, and destroyed if that fails.
+ * Each lane has a pool of FRWRs, which the port's work grows on demand. A connection holds one
+ * from registration until the invalidation completes. If the connection fails, its FRWRs are
+ * reset after the channel has closed, and destroyed if that fails.
  */
 #include <linux/slab.h>
 #include "port.h"
 
 #define MIN_FRWRS		4
-#define MAX_PORT_FRWRS		256
+#define MAX_LANE_FRWRS		256
 /* So that one stalled peer cannot hold the whole pool. */
 #define MAX_CONN_FRWRS		16
 
-static void frwr_put(struct rdm_port *port, struct rdm_frwr *frwr)
+static void frwr_put(struct rdm_lane *lane, struct rdm_frwr *frwr)
 {
-	struct rdm_transport *transport = &port->transport;
 	struct rdm_conn *conn, *next;
 
 	/* To the tail, to delay the reuse of a key. */
-	list_move_tail(&frwr->link, &transport->free_frwrs);
-	list_for_each_entry_safe(conn, next, &transport->frwr_waiters, frwr_wait_link) {
+	list_move_tail(&frwr->link, &lane->free_frwrs);
+	list_for_each_entry_safe(conn, next, &lane->frwr_waiters, frwr_wait_link) {
 		list_del_init(&conn->frwr_wait_link);
 		rdm_conn_schedule(conn);
 	}
@@ -49,27 +48,27 @@ static void frwr_detach(struct rdm_frwr *frwr)
 static void frwr_inv_done(struct kfi_channel_op *op, int err)
 {
 	struct rdm_frwr *frwr = container_of(op, struct rdm_frwr, inv_op);
-	struct rdm_port *port = frwr->conn->port;
+	struct rdm_lane *lane = frwr->conn->lane;
 
 	if (err || WARN_ON_ONCE(kfi_mr_unmap(frwr->mr)))
 		return;
-	spin_lock_irq(&port->lock);
+	spin_lock_irq(&lane->lock);
 	frwr_detach(frwr);
-	frwr_put(port, frwr);
-	spin_unlock_irq(&port->lock);
+	frwr_put(lane, frwr);
+	spin_unlock_irq(&lane->lock);
 }
 
 static struct rdm_frwr *frwr_find_free(struct rdm_conn *conn)
 {
-	struct rdm_transport *transport = &conn->port->transport;
+	struct rdm_lane *lane = conn->lane;
 
 	if (conn->frwr_count == MAX_CONN_FRWRS)
 		return NULL;
-	if (!list_empty(&transport->free_frwrs))
-		return list_first_entry(&transport->free_frwrs, struct rdm_frwr, link);
+	if (!list_empty(&lane->free_frwrs))
+		return list_first_entry(&lane->free_frwrs, struct rdm_frwr, link);
 	if (list_empty(&conn->frwr_wait_link)) {
-		list_add_tail(&conn->frwr_wait_link, &transport->frwr_waiters);
-		if (transport->frwr_count < MAX_PORT_FRWRS)
+		list_add_tail(&conn->frwr_wait_link, &lane->frwr_waiters);
+		if (lane->frwr_count < MAX_LANE_FRWRS)
 			rdm_port_kick(conn->port);
 	}
 	return NULL;
@@ -168,28 +167,28 @@ static void frwr_destroy(struct rdm_frwr *frwr)
 /* For a connection whose channel is closed. May sleep. */
 void rdm_frwrs_reset(struct rdm_conn *conn)
 {
-	struct rdm_port *port = conn->port;
+	struct rdm_lane *lane = conn->lane;
 	struct rdm_frwr *frwr, *next;
 	int ret;
 
 	list_for_each_entry_safe(frwr, next, &conn->frwrs, link) {
 		ret = kfi_mr_reset(frwr->mr);
-		spin_lock_irq(&port->lock);
+		spin_lock_irq(&lane->lock);
 		frwr_detach(frwr);
 		if (ret)
-			port->transport.frwr_count--;
+			lane->frwr_count--;
 		else
-			frwr_put(port, frwr);
-		spin_unlock_irq(&port->lock);
+			frwr_put(lane, frwr);
+		spin_unlock_irq(&lane->lock);
 		if (ret)
 			frwr_destroy(frwr);
 	}
 }
 
-static int frwr_create(struct rdm_port *port)
+static int frwr_create(struct rdm_lane *lane)
 {
 	struct rdm_frwr *frwr = kzalloc(sizeof(*frwr), GFP_KERNEL);
-	struct rdm_transport *transport = &port->transport;
+	struct rdm_transport *transport = &lane->port->transport;
 	int ret;
 
 	if (!frwr)
@@ -202,44 +201,45 @@ static int frwr_create(struct rdm_port *port)
 	frwr->inv_op.done = frwr_inv_done;
 	INIT_LIST_HEAD(&frwr->link);
 
-	spin_lock_irq(&port->lock);
-	transport->frwr_count++;
-	frwr_put(port, frwr);
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	spin_lock_irq(&lane->lock);
+	lane->frwr_count++;
+	frwr_put(lane, frwr);
+	rdm_lane_unlock(lane);
 	return 0;
 }
 
-static bool frwr_pool_is_short(struct rdm_port *port)
+static bool frwr_pool_is_short(struct rdm_lane *lane)
 {
-	struct rdm_transport *transport = &port->transport;
 	bool wanted;
 
-	spin_lock_irq(&port->lock);
-	wanted = transport->frwr_count < (list_empty(&transport->frwr_waiters) ?
-					  MIN_FRWRS : MAX_PORT_FRWRS);
-	spin_unlock_irq(&port->lock);
+	spin_lock_irq(&lane->lock);
+	wanted = lane->frwr_count < (list_empty(&lane->frwr_waiters) ? MIN_FRWRS : MAX_LANE_FRWRS);
+	spin_unlock_irq(&lane->lock);
 	return wanted;
 }
 
 /* Allocates the minimum, and later one more whenever connections wait for one. */
 int rdm_frwrs_grow(struct rdm_port *port)
 {
+	struct rdm_lane *lane;
 	int ret = 0;
 
-	while (!ret && frwr_pool_is_short(port))
-		ret = frwr_create(port);
+	for (lane = port->lanes; lane < port->lanes_end; lane++)
+		while (!ret && frwr_pool_is_short(lane))
+			ret = frwr_create(lane);
 	return ret;
 }
 
 /* For a port without connections. */
 void rdm_frwrs_free(struct rdm_port *port)
 {
-	struct rdm_transport *transport = &port->transport;
 	struct rdm_frwr *frwr, *next;
+	struct rdm_lane *lane;
 
-	list_for_each_entry_safe(frwr, next, &transport->free_frwrs, link)
-		frwr_destroy(frwr);
-	INIT_LIST_HEAD(&transport->free_frwrs);
-	transport->frwr_count = 0;
+	for (lane = port->lanes; lane < port->lanes_end; lane++) {
+		list_for_each_entry_safe(frwr, next, &lane->free_frwrs, link)
+			frwr_destroy(frwr);
+		INIT_LIST_HEAD(&lane->free_frwrs);
+		lane->frwr_count = 0;
+	}
 }

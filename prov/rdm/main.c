@@ -10,7 +10,11 @@ unsigned int rdm_timeout_ms = 20000;
 kfi_ranged_param(timeout_ms, rdm_timeout_ms, RDM_MIN_TIMEOUT_MS, INT_MAX, 0644);
 MODULE_PARM_DESC(timeout_ms, "A transmit fails after this long without progress (at least 100)");
 
-unsigned int rdm_max_peers = 1024;
+unsigned int rdm_idle_timeout_ms = 300000;
+kfi_ranged_param(idle_timeout_ms, rdm_idle_timeout_ms, 0, INT_MAX, 0644);
+MODULE_PARM_DESC(idle_timeout_ms, "A connection closes after this long without use (0: never)");
+
+unsigned int rdm_max_peers = 16384;
 kfi_ranged_param(max_peers, rdm_max_peers, 1, RDM_MAX_PEERS, 0644);
 MODULE_PARM_DESC(max_peers, "Peers that one endpoint may have connected (1 to 65536)");
 

@@ -100,7 +100,7 @@ static size_t unexpected_size(const struct rdm_in *in)
 /* A read or write waits here only for a CQ reservation, so it is not hashed. */
 void rdm_unexpected_add(struct rdm_in *in)
 {
-	struct kfi_rdm_status *status = &in->ep->port->status;
+	struct kfi_rdm_status *status = &in->peer->lane->status;
 	struct rdm_rx *rx = &in->ep->rx;
 	bool tagged = rdm_in_tagged(in);
 
@@ -117,7 +117,7 @@ void rdm_unexpected_add(struct rdm_in *in)
 /* Does nothing unless @in is unexpected. */
 void rdm_unexpected_remove(struct rdm_in *in)
 {
-	struct kfi_rdm_status *status = &in->ep->port->status;
+	struct kfi_rdm_status *status = &in->peer->lane->status;
 
 	if (in->state != RDM_IN_UNEXPECTED)
 		return;

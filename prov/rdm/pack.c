@@ -81,6 +81,19 @@ static void put_control(struct rdm_conn *conn, struct packet *packet)
 	}
 }
 
+/* The answer first: the peer is to resume before it weighs this side's wish to close. */
+static void put_closing(struct rdm_conn *conn, struct packet *packet)
+{
+	if (conn->keep && frame_fits(packet, 0)) {
+		put_frame(packet, RDM_KEEP, 0, 0, 0, 0);
+		conn->keep = false;
+	}
+	if (conn->close_state == RDM_CLOSE_QUEUED && frame_fits(packet, 0)) {
+		put_frame(packet, RDM_CLOSE, 0, 0, 0, 0);
+		conn->close_state = RDM_CLOSE_SENT;
+	}
+}
+
 static u8 request_type(const struct rdm_out *out)
 {
 	if (!(out->op.flags & KFI_RMA))
@@ -177,6 +190,7 @@ static size_t fill_message(struct rdm_conn *conn, struct kfi_channel_buf *buf)
 
 	put_answers(conn, &packet);
 	put_control(conn, &packet);
+	put_closing(conn, &packet);
 	conn->streams_first = !conn->streams_first;
 	if (conn->streams_first)
 		put_streams(conn, &packet);
@@ -192,7 +206,8 @@ static bool has_frames(struct rdm_conn *conn)
 	return !conn->err &&
 	       (conn->answers_tail != conn->answers_head ||
 		!list_empty(&conn->control) || !list_empty(&conn->in_streams) ||
-		!list_empty(&conn->out_streams) || rdm_out_next(conn));
+		!list_empty(&conn->out_streams) || conn->keep ||
+		conn->close_state == RDM_CLOSE_QUEUED || rdm_out_next(conn));
 }
 
 /* Posts what it can. A callback schedules the connection again for the rest. */
@@ -205,7 +220,7 @@ void rdm_conn_post(struct rdm_conn *conn)
 	bool more;
 	int ret;
 
-	lockdep_assert_held(&conn->port->lock);
+	lockdep_assert_held(&conn->lane->lock);
 	if (rdma)
 		rdm_frwrs_post(conn);
 	for (more = has_frames(conn); more;) {

@@ -168,7 +168,7 @@ static const char *parse_frame(struct rdm_conn *conn, const struct rdm_frame *fr
 	u32 len = le32_to_cpu(frame->len);
 	u16 id = le16_to_cpu(frame->id);
 
-	if (frame->type < RDM_SEND || frame->type > RDM_DONE ||
+	if (frame->type < RDM_SEND || frame->type > (conn->can_close ? RDM_KEEP : RDM_DONE) ||
 	    (frame->flags & ~(is_request(frame) ? RDM_ALL_FLAGS : 0)))
 		return "unknown type or flag";
 	if (id >= conn->window)
@@ -177,7 +177,12 @@ static const char *parse_frame(struct rdm_conn *conn, const struct rdm_frame *fr
 		return parse_request(conn, frame, id, len);
 	if (frame->type <= RDM_WITHDRAW)
 		return parse_followup(conn->slots[id].in, frame, len);
-	return parse_answer(conn->slots[id].out, frame, len);
+	if (frame->type <= RDM_DONE)
+		return parse_answer(conn->slots[id].out, frame, len);
+	if (frame->type == RDM_KEEP)
+		return rdm_close_declined(conn) ? NULL : "keeps what nobody closes";
+	rdm_close_asked(conn);
+	return NULL;
 }
 
 const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len)
@@ -186,10 +191,10 @@ const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len)
 	const char *fault = NULL;
 	size_t size;
 
-	lockdep_assert_held(&conn->port->lock);
+	lockdep_assert_held(&conn->lane->lock);
 	if (len != rdm_padded(len))
 		return "message not padded";
-	for (; len && !fault; data += size, len -= size) {
+	for (; len && !fault && !conn->err; data += size, len -= size) {
 		frame = data;
 		if (body_size(frame) > len - sizeof(*frame))
 			return "frame longer than its message";

@@ -12,47 +12,9 @@
 #define RESERVED_VECTORS	4
 #define RESERVED_REQUESTS	32
 
-/* Posts the work of scheduled connections. CQ handlers run later, on a worker. */
-void rdm_port_flush(struct rdm_port *port)
-{
-	struct rdm_conn *conn;
-	struct rdm_ep *ep;
-
-	lockdep_assert_held(&port->lock);
-	while (!list_empty(&port->scheduled)) {
-		conn = list_first_entry(&port->scheduled, struct rdm_conn, sched_link);
-		list_del_init(&conn->sched_link);
-		rdm_conn_post(conn);
-	}
-	while (!list_empty(&port->to_notify)) {
-		ep = list_first_entry(&port->to_notify, struct rdm_ep, notify_link);
-		list_del_init(&ep->notify_link);
-		kfi_ep_notify_later(&ep->base);
-	}
-}
-
-/* Handlers run first, so that what they send carries the answers along. */
-void rdm_port_end_batch(struct rdm_port *port)
-{
-	struct rdm_ep *ep;
-
-	spin_lock(&port->notify_lock);
-	spin_lock_irq(&port->lock);
-	while (!list_empty(&port->to_notify)) {
-		ep = list_first_entry(&port->to_notify, struct rdm_ep, notify_link);
-		list_del_init(&ep->notify_link);
-		spin_unlock_irq(&port->lock);
-		kfi_ep_notify(&ep->base);
-		spin_lock_irq(&port->lock);
-	}
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
-	spin_unlock(&port->notify_lock);
-}
-
+/* Call with a lane locked. */
 void rdm_port_kick(struct rdm_port *port)
 {
-	lockdep_assert_held(&port->lock);
 	if (!port->stopping)
 		mod_delayed_work(rdm_wq, &port->work, 0);
 }
@@ -61,38 +23,53 @@ void rdm_port_kick(struct rdm_port *port)
 void rdm_port_abort_users(struct rdm_port *port, const void *object)
 {
 	struct rdm_conn *conn, *next;
+	struct rdm_lane *lane;
 
-	spin_lock_irq(&port->lock);
-	list_for_each_entry_safe(conn, next, &port->conns, link)
-		if (rdm_conn_used_by(conn, object))
-			rdm_conn_fail(conn, ECONNABORTED);
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	for (lane = port->lanes; lane < port->lanes_end; lane++) {
+		spin_lock_irq(&lane->lock);
+		list_for_each_entry_safe(conn, next, &lane->conns, link)
+			if (rdm_conn_used_by(conn, object))
+				rdm_conn_fail(conn, ECONNABORTED);
+		rdm_lane_unlock(lane);
+	}
+}
+
+static void check_conns(struct rdm_lane *lane)
+{
+	u32 access_version = rdm_access_version();
+	struct rdm_conn *conn, *next;
+
+	spin_lock_irq(&lane->lock);
+	list_for_each_entry_safe(conn, next, &lane->conns, link) {
+		rdm_ins_expire(conn);
+		rdm_access_recheck(conn, access_version);
+		rdm_idle_check(conn);
+	}
+	rdm_lane_unlock(lane);
 }
 
 static void rdm_port_tick(struct rdm_port *port)
 {
-	struct rdm_conn *conn, *next;
+	unsigned long irq_flags;
+	struct rdm_lane *lane;
 	struct rdm_ep *ep;
 
 	port->next_tick = jiffies + clamp_t(unsigned long, port->timeout / 8, 1, HZ);
 	rdm_transport_check(port);
 
-	spin_lock_irq(&port->lock);
+	rdm_port_lock(port, &irq_flags);
 	list_for_each_entry(ep, &port->transmitters, tx.port_link)
 		rdm_tx_expire(ep);
-	list_for_each_entry_safe(conn, next, &port->conns, link) {
-		rdm_ins_expire(conn);
-		rdm_access_recheck(conn);
-	}
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	rdm_port_unlock(port, irq_flags);
+	for (lane = port->lanes; lane < port->lanes_end; lane++)
+		check_conns(lane);
 }
 
 static void rdm_port_work(struct work_struct *work)
 {
 	struct rdm_port *port = container_of(work, struct rdm_port, work.work);
 	unsigned int noio = memalloc_noio_save();
+	struct rdm_lane *lane;
 	unsigned long next;
 
 	if (time_after_eq(jiffies, port->next_tick))
@@ -101,7 +78,9 @@ static void rdm_port_work(struct work_struct *work)
 	/* If memory is short, transfers take turns with the FRWRs that exist. */
 	if (port->transport.listener)
 		rdm_frwrs_grow(port);
-	next = rdm_connect_pending(port, port->next_tick);
+	next = port->next_tick;
+	for (lane = port->lanes; lane < port->lanes_end; lane++)
+		next = rdm_connect_pending(lane, next);
 	memalloc_noio_restore(noio);
 
 	spin_lock_irq(&port->lock);
@@ -113,7 +92,8 @@ static void rdm_port_work(struct work_struct *work)
 static void init_port(struct rdm_port *port, struct rdm_ep *owner)
 {
 	spin_lock_init(&port->lock);
-	spin_lock_init(&port->notify_lock);
+	spin_lock_init(&port->peers_lock);
+	mutex_init(&port->transport.pools_mutex);
 	port->owner = owner;
 	rdm_addr_set(&port->addr, &owner->base.local);
 	port->rx_ctx_bits = owner->base.av->rx_ctx_bits;
@@ -121,13 +101,6 @@ static void init_port(struct rdm_port *port, struct rdm_ep *owner)
 	port->timeout = msecs_to_jiffies(owner->timeout_ms);
 	port->next_tick = jiffies;
 	xa_init(&port->handles);
-	INIT_LIST_HEAD(&port->transport.free_frwrs);
-	INIT_LIST_HEAD(&port->transport.frwr_waiters);
-	INIT_LIST_HEAD(&port->to_connect);
-	INIT_LIST_HEAD(&port->conns);
-	INIT_LIST_HEAD(&port->dead_conns);
-	INIT_LIST_HEAD(&port->scheduled);
-	INIT_LIST_HEAD(&port->to_notify);
 	INIT_LIST_HEAD(&port->transmitters);
 	INIT_DELAYED_WORK(&port->work, rdm_port_work);
 }
@@ -143,6 +116,9 @@ int rdm_port_open(struct rdm_ep *owner)
 		return -ENOMEM;
 	init_port(port, owner);
 	port->stopping = true;
+	ret = rdm_lanes_init(port);
+	if (ret)
+		goto err_free;
 	ret = mempool_init_kmalloc_pool(&port->vector_pool, RESERVED_VECTORS,
 					RDM_IOV_MAX * KFI_SEGMENT_SIZE);
 	if (ret)
@@ -180,12 +156,15 @@ void rdm_port_start(struct rdm_port *port)
 static bool drain_conns(struct rdm_port *port)
 {
 	struct rdm_conn *conn, *next;
+	struct rdm_lane *lane;
 	bool drained = true;
 
-	spin_lock_irq(&port->lock);
-	list_for_each_entry_safe(conn, next, &port->conns, link)
-		drained &= rdm_conn_drain(conn);
-	spin_unlock_irq(&port->lock);
+	for (lane = port->lanes; lane < port->lanes_end; lane++) {
+		spin_lock_irq(&lane->lock);
+		list_for_each_entry_safe(conn, next, &lane->conns, link)
+			drained &= rdm_conn_drain(conn);
+		spin_unlock_irq(&lane->lock);
+	}
 	return drained;
 }
 
@@ -193,11 +172,11 @@ static bool drain_conns(struct rdm_port *port)
 void rdm_port_stop(struct rdm_port *port)
 {
 	struct rdm_domain *domain = to_rdm_domain(port->owner->base.domain);
-	unsigned long deadline = rdm_grace_deadline();
+	unsigned long deadline = rdm_grace_deadline(), irq_flags;
 
-	spin_lock_irq(&port->lock);
+	rdm_port_lock(port, &irq_flags);
 	port->stopping = true;
-	spin_unlock_irq(&port->lock);
+	rdm_port_unlock(port, irq_flags);
 	cancel_delayed_work_sync(&port->work);
 
 	/* A message that arrived should not fail at its sender. */
@@ -217,5 +196,6 @@ void rdm_port_free(struct rdm_port *port)
 	WARN_ON_ONCE(!RB_EMPTY_ROOT(&port->peers));
 	mempool_exit(&port->vector_pool);
 	mempool_exit(&port->in_pool);
+	kvfree(port->lanes);
 	kvfree(port);
 }

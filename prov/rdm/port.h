@@ -1,19 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A port is an enabled endpoint with all its contexts: one listener, one buffer pool, and at
- * most one channel to each peer.
+ * A port is an enabled endpoint with all its contexts: one listener, and at most one channel to
+ * each peer. Its peers are divided among lanes, each with a lock and a CPU of its own.
  *
  * Every operation is a request from an initiator, which the target completes with RDM_DONE.
  * Eager data travels with the request. In a rendezvous the initiator registers its buffer a
  * chunk at a time, and the target does the RDMA once it has matched a receive or MR. So no key
  * that a consumer chose ever reaches a device.
  *
- * rdm_port.lock guards all that is declared here, unless a comment says otherwise. Lock order:
+ * A lane's lock guards its peers, with their connections and requests. A context may serve
+ * several lanes, so its queues have locks of their own. What is said to be under rdm_port_lock(),
+ * which takes every lane, may be read under any one. Lock order:
  *
- *   rdm_av.mutex; rdm_domain.mutex; a pool's callbacks
- *     rdm_port.notify_lock, and so the locks of consumers' handlers
+ *   rdm_av.mutex; rdm_domain.mutex; rdm_transport.pools_mutex; a pool's callbacks
+ *     rdm_lane.notify_lock, and so the locks of consumers' handlers
  *       rdm_port.lock
- *         a channel's calls, a completion queue's lock
+ *         rdm_lane.lock
+ *           a channel's calls
+ *           rdm_tx.lock; rdm_rx.lock
+ *             rdm_port.peers_lock; a completion queue's lock
  */
 #ifndef _RDM_PORT_H
 #define _RDM_PORT_H
@@ -34,6 +39,9 @@
 #define RDM_RDMA_DEPTH		16
 /* Pages in one rendezvous chunk: 1 MiB of 4 KiB pages, at any alignment. */
 #define RDM_CHUNK_PAGES		257
+#define RDM_MAX_LANES		16U
+/* A peer that finds no room tries again within this, before the one that made room returns. */
+#define RDM_TURN_TIME		(HZ / 4)
 
 /* Unused bytes are zero, so that memcmp() compares two. */
 union rdm_addr {
@@ -41,12 +49,32 @@ union rdm_addr {
 	struct sockaddr_in6 in6;
 };
 
-struct rdm_peer {
+/* In one of a port's trees. */
+struct rdm_name {
 	struct rb_node node;
 	union rdm_addr addr;
-	/* Its handles, connections, requests and directed receives. */
-	u32 refs;
+};
+
+/* The peers that share an IP address. Under rdm_port.peers_lock. */
+struct rdm_host {
+	struct rdm_name name;
+	u32 peers;
+	u32 conns;
+};
+
+struct rdm_peer {
+	struct rdm_name name;
+	struct rdm_host *host;
+	/* Its handles, connections, requests and directed receives; and @connect_link. */
+	refcount_t refs;
+	/* These three are written under rdm_port.peers_lock. */
 	struct list_head handles;
+	/* As &kfi_datagram_result.source: of several handles, the oldest. */
+	u32 source;
+	/* Set once, for its first transmit or connection. */
+	struct rdm_lane *lane;
+	struct rcu_head rcu;
+
 	/* The connection, made or being made, that takes new requests. */
 	struct rdm_conn *conn;
 	/* Transmits whose request is not yet sent, and the count of those in flight. */
@@ -56,7 +84,7 @@ struct rdm_peer {
 	u64 posted;
 	u64 fence_limit;
 	/* Failed transmits whose entries the consumer may not have read. */
-	u32 unread_failures;
+	atomic_t unread_failures;
 	/* Its matched eager messages, which must complete in this order. */
 	struct list_head in_order;
 	struct list_head connect_link;
@@ -117,7 +145,7 @@ struct rdm_out {
 
 /* A fast-registration MR, which gives the target access to one rendezvous chunk. */
 struct rdm_frwr {
-	/* In rdm_transport.free_frwrs or rdm_conn.frwrs. */
+	/* In rdm_lane.free_frwrs or rdm_conn.frwrs. */
 	struct list_head link;
 	struct list_head inv_link;
 	struct kfid_mr *mr;
@@ -215,12 +243,22 @@ struct rdm_slot {
 	u8 status;
 };
 
+/* See idle.c. */
+enum rdm_close_state {
+	RDM_IN_USE,
+	RDM_CLOSE_QUEUED,
+	RDM_CLOSE_SENT,
+	RDM_CLOSE_AGREED,
+};
+
 struct rdm_conn {
 	struct rdm_port *port;
+	struct rdm_lane *lane;
+	struct rdm_pool *pool;
 	struct rdm_peer *peer;
 	/* Before @open only its creator may use it, and after @err only rdm_conns_reap(). */
 	struct kfi_channel *chan;
-	/* Among the port's live or dead ones. */
+	/* Among the lane's live or dead ones. */
 	struct list_head link;
 	struct list_head sched_link;
 	struct list_head frwr_wait_link;
@@ -231,6 +269,8 @@ struct rdm_conn {
 	/* The peer has to prove a key before it is open, and TLS is used. */
 	bool authenticated;
 	bool encrypted;
+	/* The rdm_access_version() that it was last checked against, or 0. */
+	u32 access_version;
 	bool open;
 	/* Why it failed, as a positive errno. */
 	int err;
@@ -240,6 +280,17 @@ struct rdm_conn {
 	u32 window;
 	/* When bytes last moved, or a request succeeded. */
 	unsigned long progress_at;
+
+	/* The peer has RDM_FEATURE_CLOSE. */
+	bool can_close;
+	/* The peer's last handle was removed while it was there. */
+	bool released;
+	/* An RDM_KEEP is to be sent. */
+	bool keep;
+	enum rdm_close_state close_state;
+	/* When a request last began, or else when it was asked to close. */
+	unsigned long used_at;
+	struct list_head use_link;
 
 	u32 out_count;
 	DECLARE_BITMAP(out_ids, RDM_WINDOW);
@@ -274,63 +325,90 @@ struct rdm_conn {
 struct rdm_transport {
 	struct kfi_device *device;
 	struct kfid_domain *domain;
-	struct kfi_pool *pool;
 	struct kfi_channel_listener *listener;
 	u32 iov_limit;
 	u32 chunk_pages;
 	bool read_needs_mr;
 	unsigned long next_check;
-	/* These are under the port's lock. */
+	/* Under rdm_port_lock(). */
 	bool up;
+	/* Guards the pools of all lanes. */
+	struct mutex pools_mutex;
+};
+
+struct rdm_lane {
+	spinlock_t lock;		/* see above */
+	spinlock_t notify_lock;		/* held while handlers may run */
+	struct rdm_port *port;
+	u32 index;
+	/* From its first context: where its completions are handled, or -1. */
+	int cpu;
+	/* These two are under rdm_port.peers_lock. */
+	bool has_context;
+	u32 peer_count;
+
+	/* Peers that have transmits and no connection. */
+	struct list_head to_connect;
+	struct list_head conns;
+	struct list_head dead_conns;
+	/* The connections that may be asked to close, least recently used first. */
+	struct list_head by_use;
+	/* Those that have been asked. */
+	u32 closing;
+	/* Connections with work to post, and endpoints with new CQ entries. */
+	struct list_head scheduled;
+	struct list_head to_notify;
+
+	struct list_head pools;
 	struct list_head free_frwrs;
 	u32 frwr_count;
 	/* Connections that wait for a free FRWR. */
 	struct list_head frwr_waiters;
-};
+
+	struct kfi_rdm_status status;
+	/* A slice of a buffer, valid during one call to the lower provider. */
+	struct bio_vec scratch[KFI_CHANNEL_IOV_MAX];
+} ____cacheline_aligned_in_smp;
 
 struct rdm_port {
-	spinlock_t lock;		/* see above */
 	struct rdm_ep *owner;
+	struct rdm_lane *lanes;
+	struct rdm_lane *lanes_end;
 	struct list_head domain_link;
 	struct list_head av_link;
 	union rdm_addr addr;
 	/* The top bits of a handle, which name a receive context. */
 	u32 rx_ctx_bits;
 	u64 instance;
-	/* The serial of its latest connection. */
-	u32 serial;
 	unsigned long timeout;
-	/* No work is queued, and no peer is accepted. Also set until it is started. */
-	bool stopping;
 	struct rdm_transport transport;
-
-	struct rb_root peers;
-	/* Changed under the address vector's mutex. */
+	/* Changed under the address vector's mutex, and read under RCU. */
 	struct xarray handles;
-	/* Peers that have transmits and no connection. */
-	struct list_head to_connect;
-	struct list_head conns;
-	struct list_head dead_conns;
-	u32 conn_count;
-	/* Connections with work to post, and endpoints with new CQ entries. */
-	struct list_head scheduled;
-	struct list_head to_notify;
-	spinlock_t notify_lock;		/* held while handlers may run */
-
-	struct list_head transmitters;
+	mempool_t vector_pool;
+	mempool_t in_pool;
 	struct delayed_work work;
 	/* Private to @work. */
 	unsigned long next_tick;
-	mempool_t vector_pool;
-	mempool_t in_pool;
-	struct kfi_rdm_status status;
-	/* A slice of a buffer, valid during one call to the lower provider. */
-	struct bio_vec scratch[KFI_CHANNEL_IOV_MAX];
+	/* The serial of its latest connection. */
+	atomic_t serial;
+
+	spinlock_t peers_lock;		/* guards the next three */
+	struct rb_root peers;
+	struct rb_root hosts;
+	u32 conn_count;
+
+	spinlock_t lock;		/* taken by rdm_port_lock(), which guards the rest */
+	/* No work is queued, and no peer is accepted. Also set until it is started. */
+	bool stopping;
+	struct list_head transmitters;
 	struct rdm_ep *receivers[];
 };
 
 struct rdm_tx {
 	struct list_head port_link;
+	/* A bit for each lane in which KFI_MORE has left work. */
+	unsigned long deferred_lanes;
+	spinlock_t lock;		/* guards the rest; taken only under a lane's */
 	struct kfi_slots slots;
 	/* Failed transmits that still hold a slot, in CQ order; see fence.c. */
 	struct list_head failed;
@@ -355,6 +433,8 @@ struct rdm_unexpected {
 };
 
 struct rdm_rx {
+	/* Guards this and its receives. Unexpected requests come and go under their lane's too. */
+	spinlock_t lock;
 	struct kfi_slots slots;
 	/* Requests that have matched and not yet completed. */
 	u32 serving;
@@ -370,9 +450,16 @@ struct rdm_rx {
 	struct delayed_work retry;
 };
 
+/* An endpoint's place in one lane's to_notify. */
+struct rdm_notice {
+	struct list_head link;
+	struct rdm_ep *ep;
+};
+
 struct rdm_ep {
 	struct kfi_ep base;
-	/* Of an endpoint, the receive contexts that it may have. */
+	/* Of an endpoint, the contexts that it may have. */
+	u32 tx_contexts;
 	u32 rx_contexts;
 	/* A digest of the auth_key, or 0 without one. */
 	u64 auth;
@@ -381,13 +468,15 @@ struct rdm_ep {
 	/* The options of the same names. */
 	size_t min_multi_recv;
 	size_t timeout_ms;
+	size_t idle_timeout_ms;
 	size_t max_peers;
 	/* KFI_OPT_RDM_ACCESS, or NULL to follow the parameters. */
 	struct rdm_access *access;
 	/* Set when it is enabled, and valid until it is released. */
 	struct rdm_port *port;
+	/* Under rdm_port_lock(), and rdm_rx.lock as well. */
 	bool live;
-	struct list_head notify_link;
+	struct rdm_notice notices[RDM_MAX_LANES];
 	struct rdm_tx tx;
 	struct rdm_rx rx;
 };
@@ -400,6 +489,30 @@ static inline struct rdm_ep *rdm_ep_of(struct kfi_ep *ep)
 static inline void rdm_count(struct rdm_port *port, enum rdm_counter counter)
 {
 	kfi_device_count(port->owner->base.domain->device, counter, 1);
+}
+
+/* The lane that a context's peers have, unless it is crowded. */
+static inline struct rdm_lane *rdm_lane_of_context(const struct rdm_port *port, u32 index)
+{
+	return &port->lanes[index % (u32)(port->lanes_end - port->lanes)];
+}
+
+/* For a peer that something else holds. */
+static inline struct rdm_peer *rdm_peer_hold(struct rdm_peer *peer)
+{
+	refcount_inc(&peer->refs);
+	return peer;
+}
+
+/* For each request, in either direction. */
+static inline void rdm_conn_touch(struct rdm_conn *conn)
+{
+	unsigned long now = jiffies;
+
+	if (conn->used_at == now || list_empty(&conn->use_link))
+		return;
+	conn->used_at = now;
+	list_move_tail(&conn->use_link, &conn->lane->by_use);
 }
 
 /* Whether an operation may merely be waiting for its turn on @conn. */
@@ -458,9 +571,24 @@ static inline u32 rdm_tx_active(const struct rdm_tx *tx)
 int rdm_av_join(struct rdm_port *port);
 void rdm_av_leave(struct rdm_port *port);
 
-/* endpoint.c */
-void rdm_complete(struct rdm_ep *ep, const struct kfi_pending *op, const struct kfi_result *result);
-void rdm_complete_release(struct rdm_ep *ep, const struct kfi_pending *op);
+/* lane.c */
+int rdm_lanes_init(struct rdm_port *port);
+void rdm_port_lock(struct rdm_port *port, unsigned long *irq_flags) __acquires(&port->lock);
+void rdm_port_unlock(struct rdm_port *port, unsigned long irq_flags) __releases(&port->lock);
+void rdm_lane_add_context(struct rdm_ep *ep);
+struct rdm_lane *rdm_lane_assign(struct rdm_port *port, struct rdm_peer *peer, u32 context);
+void rdm_complete(struct rdm_lane *lane, struct rdm_ep *ep, const struct kfi_pending *op,
+		  const struct kfi_result *result);
+void rdm_complete_release(struct rdm_lane *lane, struct rdm_ep *ep, const struct kfi_pending *op);
+void rdm_lane_flush(struct rdm_lane *lane);
+void rdm_lane_unlock(struct rdm_lane *lane) __releases(&lane->lock);
+void rdm_lane_end_batch(struct rdm_lane *lane);
+void rdm_lanes_forget(struct rdm_ep *ep);
+
+/* pools.c */
+struct kfi_pool *rdm_pool_join(struct rdm_conn *conn);
+void rdm_pool_leave(struct rdm_conn *conn);
+void rdm_pools_close(struct rdm_port *port);
 
 /* port.c */
 int rdm_port_open(struct rdm_ep *owner);
@@ -468,8 +596,6 @@ void rdm_port_start(struct rdm_port *port);
 void rdm_port_stop(struct rdm_port *port);
 void rdm_port_free(struct rdm_port *port);
 void rdm_port_kick(struct rdm_port *port);
-void rdm_port_flush(struct rdm_port *port);
-void rdm_port_end_batch(struct rdm_port *port);
 void rdm_port_abort_users(struct rdm_port *port, const void *object);
 
 /* transport.c */
@@ -482,8 +608,7 @@ void rdm_addr_set(union rdm_addr *addr, const struct sockaddr_storage *from);
 struct rdm_peer *rdm_peer_get(struct rdm_port *port, const union rdm_addr *addr);
 struct rdm_peer *rdm_peer_of(struct rdm_port *port, kfi_addr_t handle);
 void rdm_peer_put(struct rdm_port *port, struct rdm_peer *peer);
-u32 rdm_peer_source(const struct rdm_peer *peer);
-void rdm_peer_kick(struct rdm_port *port, struct rdm_peer *peer);
+void rdm_peer_kick(struct rdm_peer *peer);
 int rdm_handle_add(struct rdm_port *port, u32 number, const struct sockaddr_storage *addr);
 void rdm_handle_remove(struct rdm_port *port, u32 number);
 void rdm_handles_free(struct rdm_port *port);
@@ -495,11 +620,12 @@ struct key *rdm_access_keyring(const struct rdm_ep *ep);
 int rdm_access_admit(struct rdm_port *port, const struct kfi_channel_request *request);
 int rdm_access_connect(struct rdm_conn *conn, struct kfi_channel_attr *attr,
 		       char key[KFI_KEY_NAME_MAX]);
-void rdm_access_recheck(struct rdm_conn *conn);
+u32 rdm_access_version(void);
+void rdm_access_recheck(struct rdm_conn *conn, u32 version);
 
 /* connect.c */
 void rdm_accept(struct kfi_channel_request *request, void *context);
-unsigned long rdm_connect_pending(struct rdm_port *port, unsigned long next);
+unsigned long rdm_connect_pending(struct rdm_lane *lane, unsigned long next);
 int rdm_connect_agree(struct rdm_conn *conn);
 void rdm_connect_failed(struct rdm_port *port, struct rdm_peer *peer, int err);
 
@@ -514,6 +640,16 @@ bool rdm_conn_used_by(const struct rdm_conn *conn, const void *object);
 bool rdm_conn_drain(struct rdm_conn *conn);
 void rdm_conns_reap(struct rdm_port *port);
 
+/* idle.c */
+bool rdm_room_take(struct rdm_peer *peer, bool incoming);
+void rdm_room_return(struct rdm_peer *peer);
+void rdm_room_make(struct rdm_peer *peer, bool incoming);
+bool rdm_idle_forget(struct rdm_conn *conn);
+void rdm_idle_watch(struct rdm_conn *conn);
+void rdm_idle_check(struct rdm_conn *conn);
+void rdm_close_asked(struct rdm_conn *conn);
+bool rdm_close_declined(struct rdm_conn *conn);
+
 /* pack.c */
 void rdm_answer(struct rdm_conn *conn, u16 id, enum rdm_frame_type type, enum rdm_status status);
 void rdm_conn_post(struct rdm_conn *conn);
@@ -524,6 +660,7 @@ const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len);
 /* transmit.c */
 int rdm_tx_init(struct rdm_ep *ep);
 int rdm_transmit(struct kfi_ep *ep, const struct kfi_xfer *xfer);
+void rdm_submit(struct kfi_ep *ep);
 struct rdm_out *rdm_out_next(struct rdm_conn *conn);
 void rdm_out_begin(struct rdm_conn *conn, struct rdm_out *out);
 void rdm_out_progress(struct rdm_out *out);
@@ -569,6 +706,7 @@ void rdm_deliver(struct rdm_in *in);
 /* serve.c */
 void rdm_serve(struct rdm_conn *conn, u32 context, const struct rdm_in *request);
 void rdm_in_defer(struct rdm_in *in);
+bool rdm_in_try_finish(struct rdm_in *in);
 void rdm_in_start(struct rdm_in *in);
 void rdm_in_queue_rdma(struct rdm_in *in);
 void rdm_in_advance(struct rdm_in *in, u32 len);

@@ -14,6 +14,7 @@
 /* Not the core's workqueue: a port's work closes channels, which waits for that one. */
 extern struct workqueue_struct *rdm_wq;
 extern unsigned int rdm_timeout_ms;
+extern unsigned int rdm_idle_timeout_ms;
 extern unsigned int rdm_max_peers;
 extern unsigned int rdm_eager_limit;
 extern unsigned int rdm_base_port;
@@ -32,6 +33,7 @@ enum rdm_counter {
 	RDM_DEADLINES,
 	RDM_UNPRIVILEGED_PEERS,
 	RDM_DROPPED_MESSAGES,
+	RDM_IDLE_CLOSES,
 };
 
 struct rdm_domain {

@@ -36,7 +36,9 @@ void rdm_in_refuse(struct rdm_in *in, enum rdm_status status)
 {
 	if (in->state == RDM_IN_NEW)
 		rdm_count(in->ep->port, RDM_REFUSED_REQUESTS);
+	spin_lock(&in->ep->rx.lock);
 	rdm_unexpected_remove(in);
+	spin_unlock(&in->ep->rx.lock);
 	rdm_in_answer(in, status);
 	free_in(in);
 }
@@ -65,10 +67,10 @@ void rdm_serve(struct rdm_conn *conn, u32 context, const struct rdm_in *request)
 	INIT_LIST_HEAD(&in->order_link);
 	in->ep = ep;
 	in->conn = conn;
-	in->peer = conn->peer;
-	in->peer->refs++;
+	in->peer = rdm_peer_hold(conn->peer);
 	conn->slots[in->id].in = in;
 	conn->in_count++;
+	rdm_conn_touch(conn);
 	rdm_arrive(in);
 }
 
@@ -91,6 +93,7 @@ static bool may_buffer(const struct rdm_in *in)
  */
 void rdm_in_defer(struct rdm_in *in)
 {
+	lockdep_assert_held(&in->ep->rx.lock);
 	in->payload = may_buffer(in) ? kmemdup(in->payload, in->len,
 					       GFP_NOWAIT | __GFP_NOWARN) : NULL;
 	in->buffered = in->payload;
@@ -106,8 +109,10 @@ void rdm_in_defer(struct rdm_in *in)
 static void rdm_in_retire(struct rdm_in *in)
 {
 	list_del(&in->order_link);
+	spin_lock(&in->ep->rx.lock);
 	in->ep->rx.serving--;
 	rdm_deliver(in);
+	spin_unlock(&in->ep->rx.lock);
 	free_in(in);
 }
 
@@ -139,12 +144,32 @@ void rdm_in_finish(struct rdm_in *in, int err, int prov_errno)
 		return;
 	}
 
-	peer->refs++;
+	rdm_peer_hold(peer);
 	while ((in = list_first_entry_or_null(&peer->in_order, struct rdm_in,
 					      order_link)) &&
 	       in->state == RDM_IN_FINISHED)
 		rdm_in_retire(in);
 	rdm_peer_put(port, peer);
+}
+
+/*
+ * Completes a message that has just matched, if it has its bytes and need not wait for an
+ * earlier one. Were the queue's lock dropped in between, another lane could fill the same
+ * multi-receive buffer, whose last entry would then be held back and overtaken.
+ */
+bool rdm_in_try_finish(struct rdm_in *in)
+{
+	lockdep_assert_held(&in->ep->rx.lock);
+	if (in->type != RDM_SEND || !in->payload || !list_empty(&in->peer->in_order))
+		return false;
+	if (in->want)
+		rdm_copy_to(in->buf, in->base, in->payload, in->want);
+	if (in->want && in->conn)
+		in->conn->progress_at = jiffies;
+	rdm_in_answer(in, final_status(in));
+	rdm_deliver(in);
+	free_in(in);
+	return true;
 }
 
 /* Twice the timeout, so that the initiator's expires first. */
@@ -188,8 +213,6 @@ void rdm_in_queue_rdma(struct rdm_in *in)
 /* For a request that has just been given its receive or region. */
 void rdm_in_start(struct rdm_in *in)
 {
-	rdm_unexpected_remove(in);
-	in->ep->rx.serving++;
 	/* One whose bytes must be fetched again would otherwise be overtaken. */
 	if (in->type == RDM_SEND && (in->flags & RDM_INLINE))
 		list_add_tail(&in->order_link, &in->peer->in_order);
@@ -216,7 +239,7 @@ static void rdm_rdma_done(struct kfi_channel_op *op, int err)
 
 	if (err)
 		return;
-	spin_lock_irq(&conn->port->lock);
+	spin_lock_irq(&conn->lane->lock);
 	conn->rdmas_completed++;
 	conn->progress_at = jiffies;
 	in->chunk.completed += rdma->len;
@@ -225,7 +248,7 @@ static void rdm_rdma_done(struct kfi_channel_op *op, int err)
 		rdm_in_advance(in, in->chunk.len);
 	if (!list_empty(&conn->rdma_queue))
 		rdm_conn_schedule(conn);
-	spin_unlock_irq(&conn->port->lock);
+	spin_unlock_irq(&conn->lane->lock);
 }
 
 static int post_rdma(struct rdm_conn *conn, struct rdm_in *in)
@@ -238,7 +261,7 @@ static int post_rdma(struct rdm_conn *conn, struct rdm_in *in)
 	};
 	struct kfi_msg_rma msg = {
 		.type = KFI_BVEC,
-		.msg_biov = port->scratch,
+		.msg_biov = conn->lane->scratch,
 		.iov_count = port->transport.iov_limit,
 		.rma_iov = &remote,
 		.rma_iov_count = 1,
@@ -247,7 +270,7 @@ static int post_rdma(struct rdm_conn *conn, struct rdm_in *in)
 
 	remote.len = kfi_buf_slice(in->buf, in->base + in->done + in->chunk.posted,
 				   in->chunk.len - in->chunk.posted,
-				   port->transport.chunk_pages, port->scratch,
+				   port->transport.chunk_pages, conn->lane->scratch,
 				   &msg.iov_count);
 	*rdma = (struct rdm_rdma){ .op.done = rdm_rdma_done, .in = in, .len = remote.len };
 	if (in->type == RDM_READ)
@@ -280,7 +303,7 @@ void rdm_ins_expire(struct rdm_conn *conn)
 	struct rdm_in *in;
 	u32 id;
 
-	if (rdm_conn_has_progress(conn))
+	if (!conn->in_count || rdm_conn_has_progress(conn))
 		return;
 	for (id = 0; id < conn->window && conn->in_count; id++) {
 		in = conn->slots[id].in;

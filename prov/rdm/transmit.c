@@ -23,11 +23,14 @@ static void rdm_out_complete(struct rdm_out *out, int err, int prov_errno)
 	struct rdm_peer *peer = out->peer;
 	struct rdm_ep *ep = out->ep;
 
+	peer->in_flight -= !!out->serial;
 	if ((out->op.flags & KFI_TAGGED) && (out->op.flags & KFI_RMA))
 		result.flags = KFI_SEND;
 	rdm_vector_free(&out->local, &ep->port->vector_pool);
 	if (unlikely(out->ranges))
 		kfree(out->ranges);
+
+	spin_lock(&ep->tx.lock);
 	if (unlikely(err)) {
 		rdm_fence_note_failure(out);
 	} else {
@@ -35,11 +38,11 @@ static void rdm_out_complete(struct rdm_out *out, int err, int prov_errno)
 		__list_del_entry(&out->link);
 		kfi_slots_put(&ep->tx.slots, &out->link);
 	}
-	rdm_complete(ep, &out->op, &result);
+	rdm_complete(peer->lane, ep, &out->op, &result);
+	spin_unlock(&ep->tx.lock);
 
 	/* It may have held up a fence, or had the last free id. */
-	peer->in_flight -= !!out->serial;
-	rdm_peer_kick(ep->port, peer);
+	rdm_peer_kick(peer);
 	rdm_peer_put(ep->port, peer);
 }
 
@@ -75,7 +78,7 @@ static int save_ranges(struct rdm_out *out, const struct kfi_xfer *xfer)
 static void choose_copy_or_rdma(struct rdm_out *out, int runs)
 {
 	struct kfi_device *device = out->ep->base.domain->device;
-	struct kfi_rdm_status *status = &out->ep->port->status;
+	struct kfi_rdm_status *status = &out->peer->lane->status;
 	size_t len = out->local.buf.len;
 
 	out->by_copy = len <= READ_ONCE(rdm_eager_limit);
@@ -90,71 +93,125 @@ static void choose_copy_or_rdma(struct rdm_out *out, int runs)
 
 static int check_peer(const struct rdm_port *port, const struct rdm_peer *peer)
 {
-	if (unlikely(!peer))
-		return -EINVAL;
-	if (unlikely(peer->addr.in.sin_family != port->addr.in.sin_family))
+	if (unlikely(peer->name.addr.in.sin_family != port->addr.in.sin_family))
 		return -EAFNOSUPPORT;
 	return likely(port->transport.up) ? 0 : -ENODEV;
 }
 
-static int rdm_out_enqueue(struct rdm_ep *ep, const struct kfi_xfer *xfer)
+/* Takes a slot, and saves @xfer's buffer there. Returns as rdm_vector_save(). */
+static int take_slot(struct rdm_ep *ep, const struct kfi_xfer *xfer, struct rdm_out **outp)
 {
-	struct rdm_port *port = ep->port;
-	struct rdm_peer *peer = rdm_peer_of(port, xfer->peer);
-	u32 bits = port->rx_ctx_bits;
-	struct rdm_out *out;
+	struct rdm_out *out = kfi_slots_next(&ep->tx.slots);
+	mempool_t *pool = &ep->port->vector_pool;
 	int ret, runs;
 
-	ret = likely(ep->live) ? check_peer(port, peer) : -ENOTCONN;
-	if (ret)
-		return ret;
-	if (unlikely(!kfi_slots_next(&ep->tx.slots)))
-		rdm_failures_release_read(ep);
-	out = kfi_slots_next(&ep->tx.slots);
+	lockdep_assert_held(&ep->tx.lock);
 	if (!out)
 		return -EAGAIN;
-	runs = rdm_vector_save(&out->local, &port->vector_pool, xfer);
+	runs = rdm_vector_save(&out->local, pool, xfer);
 	if (runs < 0)
 		return runs;
 	ret = save_ranges(out, xfer);
 	if (ret) {
-		rdm_vector_free(&out->local, &port->vector_pool);
+		rdm_vector_free(&out->local, pool);
 		return ret;
 	}
-
 	kfi_slots_take(&ep->tx.slots, &ep->base.tx);
+	*outp = out;
+	return runs;
+}
+
+/* On success, the transmit has taken over the caller's reference to @peer. */
+static int rdm_out_enqueue(struct rdm_ep *ep, struct rdm_peer *peer, const struct kfi_xfer *xfer)
+{
+	u32 bits = ep->port->rx_ctx_bits;
+	struct rdm_out *out;
+	int ret, runs;
+
+	ret = likely(ep->live) ? check_peer(ep->port, peer) : -ENOTCONN;
+	if (ret)
+		return ret;
+	if (unlikely(READ_ONCE(ep->tx.failed_count)))
+		rdm_failures_release_read(ep);
+	spin_lock(&ep->tx.lock);
+	runs = take_slot(ep, xfer, &out);
+	spin_unlock(&ep->tx.lock);
+	if (runs < 0)
+		return runs;
+
 	out->ep = ep;
+	out->peer = peer;
 	choose_copy_or_rdma(out, runs);
 	out->op = xfer->op;
 	out->data = xfer->data;
 	out->context = bits ? xfer->peer >> (64 - bits) : 0;
 	out->serial = 0;
-	out->peer = peer;
-	peer->refs++;
 	out->seq = peer->posted++;
 	if (unlikely(out->op.flags & KFI_FENCE))
 		rdm_fence_post(out);
 	set_deadline(out, jiffies);
 	out->state = RDM_OUT_QUEUED;
 	list_add_tail(&out->link, &peer->queue);
-	rdm_peer_kick(port, peer);
+	rdm_peer_kick(peer);
 	return 0;
+}
+
+static void submit_lane(struct rdm_ep *ep, struct rdm_lane *lane)
+{
+	if (test_bit(lane->index, &ep->tx.deferred_lanes))
+		clear_bit(lane->index, &ep->tx.deferred_lanes);
+	rdm_lane_flush(lane);
+}
+
+void rdm_submit(struct kfi_ep *base)
+{
+	struct rdm_ep *ep = rdm_ep_of(base);
+	unsigned long lanes = READ_ONCE(ep->tx.deferred_lanes), irq_flags, index;
+	struct rdm_lane *lane;
+
+	for_each_set_bit(index, &lanes, RDM_MAX_LANES) {
+		lane = &ep->port->lanes[index];
+		spin_lock_irqsave(&lane->lock, irq_flags);
+		submit_lane(ep, lane);
+		spin_unlock_irqrestore(&lane->lock, irq_flags);
+	}
+}
+
+static bool may_defer(const struct rdm_ep *ep, u64 flags)
+{
+	return (flags & (KFI_MORE | KFI_INJECT)) == KFI_MORE &&
+	       READ_ONCE(ep->tx.slots.used) < ep->base.tx.size;
 }
 
 int rdm_transmit(struct kfi_ep *base, const struct kfi_xfer *xfer)
 {
 	struct rdm_ep *ep = rdm_ep_of(base);
 	unsigned long irq_flags;
+	struct rdm_lane *lane;
+	struct rdm_peer *peer;
+	bool deferred;
 	int ret;
 
 	if (unlikely(xfer->op.flags & KFI_OP_SEND_WITH_INV))
 		return -EOPNOTSUPP;
-	spin_lock_irqsave(&ep->port->lock, irq_flags);
-	ret = rdm_out_enqueue(ep, xfer);
-	if ((xfer->op.flags & (KFI_MORE | KFI_INJECT)) != KFI_MORE ||
-	    !kfi_slots_next(&ep->tx.slots))
-		rdm_port_flush(ep->port);
-	spin_unlock_irqrestore(&ep->port->lock, irq_flags);
+	peer = rdm_peer_of(ep->port, xfer->peer);
+	if (unlikely(!peer))
+		return kfi_ep_is_stopping(base) ? -ENOTCONN : -EINVAL;
+	lane = READ_ONCE(peer->lane) ?: rdm_lane_assign(ep->port, peer, base->index);
+
+	spin_lock_irqsave(&lane->lock, irq_flags);
+	ret = rdm_out_enqueue(ep, peer, xfer);
+	if (unlikely(ret))
+		rdm_peer_put(ep->port, peer);
+	deferred = !ret && may_defer(ep, xfer->op.flags);
+	if (!deferred)
+		submit_lane(ep, lane);
+	else if (!test_bit(lane->index, &ep->tx.deferred_lanes))
+		set_bit(lane->index, &ep->tx.deferred_lanes);
+	spin_unlock_irqrestore(&lane->lock, irq_flags);
+
+	if (!deferred && READ_ONCE(ep->tx.deferred_lanes))
+		rdm_submit(base);
 	return ret;
 }
 
@@ -164,7 +221,8 @@ struct rdm_out *rdm_out_next(struct rdm_conn *conn)
 	struct rdm_peer *peer = conn->peer;
 	struct rdm_out *out;
 
-	if (peer->conn != conn || conn->out_count == conn->window)
+	if (peer->conn != conn || conn->out_count == conn->window ||
+	    conn->close_state != RDM_IN_USE)
 		return NULL;
 	while ((out = list_first_entry_or_null(&peer->queue, struct rdm_out, link))) {
 		if (unlikely(out->serial)) {
@@ -191,6 +249,7 @@ void rdm_out_begin(struct rdm_conn *conn, struct rdm_out *out)
 	__set_bit(out->id, conn->out_ids);
 	conn->slots[out->id].out = out;
 	conn->out_count++;
+	rdm_conn_touch(conn);
 	out->conn = conn;
 	out->peer->in_flight += !out->serial;
 	out->serial = conn->serial;
@@ -264,7 +323,7 @@ void rdm_out_try_complete(struct rdm_out *out)
 	set_deadline(out, jiffies);
 	out->state = RDM_OUT_QUEUED;
 	list_add(&out->link, &out->peer->queue);
-	rdm_peer_kick(out->ep->port, out->peer);
+	rdm_peer_kick(out->peer);
 }
 
 /* The caller has a reference to @peer. */
@@ -274,6 +333,7 @@ void rdm_queue_fail(struct rdm_peer *peer, int err)
 		rdm_out_complete(list_first_entry(&peer->queue, struct rdm_out, link), err, 0);
 }
 
+/* Call under rdm_port_lock(). */
 void rdm_tx_flush_queued(struct rdm_ep *ep, int err)
 {
 	for (u32 i = 0; rdm_tx_active(&ep->tx) && i < ep->base.tx.size; i++) {
@@ -321,6 +381,7 @@ static void rdm_out_expire(struct rdm_out *out)
 		rdm_out_schedule(out, RDM_OUT_WITHDRAWING, &out->conn->control);
 }
 
+/* Call under rdm_port_lock(). */
 void rdm_tx_expire(struct rdm_ep *ep)
 {
 	struct rdm_out *out;

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A port's objects of the lower provider: a domain of its own, a buffer pool and a listener.
+ * A port's objects of the lower provider: a domain of its own, buffer pools and a listener.
  * They are closed when the device is removed or the port's address moves to another, and
  * reopened on whichever device then has the address.
  */
 #include "port.h"
 
-/* Buffers that all connections share, beyond each peer's minimum. */
-#define SHARED_BUFFERS		1024
-#define MIN_BUFFERS		16
-#define CHECK_PERIOD		(5 * HZ)
+#define CHECK_PERIOD (5 * HZ)
 
 static struct kfi_domain *own_domain(const struct rdm_port *port)
 {
@@ -41,14 +38,6 @@ static int open_lower(struct rdm_port *port, struct kfi_device *device)
 		.src_addrlen = sizeof(ep->base.local),
 		.domain_attr = &domain_attr,
 	};
-	/* A port that talks to itself has two connections for that. */
-	const struct kfi_pool_attr pool = {
-		.msg_size = RDM_MSG_SIZE,
-		.min_buffers = MIN_BUFFERS,
-		.max_buffers = (ep->max_peers + 1) *
-			       (RDM_MIN_CREDITS + KFI_CHANNEL_EXTRA_BUFFERS) +
-			       SHARED_BUFFERS,
-	};
 	/* rdm_access_admit() judges, by parameters that may change at any time. */
 	const struct kfi_listener_auth auth = {
 		.keyring = rdm_access_keyring(ep),
@@ -60,9 +49,6 @@ static int open_lower(struct rdm_port *port, struct kfi_device *device)
 	transport->chunk_pages = min_t(size_t, device->limits.mr_pages, RDM_CHUNK_PAGES);
 	transport->read_needs_mr = device->protocol == KFI_PROTO_IWARP;
 	ret = __kfi_domain(fabric, &info, &transport->domain, port, domain->owner);
-	if (ret)
-		return ret;
-	ret = kfi_pool_open(transport->domain, &pool, &transport->pool);
 	if (ret)
 		return ret;
 	ret = rdm_frwrs_grow(port);
@@ -78,14 +64,15 @@ static int set_transport_up(struct rdm_port *port)
 	struct sockaddr_storage *local = &port->owner->base.local;
 	struct sockaddr_storage bound;
 	int ret = kfi_channel_listener_addr(port->transport.listener, &bound);
+	unsigned long irq_flags;
 
 	if (ret)
 		return ret;
-	spin_lock_irq(&port->lock);
+	rdm_port_lock(port, &irq_flags);
 	port->addr.in.sin_port = ((struct sockaddr_in *)&bound)->sin_port;
 	kfi_addr_set_port(local, kfi_addr_port(&bound));
 	port->transport.up = true;
-	spin_unlock_irq(&port->lock);
+	rdm_port_unlock(port, irq_flags);
 	return 0;
 }
 
@@ -106,32 +93,43 @@ int rdm_transport_open(struct rdm_port *port)
 	return ret;
 }
 
+static void fail_conns(struct rdm_lane *lane, int err)
+{
+	spin_lock_irq(&lane->lock);
+	while (!list_empty(&lane->conns))
+		rdm_conn_fail(list_first_entry(&lane->conns, struct rdm_conn, link), err);
+	rdm_lane_unlock(lane);
+}
+
 /* Flushes every transmit with @err. Posted receives stay. */
 void rdm_transport_close(struct rdm_port *port, int err)
 {
 	struct rdm_transport *transport = &port->transport;
+	unsigned long irq_flags;
+	struct rdm_lane *lane;
 	struct rdm_ep *ep;
 
-	spin_lock_irq(&port->lock);
+	rdm_port_lock(port, &irq_flags);
 	transport->up = false;
-	while (!list_empty(&port->conns))
-		rdm_conn_fail(list_first_entry(&port->conns, struct rdm_conn, link), err);
-	spin_unlock_irq(&port->lock);
+	rdm_port_unlock(port, irq_flags);
+	for (lane = port->lanes; lane < port->lanes_end; lane++)
+		fail_conns(lane, err);
 
 	/* This waits for a connection that is being accepted. */
 	kfi_channel_unlisten(transport->listener);
 	transport->listener = NULL;
 	rdm_conns_reap(port);
 
-	spin_lock_irq(&port->lock);
+	rdm_port_lock(port, &irq_flags);
 	list_for_each_entry(ep, &port->transmitters, tx.port_link)
 		rdm_tx_flush_queued(ep, err);
-	rdm_port_flush(port);
-	spin_unlock_irq(&port->lock);
+	rdm_port_unlock(port, irq_flags);
+	/* With the transport down, this only lets go of the peers. */
+	for (lane = port->lanes; lane < port->lanes_end; lane++)
+		rdm_connect_pending(lane, jiffies);
 
 	rdm_frwrs_free(port);
-	WARN_ON_ONCE(kfi_pool_close(transport->pool));
-	transport->pool = NULL;
+	rdm_pools_close(port);
 	if (transport->domain)
 		WARN_ON_ONCE(kfi_close(&transport->domain->fid));
 	transport->domain = NULL;

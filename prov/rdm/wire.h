@@ -19,6 +19,9 @@
 /* Requests that each side may have outstanding. */
 #define RDM_WINDOW	512
 
+/* Features, each of which holds if both sides set it. */
+#define RDM_FEATURE_CLOSE	BIT(0)	/* RDM_CLOSE and RDM_KEEP */
+
 /* The private data of both connect and accept. */
 struct rdm_hello {
 	__le32 magic;
@@ -32,7 +35,9 @@ struct rdm_hello {
 	/* Counts the instance's connections, and so tells which of two is stale. */
 	__le32 serial;
 	__le16 window;
-	__le16 reserved;
+	u8 features;
+	/* In a request, the receive context that the first transmit is for. Only a hint. */
+	u8 context;
 };
 
 enum rdm_frame_type {
@@ -48,6 +53,9 @@ enum rdm_frame_type {
 	RDM_NEXT,	/* go on from offset len; a rdm_next follows */
 	RDM_RESULT,	/* len bytes of a read follow */
 	RDM_DONE,	/* completes the request; len is a rdm_status */
+	/* About the connection. */
+	RDM_CLOSE,	/* the sender has no request, and begins none until RDM_KEEP */
+	RDM_KEEP,	/* the answer to RDM_CLOSE, other than to disconnect */
 };
 
 /* Flags of a request. */

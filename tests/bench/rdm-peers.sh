@@ -9,11 +9,12 @@ set -euo pipefail
 
 STEPS=/sys/module/rdm_bench/parameters
 
-# KiB that are neither free, nor cached, nor a process's.
+# KiB that are neither free, nor cached, nor a process's, nor in rxe's queues.
 kernel_memory() {
 	echo 3 >/proc/sys/vm/drop_caches
 	awk '/^MemTotal:/ { n += $2 } /^(MemFree|Cached|AnonPages):/ { n -= $2 }
-		$1 == "count:" { n -= 4 * $2 } END { print n }' /proc/meminfo /proc/zoneinfo
+		$1 == "count:" { n -= 4 * $2 } / rxe_queue_init/ { n -= $2 / 1024 - 4 }
+		END { print n }' /proc/meminfo /proc/zoneinfo /proc/vmallocinfo
 }
 
 modprobe rdm_bench "local=192.0.2.$KFI_GUEST"
@@ -32,3 +33,10 @@ for peers in 32 64 128 256; do
 	fi
 	barrier measured
 done
+
+if ((KFI_GUEST == 1)); then
+	start=$(kernel_memory)
+	echo 50000 >$STEPS/known
+	echo "Bytes for each known peer: $((($(kernel_memory) - start) * 1024 / 50000))"
+fi
+barrier finished

@@ -80,6 +80,20 @@ static void add_needs_no_result(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, *cell.value, START - 7);
 }
 
+static void atomic_write_replaces_the_value(struct kunit *test)
+{
+	struct cell cell = make_cell(test, FX_REMOTE);
+	u64 value = ~START;
+
+	FX_OK(test, kfi_atomic(cell.ep, &value, 1, NULL, 0, cell.addr, cell.key, KFI_UINT64,
+			       KFI_ATOMIC_WRITE, FX_CTX(1)));
+	value = 0;
+	fx_expect(cell.fx, cell.fx->client.tx_cq, FX_CTX(1), KFI_ATOMIC | KFI_WRITE, 0);
+	FX_OK(test, fetch(&cell, KFI_ATOMIC_READ, 0, 1));
+	expect_fetched(&cell, ~START, ~START);
+	KUNIT_EXPECT_EQ(test, cell.value[-1], 0);
+}
+
 static void swap_needs_the_expected_value(struct kunit *test)
 {
 	struct cell cell = make_cell(test, FX_REMOTE);
@@ -138,7 +152,7 @@ static void only_what_works_is_valid(struct kunit *test)
 	struct fx *fx = fx_open(test);
 
 	fx_endpoint(fx, &fx->client, fx->info);
-	expect_valid(fx, kfi_atomicvalid, BIT(KFI_SUM));
+	expect_valid(fx, kfi_atomicvalid, BIT(KFI_SUM) | BIT(KFI_ATOMIC_WRITE));
 	expect_valid(fx, kfi_fetch_atomicvalid, BIT(KFI_SUM) | BIT(KFI_ATOMIC_READ));
 	expect_valid(fx, kfi_compare_atomicvalid, BIT(KFI_CSWAP));
 }
@@ -147,6 +161,7 @@ static struct kunit_case cases[] = {
 	FX_CASE_WITH(fetch_add_gives_the_old_value, atomics),
 	FX_CASE_WITH(atomic_read_changes_nothing, atomics),
 	FX_CASE_WITH(add_needs_no_result, atomics),
+	FX_CASE_WITH(atomic_write_replaces_the_value, atomics),
 	FX_CASE_WITH(swap_needs_the_expected_value, atomics),
 	FX_CASE_WITH(atomic_needs_both_rights, atomics),
 	FX_CASE_WITH(bad_atomics_are_refused_at_the_call, atomics),

@@ -190,6 +190,21 @@ static void op_flags_hold_for_calls_without_flags(struct kunit *test)
 	fx_expect(fx, fx->client.tx_cq, FX_CTX(2), FX_SENT, 0);
 }
 
+static void default_of_more_holds_nothing_back(struct kunit *test)
+{
+	struct kfi_info *hints = fx_hints(test);
+	u64 flags = KFI_TRANSMIT;
+	struct fx *fx;
+
+	hints->tx_attr->op_flags = KFI_MORE;
+	hints->rx_attr->op_flags = KFI_MORE;
+	fx = fx_pair(test);
+	FX_OK(test, kfi_control(&fx->client.ep->fid, KFI_GETOPSFLAG, &flags));
+	KUNIT_EXPECT_EQ(test, flags, KFI_MORE);
+	FX_OK(test, op_flags(fx->server.ep, KFI_SETOPSFLAG, KFI_RECV | KFI_MORE));
+	fx_exchange(fx, &fx->client, &fx->server);
+}
+
 static struct kunit_case cases[] = {
 	FX_CASE(enabling_needs_the_queues),
 	FX_CASE(domain_lends_its_event_queue),
@@ -202,6 +217,7 @@ static struct kunit_case cases[] = {
 	FX_CASE(options_keep_their_values),
 	FX_CASE(bad_options_are_refused),
 	FX_CASE(op_flags_take_one_direction),
+	FX_CASE(default_of_more_holds_nothing_back),
 	FX_CASE(op_flags_hold_for_calls_without_flags),
 	{}
 };

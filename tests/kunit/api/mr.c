@@ -89,6 +89,21 @@ static void gaps_are_for_local_regions_only(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kfi_mr_key(mr), KFI_KEY_NOTAVAIL);
 }
 
+static void empty_region_gives_access_to_nothing(struct kunit *test)
+{
+	struct fx *fx = fx_pair(test);
+	void *buf = fx_zeroed(fx, 8);
+	struct kfid_mr *mr;
+
+	FX_OK(test, kfi_mr_reg(fx->server.domain, buf, 0, FX_REMOTE, 0, 0, 0, &mr, NULL));
+	fx_keep(fx, &mr->fid);
+	fx_enable_region(fx, &fx->server, mr);
+	FX_OK(test, kfi_write(fx->client.ep, NULL, 0, NULL, 0, mr->iova, mr->key, NULL));
+	fx_expect(fx, fx->client.tx_cq, NULL, FX_WRITTEN, 0);
+	fx_exchange(fx, &fx->client, &fx->server);
+	fx_expect_unreachable(fx, mr);
+}
+
 static void bad_regions_are_refused(struct kunit *test)
 {
 	struct fx *fx = fx_open(test);
@@ -97,7 +112,7 @@ static void bad_regions_are_refused(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, try_region(fx, buf, 8, 0, 0, 0, &mr), -EINVAL);
 	KUNIT_EXPECT_EQ(test, try_region(fx, buf, 8, KFI_SEND, 9, 0, &mr), -EINVAL);
-	KUNIT_EXPECT_EQ(test, try_region(fx, buf, 0, KFI_SEND, 0, 0, &mr), -EINVAL);
+	KUNIT_EXPECT_EQ(test, try_region(fx, buf, 0, KFI_SEND, 1, 0, &mr), -EINVAL);
 	KUNIT_EXPECT_EQ(test, try_region(fx, NULL, 8, KFI_SEND, 0, 0, &mr), -EFAULT);
 	KUNIT_EXPECT_EQ(test, try_region(fx, buf, 8, KFI_SEND, 0, KFI_MORE, &mr), -KFI_EBADFLAGS);
 	KUNIT_EXPECT_EQ(test, try_region(fx, buf, 8, KFI_MORE, 0, 0, &mr), -KFI_EBADFLAGS);
@@ -218,6 +233,7 @@ static struct kunit_case cases[] = {
 	FX_CASE_WITHOUT(offset_leaves_bytes_out, bounces),
 	FX_CASE_WITHOUT(region_holds_the_stated_pages, bounces),
 	FX_CASE(gaps_are_for_local_regions_only),
+	FX_CASE(empty_region_gives_access_to_nothing),
 	FX_CASE(bad_regions_are_refused),
 	FX_CASE_WITHOUT(provider_picks_keys_and_hides_addresses, bounces),
 	FX_CASE_WITHOUT(region_is_unreachable_until_enabled, bounces),

@@ -148,6 +148,38 @@ static void interface_gives_compact_address(struct kunit *test)
 			sizeof(struct sockaddr_in6));
 }
 
+static void no_service_picks_a_free_port(struct kunit *test)
+{
+	struct rig *rig = rig_open(test);
+	struct site *sites[] = { &rig->a, &rig->b };
+	struct fx *fx = rig->fx;
+
+	fx->hints->addr_format = KFI_FORMAT_UNSPEC;
+	fx->info = find(fx, fx->row->netdev, NULL, fx->hints);
+	KUNIT_EXPECT_EQ(test, ((struct kcxi_addr *)fx->info->src_addr)->pid, KCXI_PID_ANY);
+	for (int i = 0; i < ARRAY_SIZE(sites); i++) {
+		sites[i]->domain = NULL;
+		rig_site(fx, sites[i]);
+	}
+	rig_exchange(fx, &rig->a, rig_insert(&rig->a, &rig->b.addr), &rig->b, 1);
+}
+
+static void contradictory_hints_are_refused(struct kunit *test)
+{
+	struct kfi_info *hints = rig_hints(test);
+	struct fx *fx = test->priv;
+
+	hints->tx_attr->caps = KFI_MSG | KFI_RECV;
+	KUNIT_EXPECT_EQ(test, try_find(fx->row->addr, NULL, hints), -ENODATA);
+	hints->tx_attr->caps = KFI_MSG | KFI_SEND;
+	hints->rx_attr->caps = KFI_MSG | KFI_SEND;
+	KUNIT_EXPECT_EQ(test, try_find(fx->row->addr, NULL, hints), -ENODATA);
+	hints->rx_attr->caps = KFI_MSG | KFI_RECV;
+	KUNIT_EXPECT_EQ(test, try_find(fx->row->addr, NULL, hints), 0);
+	hints->ep_attr->auth_key = kzalloc(4, GFP_KERNEL);
+	KUNIT_EXPECT_EQ(test, try_find(fx->row->addr, NULL, hints), -ENODATA);
+}
+
 static void open_domain_selects_its_device(struct kunit *test)
 {
 	struct rig *rig = rig_open(test);
@@ -201,6 +233,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(hints_select_datagrams),
 	FX_CASE(limits_are_exact),
 	FX_CASE(interface_gives_compact_address),
+	FX_CASE(no_service_picks_a_free_port),
+	FX_CASE(contradictory_hints_are_refused),
 	FX_CASE(open_domain_selects_its_device),
 	FX_CASE_WITHOUT(choosing_tcp_is_logged, rdma),
 	{}

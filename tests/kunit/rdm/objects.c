@@ -147,7 +147,7 @@ static struct kfid_cq *start_context(struct fx *fx, struct kfid_domain *domain,
 
 static void contexts_are_named(struct kunit *test)
 {
-	const struct kfi_av_attr attr = { .rx_ctx_bits = 2 };
+	const struct kfi_av_attr attr = { .rx_ctx_bits = 2, .flags = KFI_SYMMETRIC };
 	struct kfid_ep *sep, *tx, *rx[2], *other;
 	struct site *a, *b;
 	struct kfid_cq *cq[2];

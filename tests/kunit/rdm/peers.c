@@ -158,7 +158,7 @@ static void other_auth_key_is_refused(struct kunit *test)
 	rig_exchange(fx, a, rig_insert(a, &b->addr), b, 1);
 }
 
-/* Fills b's only peer slot, and has @late send to b. */
+/* Fills b's only peer slot with a busy peer, and has @late send to b. */
 static struct rig *send_beyond_the_limit(struct kunit *test, struct site *late)
 {
 	struct rig *rig = rig_open(test);
@@ -166,7 +166,7 @@ static struct rig *send_beyond_the_limit(struct kunit *test, struct site *late)
 
 	b->max_peers = 1;
 	rig_join(rig);
-	rig_exchange(rig->fx, a, a->peer, b, 1);
+	rig_hold_message(rig->fx, a, b);
 	rig_site(rig->fx, late);
 	late->peer = rig_insert(late, &b->addr);
 	FX_OK(test, kfi_recv(b->ep, NULL, 0, NULL, ANY, NULL));

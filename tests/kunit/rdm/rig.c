@@ -55,6 +55,7 @@ void rig_site(struct fx *fx, struct site *site)
 
 	fx_setopt(fx, ep, KFI_OPT_RDM_TIMEOUT, site->timeout_ms ?: LONG_TIMEOUT_MS);
 	fx_setopt(fx, ep, KFI_OPT_RDM_MAX_PEERS, site->max_peers ?: 8);
+	fx_setopt(fx, ep, KFI_OPT_RDM_IDLE_TIMEOUT, site->idle_timeout_ms);
 	if (site->access)
 		FX_OK(test, kfi_setopt(&ep->fid, KFI_OPT_ENDPOINT, KFI_OPT_RDM_ACCESS, site->access,
 				       sizeof(*site->access)));
@@ -127,6 +128,15 @@ void __rig_exchange(struct fx *fx, struct site *from, kfi_addr_t peer,
 	KUNIT_ASSERT_EQ_MSG(test, memcmp(in, out, len), 0, "%zu bytes at %s", len,
 			    fx->where);
 	EXPECT_ZERO(test, in + len, 1);
+}
+
+void rig_hold_message(struct fx *fx, struct site *from, struct site *to)
+{
+	u32 before = rig_status(to).early_messages;
+
+	FX_OK(fx->test, kfi_tsend(from->ep, fx_zeroed(fx, LARGE), LARGE, NULL, from->peer, 99,
+				  FX_CTX(99)));
+	KUNIT_ASSERT_TRUE(fx->test, fx_eventually(rig_status(to).early_messages > before));
 }
 
 void rig_post_multi(struct fx *fx, struct site *site, void *buf, size_t len)

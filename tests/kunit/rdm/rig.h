@@ -25,6 +25,7 @@
 /* rig_site() takes what is set, and opens the rest. */
 struct site {
 	size_t timeout_ms;
+	size_t idle_timeout_ms;
 	size_t max_peers;
 	const struct kfi_rdm_access *access;
 	u64 cq_flags;
@@ -70,6 +71,8 @@ void __rig_exchange(struct fx *fx, struct site *from, kfi_addr_t peer,
 		    struct site *to, size_t len);
 #define rig_exchange(fx, from, peer, to, len) \
 	__rig_exchange(FX_HERE(fx), from, peer, to, len)
+/* Keeps their connection busy with a message that @to has no receive for, under tag 99. */
+void rig_hold_message(struct fx *fx, struct site *from, struct site *to);
 /* The buffer is also the context. */
 void rig_post_multi(struct fx *fx, struct site *site, void *buf, size_t len);
 struct kfid_mr *rig_region(struct fx *fx, struct site *site, const void *buf,

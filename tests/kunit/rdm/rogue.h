@@ -30,7 +30,7 @@ struct rogue {
 	kfi_addr_t handle;
 	wait_queue_head_t news;
 	/* Frames that it has had, by type, and answers to rogue_sync(). */
-	atomic_t seen[RDM_DONE + 1];
+	atomic_t seen[RDM_KEEP + 1];
 	atomic_t syncs;
 	/* Its requests that were answered with RDM_OK. */
 	atomic_t successes;

@@ -11,6 +11,7 @@
 #include <kfi_cm.h>
 #include <kfi_rdm.h>
 #include <kfi_tagged.h>
+#include "crowd.h"
 
 #define MAX_SITES	257
 #define HUB_RECEIVES	16384
@@ -44,7 +45,7 @@ static kfi_addr_t hub_handle;
 /* The hub, and then the peers. */
 static struct site sites[MAX_SITES];
 static unsigned int site_count;
-static unsigned int posted;
+static unsigned int posted, known;
 static void *buffer;
 
 static int open_site(void)
@@ -139,6 +140,39 @@ static int send_messages(unsigned int count)
 	return ret;
 }
 
+/* Addresses that the hub knows, each of another host, and never talks to. */
+static int grow_known(unsigned int count)
+{
+	struct sockaddr_in addr = { AF_INET, htons(1) };
+	kfi_addr_t handle;
+
+	for (; known < count; known++) {
+		addr.sin_addr.s_addr = htonl(0xc6120000 + known);
+		if (kfi_av_insert(av, &addr, 1, &handle, 0, NULL) != 1)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int grow_crowd(unsigned int count)
+{
+	return crowd_grow(hub, PORT, count);
+}
+
+/* The crowd's peers send to the hub in turn, one message at a time. */
+static int send_from_crowd(unsigned int count)
+{
+	int ret = count && crowd_size() ? 0 : -EINVAL;
+	u64 start = ktime_get_ns();
+
+	for (unsigned int i = 0; !ret && i < count; i++)
+		ret = kfi_trecv(sites->ep, buffer, size, NULL, KFI_ADDR_UNSPEC, 0, 0, NULL) ?:
+		      crowd_send() ?: await(sites, 1);
+	if (!ret)
+		ns_per_op = div_u64(ktime_get_ns() - start, count);
+	return ret;
+}
+
 static int do_step(const char *text, const struct kernel_param *param)
 {
 	int (*step)(unsigned int count) = param->arg;
@@ -161,11 +195,15 @@ static const struct kernel_param_ops connections_ops = { .get = get_connections 
 module_param_cb(peers, &step_ops, grow_peers, 0200);
 module_param_cb(posted, &step_ops, grow_posted, 0200);
 module_param_cb(messages, &step_ops, send_messages, 0200);
+module_param_cb(known, &step_ops, grow_known, 0200);
+module_param_cb(crowd, &step_ops, grow_crowd, 0200);
+module_param_cb(crowd_messages, &step_ops, send_from_crowd, 0200);
 module_param_cb(connections, &connections_ops, NULL, 0444);
 
 /* A fid is its object's first member, and closing NULL does nothing. */
 static void close_all(void)
 {
+	crowd_close();
 	while (site_count--) {
 		kfi_close((kfid_t)sites[site_count].ep);
 		kfi_close((kfid_t)sites[site_count].cq);
