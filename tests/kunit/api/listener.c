@@ -183,15 +183,31 @@ static struct fx_event *serve(struct fx *fx)
 	}
 }
 
-static void expect_service(struct fx *fx)
+/* rdma_cm takes requests up in any order, so old ones may still come after a new one. */
+static void reject_stragglers(struct fx *fx)
+{
+	struct fx_event *event;
+
+	do {
+		while (!fx_eq_is_empty(fx->pep_eq)) {
+			event = fx_next_event(fx, fx->pep_eq);
+			if (event->type == KFI_CONNREQ)
+				kfi_reject(fx->pep, event->info->handle, NULL, 0);
+		}
+		msleep(FX_TIMEOUT_MS / 50);
+	} while (!fx_eq_is_empty(fx->pep_eq));
+}
+
+static void expect_service(struct fx *fx, int backlog)
 {
 	struct kfid_ep *ep = lean_endpoint(fx, &fx->client, fx->info, PATIENT_MS);
 	struct fx_event *event;
 
+	FX_OK(fx->test, set_backlog(fx, backlog));
 	FX_OK(fx->test, kfi_connect(ep, &fx->pep_addr, NULL, 0));
 	event = serve(fx);
 	KUNIT_EXPECT_PTR_EQ(fx->test, event->fid, &ep->fid);
-	KUNIT_EXPECT_EQ(fx->test, event->err, 0);
+	KUNIT_EXPECT_EQ_MSG(fx->test, event->err, 0, "with a backlog of %d", backlog);
 }
 
 static void crowd_gets_one_outcome_each(struct kunit *test)
@@ -225,10 +241,9 @@ static void crowd_gets_one_outcome_each(struct kunit *test)
 	}
 
 	/* On a slow machine, many who have given up still have a request on its way. */
-	FX_OK(test, set_backlog(fx, CROWD + 1));
-	expect_service(fx);
-	FX_OK(test, set_backlog(fx, CROWD_BACKLOG));
-	expect_service(fx);
+	expect_service(fx, CROWD + 1);
+	reject_stragglers(fx);
+	expect_service(fx, CROWD_BACKLOG);
 }
 
 static struct kunit_case cases[] = {

@@ -293,10 +293,11 @@ static void source_follows_the_vector(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, source_of_next(fx, a, b), second);
 	rig_exchange(fx, b, second, a, 1);
 	KUNIT_EXPECT_EQ(test, kfi_inject(b->ep, NULL, 0, b->peer), -EINVAL);
+	KUNIT_EXPECT_EQ(test, rig_status(b).connects, 1);
 
+	/* That releases the connection, so the next message may need another. */
 	FX_OK(test, kfi_av_remove(b->av, &second, 1, 0));
 	KUNIT_EXPECT_EQ(test, source_of_next(fx, a, b), KFI_ADDR_NOTAVAIL);
-	KUNIT_EXPECT_EQ(test, rig_status(b).connects, 1);
 }
 
 static void endpoint_reaches_itself(struct kunit *test)
