@@ -5,6 +5,8 @@
 # Contexts of one scalable endpoint, on two CPUs and with a peer each, take no lock of kfi's
 # in common.
 
+# shellcheck source=tests/system/lib/blk.sh
+. tests/system/lib/blk.sh
 # shellcheck source=tests/system/lib/locks.sh
 . tests/system/lib/locks.sh
 

@@ -19,8 +19,10 @@ probe_locks() {
 # busy_locks COMMAND...: prints the address and one taker of each lock that kfi's modules
 # take for at least a quarter of the command's requests, unlike a timer's.
 busy_locks() {
-	: >$TRACING/trace
 	echo 1 >$TRACING/events/locks/enable
+	# A first run lets the buffer pools grow, which takes their domain's mutex.
+	"$@"
+	: >$TRACING/trace
 	"$@"
 	echo 0 >$TRACING/events/locks/enable
 	sed -n 's/.* lock=\([^ ]*\) caller=\([^+]*\).*\[kfi.*/\1 \2/p' $TRACING/trace |
