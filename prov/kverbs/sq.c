@@ -242,8 +242,14 @@ static noinline int build_iwarp_read(struct kverbs_ep *ep, struct sq_slot *slot,
 	*sge = (struct ib_sge){ .lkey = ep->pd->local_dma_lkey };
 	if (kverbs_payload_keyed_sink(&slot->payload, ep->pd, sge, &xfer->buf) ||
 	    !xfer->buf.len) {
-		chain_read(ep, &slot->wr.rdma, IB_WR_RDMA_READ, sge, 1,
-			   xfer, 0);
+		/*
+		 * A busy siw answers an empty read with stale bytes, which fails the connection.
+		 * A consumer's may be meant to flush writes; a kfi_rw has only to complete in turn.
+		 */
+		if (!xfer->buf.len && (xfer->op.flags & KFI_OP_INTERNAL))
+			chain_read(ep, &slot->wr.rdma, IB_WR_RDMA_WRITE, sge, 0, xfer, 0);
+		else
+			chain_read(ep, &slot->wr.rdma, IB_WR_RDMA_READ, sge, 1, xfer, 0);
 		return 0;
 	}
 

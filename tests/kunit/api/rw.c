@@ -62,6 +62,25 @@ static void read_fills_its_slice_alone(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, fx_cq_is_empty(fx->client.tx_cq));
 }
 
+/* The peer is still sending the first response when the empty read reaches it. */
+static void empty_read_completes_behind_a_long_one(struct kunit *test)
+{
+	const size_t len = SZ_512K;
+	struct scene scene = set_scene(test);
+	struct fx *fx = scene.fx;
+	void *sink = fx_random_vmalloc(fx, len);
+	struct kfid_mr *source = fx_region(fx, &fx->server, fx_random_vmalloc(fx, len), len,
+					   KFI_REMOTE_READ);
+
+	for (int i = 0; i < 4; i++) {
+		FX_OK(test, kfi_readmsg(fx->client.ep, fx_rma_msg(fx, sink, len, source, sink),
+					KFI_COMPLETION | KFI_MORE));
+		FX_OK(test, kfi_rw_read(fx->client.ep, aim(&scene, KFI_BVEC, 0, 0), 0));
+		fx_expect(fx, fx->client.tx_cq, sink, FX_READ, 0);
+		fx_expect(fx, fx->client.tx_cq, scene.rw, FX_READ, 0);
+	}
+}
+
 static void send_does_not_overtake_a_write(struct kunit *test)
 {
 	struct scene scene = set_scene(test);
@@ -135,6 +154,7 @@ static void shutdown_cancels_what_is_not_posted(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	FX_CASE(read_fills_its_slice_alone),
+	FX_CASE(empty_read_completes_behind_a_long_one),
 	FX_CASE(send_does_not_overtake_a_write),
 	FX_CASE(access_that_the_peer_refuses_gives_one_error),
 	FX_CASE(vector_that_ends_too_soon_fails_the_connection),
