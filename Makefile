@@ -93,7 +93,7 @@ test:
 smoke = blk ping tcp-samples
 
 test-kernels:
-	@tests/run all tests/soak/siw-faults.sh \
+	@tests/run all $(patsubst %,tests/soak/%-faults.sh,siw nvmet isert) \
 		--kernel stock-6.1 @stock-6.12 \
 		--kernel plain-6.1 kunit ping perf \
 		--kernel stock-latest @stock-6.1 @stock-6.12 \

@@ -3,8 +3,8 @@
 # kernels: debug
 # timeout: 1800
 #
-# kfi_nvme loses its connections under load on siw. That now and then hangs the kernel's own
-# target, in nvmet_sq_destroy(), and then this fails.
+# kfi_nvme loses its connections under load on siw. If known failure nvmet-siw-hang
+# strikes, this fails.
 
 # shellcheck source=tests/system/nvme.sh
 . tests/system/nvme.sh

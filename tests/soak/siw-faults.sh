@@ -6,21 +6,8 @@
 # Provokes those faults of siw that other tests step around and that spoil a guest, on
 # the newest kernel; see Documentation/kverbs.rst.
 
-# provoke FUNCTION [OPTION...]: runs FUNCTION in a guest of its own, which may well die
-# of it, and sets $output and $status.
-provoke() {
-	status=0
-	output=$(tests/vm/run --kernel debug-latest "${@:2}" -- \
-		bash -ec "$(declare -f "$1"); $1" 2>&1) || status=$?
-	expect_match provoking "$output"
-}
-
-# shows REGEX: any other trouble in the guest fails the case.
-shows() {
-	[[ ! $output =~ $1 ]] || return 0
-	((status == 0)) || fail "$output"
-	return 1
-}
+# shellcheck source=tests/system/lib/provoke.sh
+. tests/system/lib/provoke.sh
 
 hang_up_on_a_listener() {
 	rping -s -P -a 198.51.100.1 &
@@ -32,7 +19,7 @@ hang_up_on_a_listener() {
 }
 
 test_listener_outlives_a_prompt_hang_up() {
-	provoke hang_up_on_a_listener
+	provoke hang_up_on_a_listener --kernel debug-latest
 	known_failure siw-freed-listener shows 'Connection refused|complained.*(siw|refcount)'
 }
 
@@ -55,7 +42,7 @@ fail_an_allocation_of_a_region() {
 }
 
 test_failed_region_leaks_nothing() {
-	provoke fail_an_allocation_of_a_region --check-leaks
+	provoke fail_an_allocation_of_a_region --kernel debug-latest --check-leaks
 	known_failure siw-leaked-page-list shows siw_pbl_alloc
 }
 
@@ -79,6 +66,6 @@ unload_under_traffic() {
 }
 
 test_siw_unloads_under_traffic() {
-	provoke unload_under_traffic
+	provoke unload_under_traffic --kernel debug-latest
 	known_failure siw-unload-hang shows 'rmmod hangs|complained.*siw'
 }

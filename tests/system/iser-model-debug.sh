@@ -5,7 +5,7 @@
 # timeout: 1200
 #
 # The iSER initiator on the model adapter, under KASAN, lockdep and the DMA API's own checks.
-# The target is the mock: ib_isert syncs each reply before it maps it, which those report.
+# The target is the mock, since those checks report known failure isert-early-sync.
 
 # shellcheck source=tests/system/lib/iser.sh
 . tests/system/lib/iser.sh

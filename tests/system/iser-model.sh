@@ -11,7 +11,7 @@
 
 use_device model0
 
-# ib_isert syncs each reply before it maps it, which the model reports where DMA bounces.
+# Known failure isert-early-sync: where DMA bounces, the target is the mock.
 test_io_verifies_and_recovers() {
 	if [[ $KFI_DMA == bounce ]]; then
 		open_rogue_disk

@@ -32,7 +32,7 @@ test_discovery_chap_and_their_errors() {
 	printf target >"$acl/auth/userid_mutual"
 	printf the-targets-secret >"$acl/auth/password_mutual"
 	echo 1 >"$TPG/attrib/authentication"
-	# ib_isert often flushes its refusal unsent, and iscsid then runs into a time-out.
+	# Known failure isert-lost-refusal: iscsid then runs into a time-out, with 8 or 11.
 	expect_status '8|11|24' iser_try_login "[$ADDR6]" "${chap[@]}" "${once[@]}" \
 		node.session.auth.password=wrong
 	iser_login "[$ADDR6]" "${chap[@]}" node.session.auth.password=the-hosts-secret \

@@ -8,7 +8,7 @@
 # shellcheck source=tests/system/lib/iser.sh
 . tests/system/lib/iser.sh
 
-# ib_isert can hang on siw if a connection ends with commands under way, so this one is idle.
+# Known failure isert-siw-hang: the connection is idle when it ends.
 device_test_io_verifies_through_a_reset_and_a_restart() {
 	make_loop 8
 	make_mapped held "0 16384 linear $BACKING 0"

@@ -23,8 +23,7 @@ test_io_verifies_and_outlasts_its_adapter() {
 	add_spare_model "$KFI_ADAPTER"
 	serve_nvme
 	defer remove_spare_model
-	# nvmet-rdma reads a command's direction again after it has reposted the buffer. In a queue
-	# that is no longer than the load is deep, another command may be there by then.
+	# Known failure nvmet-unmap-direction needs a queue that is no longer than the load is deep.
 	connect_nvme --nr-io-queues 1 --queue-size 128
 	undisturbed verify_mixed_io 2
 	undisturbed round_trip $((1024 * 1024))

@@ -4,7 +4,7 @@
 #
 # kfi_nvme carries verified data to the kernel's own target, and recovers under load.
 #
-# nvmet-rdma has a lock inversion of its own. It runs a command that overtakes the end of the
+# Known failure nvmet-lock-order: nvmet-rdma runs a command that overtakes the end of the
 # handshake under rdma_cm's handler_mutex, and there takes nvmet_config_sem, under which it
 # destroys a port's listener. lockdep would report that and stop checking. So the ports here
 # have devices of their own, whose removal destroys the listeners first.
@@ -122,8 +122,8 @@ test_load_survives_a_reset_a_target_restart_and_a_lost_device() {
 	survive_failures_under_load
 }
 
-# On siw, nvmet-rdma can hang in nvmet_sq_destroy() if a connection ends while it has commands.
-# So here the I/O comes during the outage, and tests/soak/nvme-siw.sh has the case above.
+# Known failure nvmet-siw-hang: here the I/O comes during the outage, and
+# tests/soak/nvme-siw.sh has the case above.
 if [[ $KFI_DEVICES == *siw0* ]]; then
 	test_io_on_siw_waits_for_a_reset_a_target_restart_and_a_lost_device() {
 		use_device siw0

@@ -52,7 +52,7 @@ add_port() {
 	defer stop_port "$1"
 }
 
-# Unaided, nvmet-rdma does not work where DMA bounces. nvmet_rdma_map_sgl_keyed() maps a
+# Known failure nvmet-missing-sync, where DMA bounces. nvmet_rdma_map_sgl_keyed() maps a
 # reply's pages before the command has filled them, and nothing syncs them afterwards. And
 # nvmet_rdma_handle_command() syncs a command, but not the data that came inside it.
 spare_nvmet_its_syncs() {
