@@ -41,13 +41,11 @@ compare 'in kfi_rdm.ko' 100 'own 100' 10000 'own 10000'
 compare 'in all' 100 'rdm 100 256' 10000 'rdm 10000 256'
 
 heading 'Reliable datagrams against a bare endpoint' instructions
-while read -r size depth batch count; do
-	load="size=$size depth=$depth batch=$batch"
-	compare "send $size B, depth $depth" endpoint "kfi op=send $load count=$count" \
-		rdm "rdm 0 $count $load"
-done <<-EOF
-	8 1 1 256
-	8 32 8 512
-	4096 32 8 256
-	1048576 2 1 8
-EOF
+for size in 8 512 2048 4096 8192 12288 16384 65536 1048576; do
+	count=$((size > 65536 ? 32 : size > 512 ? 128 : 256))
+	for depth in 1 32; do
+		load="size=$size depth=$depth batch=$((depth > 1 ? 8 : 1))"
+		compare "send $size B, depth $depth" endpoint "kfi op=send $load count=$count" \
+			rdm "rdm 0 $count $load"
+	done
+done

@@ -5,7 +5,7 @@
 #include "crowd.h"
 #include "wire.h"
 
-#define MAX_PEERS	4000
+#define MAX_PEERS	10000
 #define WAIT		(60 * HZ)
 
 static struct kfi_info *info;

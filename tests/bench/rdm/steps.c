@@ -48,13 +48,26 @@ static unsigned int site_count;
 static unsigned int posted, known;
 static void *buffer;
 
+/* The progress of send_messages(); @count is 0 while other steps read the queues. */
+static struct run {
+	unsigned int count;
+	unsigned int sent;
+	unsigned int completed;
+	unsigned int received;
+	int err;
+} run;
+static DEFINE_SPINLOCK(run_lock);	/* guards run */
+static DECLARE_COMPLETION(run_done);
+
+static void drive(struct kfid_cq *cq, void *context);
+
 static int open_site(void)
 {
 	const struct kfi_cq_attr attr = { .size = info->rx_attr->size };
 	struct site *site = &sites[site_count++];
 	size_t one = 1;
 
-	return kfi_cq_open(domain, &attr, &site->cq, NULL, NULL) ?:
+	return kfi_cq_open(domain, &attr, &site->cq, drive, NULL) ?:
 	       kfi_endpoint(domain, info, &site->ep, NULL) ?:
 	       (site == sites ? 0 : kfi_setopt(&site->ep->fid, KFI_OPT_ENDPOINT,
 					       KFI_OPT_RDM_MAX_PEERS, &one, sizeof(one))) ?:
@@ -123,21 +136,52 @@ static int post_batch(unsigned int first)
 	return ret;
 }
 
-/* The first peer sends to the hub, each message to the newest receive. */
+/* Reads @cq empty, which re-arms its handler. */
+static void reap(struct kfid_cq *cq)
+{
+	struct kfi_cq_entry entries[16];
+	ssize_t ret;
+
+	while ((ret = kfi_cq_read(cq, entries, ARRAY_SIZE(entries))) > 0)
+		*(cq == sites->cq ? &run.received : &run.completed) += ret;
+	if (ret != -EAGAIN)
+		run.err = -EIO;
+}
+
+static void drive(struct kfid_cq *cq, void *context)
+{
+	spin_lock_bh(&run_lock);
+	if (run.count) {
+		reap(cq);
+		for (; !run.err && run.sent < run.count && run.sent + batch - run.completed <= depth;
+		     run.sent += batch)
+			run.err = post_batch(run.sent);
+		if (run.err || min(run.completed, run.received) >= run.count) {
+			run.count = 0;
+			complete(&run_done);
+		}
+	}
+	spin_unlock_bh(&run_lock);
+}
+
+/*
+ * The first peer sends to the hub, each message to the newest receive. Like kfi_perf, this
+ * runs in the handlers, so neither side of the comparison pays for waking a thread.
+ */
 static int send_messages(unsigned int count)
 {
-	unsigned int sent = 0, ended = 0;
 	u64 start = ktime_get_ns();
-	int ret = count && site_count > 1 ? 0 : -EINVAL;
 
-	for (; !ret && ended < count; ended += batch) {
-		for (; !ret && sent < count && sent - ended < depth; sent += batch)
-			ret = post_batch(sent);
-		ret = ret ?: await(&sites[1], batch) ?: await(sites, batch);
-	}
-	if (!ret)
-		ns_per_op = div_u64(ktime_get_ns() - start, ended);
-	return ret;
+	if (!count || count % batch || site_count < 2)
+		return -EINVAL;
+	spin_lock_bh(&run_lock);
+	run = (struct run){ .count = count };
+	spin_unlock_bh(&run_lock);
+	drive(sites[0].cq, NULL);
+	drive(sites[1].cq, NULL);
+	wait_for_completion(&run_done);
+	ns_per_op = div_u64(ktime_get_ns() - start, count);
+	return run.err;
 }
 
 /* Addresses that the hub knows, each of another host, and never talks to. */
@@ -223,7 +267,7 @@ static int __init open_hub(void)
 	int ret;
 
 	buffer = kvzalloc(2 * (size_t)size, GFP_KERNEL);
-	ret = !buffer || !batch || !depth ? -EINVAL :
+	ret = !buffer || !batch || depth < batch ? -EINVAL :
 	      kfi_getinfo(0, local, PORT, KFI_SOURCE, &hints, &info) ?:
 	      kfi_fabric(info->fabric_attr, &fabric, NULL) ?:
 	      kfi_domain(fabric, info, &domain, NULL) ?:
