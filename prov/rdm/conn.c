@@ -92,6 +92,9 @@ void rdm_conn_fail(struct rdm_conn *conn, int err)
 			rdm_count(port, agreed ? RDM_IDLE_CLOSES : RDM_LOST_CONNECTIONS);
 		drop_unmatched(conn);
 	}
+	if (conn->split_msg)
+		kfi_channel_release(conn->split_msg);
+	conn->split_msg = NULL;
 	if (peer->conn != conn)
 		return;
 	peer->conn = NULL;
@@ -252,20 +255,22 @@ static bool rdm_chan_message(struct kfi_channel *chan, struct kfi_channel_msg *m
 {
 	struct rdm_conn *conn = context;
 	const char *fault = NULL;
+	bool kept;
 
 	spin_lock_irq(&conn->lane->lock);
 	if (likely(!conn->err)) {
 		if (msg->invalidated)
 			fault = "revoked a key";
 		else
-			fault = rdm_parse(conn, msg->data, msg->len);
+			fault = rdm_parse(conn, msg);
 	}
 	if (unlikely(fault)) {
 		kfi_channel_cut_off(chan, fault);
 		rdm_conn_fail(conn, EPROTO);
 	}
+	kept = conn->split_msg == msg;
 	spin_unlock_irq(&conn->lane->lock);
-	return false;
+	return kept;
 }
 
 static void rdm_chan_resume(struct kfi_channel *chan, void *context)

@@ -33,7 +33,7 @@ static struct rdm_hello make_hello(const struct rdm_conn *conn, u8 context)
 		.auth = cpu_to_le64(port->owner->auth),
 		.serial = cpu_to_le32(conn->serial),
 		.window = cpu_to_le16(RDM_WINDOW),
-		.features = RDM_FEATURE_CLOSE,
+		.features = RDM_FEATURE_CLOSE | RDM_FEATURE_SPLIT,
 		.context = context,
 	};
 }
@@ -55,6 +55,7 @@ static void take_hello(struct rdm_conn *conn, const struct rdm_hello *hello)
 	conn->peer_serial = le32_to_cpu(hello->serial);
 	conn->window = min_t(u32, le16_to_cpu(hello->window), RDM_WINDOW);
 	conn->can_close = hello->features & RDM_FEATURE_CLOSE;
+	conn->can_split = hello->features & RDM_FEATURE_SPLIT;
 }
 
 /* Checks what a newly connected channel negotiated. Returns 0 or a negative errno. */
@@ -85,14 +86,14 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, struct kfi_po
 		.context = conn,
 		.pool = pool,
 		.min_window = RDM_MIN_CREDITS,
-		/* A third each for RDMA, for FRWRs and for messages. */
-		.tx_depth = 3 * RDM_RDMA_DEPTH,
+		/* Messages are posted first, so they must leave slots for RDMA. */
+		.tx_depth = 30,
+		.send_buffers = 20,
 		.iov_limit = transport->iov_limit,
 		.read_depth = RDM_RDMA_DEPTH,
 		.serve_depth = RDM_RDMA_DEPTH,
-		/* On iWARP a read may need an internal MR for each of its segments. */
-		.local_regions = transport->read_needs_mr ? transport->iov_limit : 1,
-		.local_region_pages = transport->chunk_pages,
+		.local_regions = transport->internal_mrs,
+		.local_region_pages = transport->internal_mr_pages,
 		.connect_timeout_ms = min(half_timeout_ms, LONGEST_CONNECT_MS),
 		.keepalive_ms = half_timeout_ms,
 		.data = hello,

@@ -20,7 +20,7 @@ MODULE_PARM_DESC(max_peers, "Peers that one endpoint may have connected (1 to 65
 
 unsigned int rdm_eager_limit = RDM_EAGER_MAX;
 kfi_ranged_param(eager_limit, rdm_eager_limit, RDM_INJECT_MAX, RDM_EAGER_MAX, 0644);
-MODULE_PARM_DESC(eager_limit, "Longer transfers go by RDMA (1024 to 8064 bytes)");
+MODULE_PARM_DESC(eager_limit, "Longer transfers go by RDMA (1024 to 16256 bytes)");
 
 unsigned int rdm_base_port = 19880;
 kfi_ranged_param(base_port, rdm_base_port, 1, U16_MAX, 0444);

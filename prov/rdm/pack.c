@@ -2,6 +2,10 @@
 /* Fills a connection's messages with all the frames that are ready. */
 #include "port.h"
 
+/* Less room than this is not worth splitting a request for. */
+#define MIN_HEAD	1024
+#define MAX_TAIL	(RDM_MSG_SIZE - sizeof(struct rdm_frame))
+
 struct packet {
 	void *next;
 	size_t left;
@@ -111,15 +115,44 @@ static u8 request_flags(const struct rdm_out *out)
 	       (flags & KFI_DELIVERY_COMPLETE ? RDM_DELIVERY : 0);
 }
 
+/*
+ * For a transfer that would be a rendezvous on a connection that cannot split. Alone, it saves a
+ * round trip by going in two messages. Among others, that is hidden and the copies cost more.
+ */
+static bool is_worth_splitting(const struct rdm_conn *conn, const struct rdm_out *out)
+{
+	size_t len = out->local.buf.len;
+
+	return len <= READ_ONCE(rdm_eager_limit) && (len <= SZ_8K || !conn->out_count);
+}
+
+/*
+ * Returns how many bytes of an eager payload of @len go with its request: all, or else as many as
+ * fill the message, if the next can take the tail. The caller checks that they fit.
+ */
+static size_t head_len(const struct rdm_conn *conn, const struct packet *packet, size_t len)
+{
+	size_t head;
+
+	if (!conn->can_split || !frame_fits(packet, sizeof(struct rdm_request) + MIN_HEAD))
+		return len;
+	head = packet->left - sizeof(struct rdm_frame) - sizeof(struct rdm_request);
+	return head < len && len - head <= MAX_TAIL ? head : len;
+}
+
 static bool put_request(struct rdm_conn *conn, struct packet *packet, struct rdm_out *out)
 {
 	u8 type = request_type(out), flags = request_flags(out);
 	size_t len = out->range.len, extra = 0;
 	struct rdm_request *request;
 
-	if (out->by_copy && (type == RDM_READ || len <= RDM_EAGER_MAX)) {
+	if (!out->by_copy && conn->can_split)
+		out->by_copy = is_worth_splitting(conn, out);
+	if (out->by_copy && type == RDM_READ) {
 		flags |= RDM_INLINE;
-		extra = type == RDM_READ ? 0 : len;
+	} else if (out->by_copy && len <= (conn->can_split ? RDM_EAGER_MAX : RDM_UNSPLIT_MAX)) {
+		flags |= RDM_INLINE;
+		extra = head_len(conn, packet, len);
 	}
 	if (!frame_fits(packet, sizeof(*request) + max(extra, sizeof(struct rdm_chunk))))
 		return false;
@@ -137,10 +170,13 @@ static bool put_request(struct rdm_conn *conn, struct packet *packet, struct rdm
 		.addr = cpu_to_le64(out->range.addr),
 		.data = cpu_to_le64(flags & RDM_DATA ? out->data : 0),
 	};
-	if (flags & RDM_KEYED)
+	if (flags & RDM_KEYED) {
 		describe_chunk((void *)(request + 1), out);
-	else if (extra)
+	} else if (extra) {
 		rdm_copy_from(&out->local.buf, out->base, request + 1, extra);
+		if (extra < len)
+			rdm_out_split(out, extra);
+	}
 	return true;
 }
 
@@ -160,6 +196,15 @@ static u32 put_bytes(struct packet *packet, u8 type, u16 id,
 
 	rdm_copy_from(buf, offset, put_frame(packet, type, 0, id, len, len), len);
 	return len;
+}
+
+static void put_tail(struct rdm_conn *conn, struct packet *packet)
+{
+	struct rdm_out *out = list_first_entry(&conn->out_streams, struct rdm_out, link);
+
+	put_bytes(packet, RDM_BYTES, out->id, &out->local.buf, out->base + out->offset,
+		  out->end - out->offset);
+	rdm_out_tail_sent(out);
 }
 
 static void put_streams(struct rdm_conn *conn, struct packet *packet)
@@ -187,12 +232,17 @@ static void put_streams(struct rdm_conn *conn, struct packet *packet)
 static size_t fill_message(struct rdm_conn *conn, struct kfi_channel_buf *buf)
 {
 	struct packet packet = { buf->data, buf->size };
+	bool tail = conn->owes_tail;
 
+	/* A tail may leave no room, so its message does not count as the streams' turn. */
+	if (tail)
+		put_tail(conn, &packet);
+	else
+		conn->streams_first = !conn->streams_first;
 	put_answers(conn, &packet);
 	put_control(conn, &packet);
 	put_closing(conn, &packet);
-	conn->streams_first = !conn->streams_first;
-	if (conn->streams_first)
+	if (tail || conn->streams_first)
 		put_streams(conn, &packet);
 	put_requests(conn, &packet);
 	put_streams(conn, &packet);

@@ -41,9 +41,12 @@ static const char *parse_chunk(struct rdm_in *in, const struct rdm_chunk *chunk)
 	return NULL;
 }
 
-static const char *parse_request(struct rdm_conn *conn,
-				 const struct rdm_frame *frame, u16 id, u32 len)
+/* @tail is the frame that completes a split request, or NULL. */
+static const char *parse_request(struct rdm_conn *conn, const struct rdm_frame *frame,
+				 const struct rdm_frame *tail)
 {
+	u32 len = le32_to_cpu(frame->len);
+	u16 id = le16_to_cpu(frame->id);
 	const struct rdm_request *request = (const void *)(frame + 1);
 	const char *fault = NULL;
 	struct rdm_in in = {
@@ -55,6 +58,8 @@ static const char *parse_request(struct rdm_conn *conn,
 		.addr = le64_to_cpu(request->addr),
 		.data = le64_to_cpu(request->data),
 		.payload = has_payload(frame) ? request + 1 : NULL,
+		.tail = tail ? tail + 1 : NULL,
+		.tail_len = tail ? le32_to_cpu(tail->len) : 0,
 	};
 
 	if (conn->slots[id].in || conn->slots[id].answer)
@@ -163,7 +168,8 @@ static const char *parse_answer(struct rdm_out *out, const struct rdm_frame *fra
 	}
 }
 
-static const char *parse_frame(struct rdm_conn *conn, const struct rdm_frame *frame)
+static const char *parse_frame(struct rdm_conn *conn, const struct rdm_frame *frame,
+			       const struct rdm_frame *tail)
 {
 	u32 len = le32_to_cpu(frame->len);
 	u16 id = le16_to_cpu(frame->id);
@@ -174,7 +180,7 @@ static const char *parse_frame(struct rdm_conn *conn, const struct rdm_frame *fr
 	if (id >= conn->window)
 		return "id beyond the window";
 	if (is_request(frame))
-		return parse_request(conn, frame, id, len);
+		return parse_request(conn, frame, tail);
 	if (frame->type <= RDM_WITHDRAW)
 		return parse_followup(conn->slots[id].in, frame, len);
 	if (frame->type <= RDM_DONE)
@@ -185,21 +191,51 @@ static const char *parse_frame(struct rdm_conn *conn, const struct rdm_frame *fr
 	return NULL;
 }
 
-const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len)
+/* For a frame that passes the end of @msg, which has @left bytes from the frame's start. */
+static const char *keep_split(struct rdm_conn *conn, struct kfi_channel_msg *msg,
+			      const struct rdm_frame *frame, size_t left)
+{
+	if (!conn->can_split || conn->split_msg || !is_request(frame) || !has_payload(frame) ||
+	    left < sizeof(*frame) + sizeof(struct rdm_request))
+		return "frame longer than its message";
+	conn->split_msg = msg;
+	conn->split_frame = frame;
+	return NULL;
+}
+
+static const char *parse_tail(struct rdm_conn *conn, const struct rdm_frame *tail)
+{
+	const struct rdm_frame *frame = conn->split_frame;
+	const void *payload = (const struct rdm_request *)(frame + 1) + 1;
+	struct kfi_channel_msg *msg = conn->split_msg;
+	size_t head_len = msg->data + msg->len - payload;
+	const char *fault = "split request without its tail";
+
+	conn->split_msg = NULL;
+	if (tail->type == RDM_BYTES && !tail->flags && tail->id == frame->id &&
+	    head_len + le32_to_cpu(tail->len) == le32_to_cpu(frame->len))
+		fault = parse_frame(conn, frame, tail);
+	kfi_channel_release(msg);
+	return fault;
+}
+
+/* Keeps @msg, as @conn->split_msg, if it ends in a split request. */
+const char *rdm_parse(struct rdm_conn *conn, struct kfi_channel_msg *msg)
 {
 	const struct rdm_frame *frame;
+	const void *data = msg->data;
+	size_t size, left = msg->len;
 	const char *fault = NULL;
-	size_t size;
 
 	lockdep_assert_held(&conn->lane->lock);
-	if (len != rdm_padded(len))
+	if (left != rdm_padded(left))
 		return "message not padded";
-	for (; len && !fault && !conn->err; data += size, len -= size) {
+	for (; left && !fault && !conn->err; data += size, left -= size) {
 		frame = data;
-		if (body_size(frame) > len - sizeof(*frame))
-			return "frame longer than its message";
+		if (body_size(frame) > left - sizeof(*frame))
+			return keep_split(conn, msg, frame, left);
 		size = sizeof(*frame) + rdm_padded(body_size(frame));
-		fault = parse_frame(conn, frame);
+		fault = conn->split_msg ? parse_tail(conn, frame) : parse_frame(conn, frame, NULL);
 	}
 	return fault;
 }

@@ -33,8 +33,8 @@
 #include "provider.h"
 #include "wire.h"
 
-/* Messages that a peer may always send, however many others there are. */
-#define RDM_MIN_CREDITS		4
+/* Messages that a peer may always send, however many others there are. A split takes two. */
+#define RDM_MIN_CREDITS		2
 /* RDMA reads and writes in flight on one connection. */
 #define RDM_RDMA_DEPTH		16
 /* Pages in one rendezvous chunk: 1 MiB of 4 KiB pages, at any alignment. */
@@ -207,6 +207,9 @@ struct rdm_in {
 	u64 data;
 	/* In the channel's message, or with @buffered in memory of its own. */
 	const void *payload;
+	/* The last @tail_len bytes of a split request are in the next message. */
+	const void *tail;
+	u32 tail_len;
 	bool buffered;
 
 	/* What it matched. It transfers @want bytes, at offset @base of @buf. */
@@ -292,6 +295,14 @@ struct rdm_conn {
 	unsigned long used_at;
 	struct list_head use_link;
 
+	/* The peer has RDM_FEATURE_SPLIT. */
+	bool can_split;
+	/* The first of @out_streams is a split request, whose tail begins the next message. */
+	bool owes_tail;
+	/* The message that ends in the peer's split request, kept until the tail comes. */
+	struct kfi_channel_msg *split_msg;
+	const struct rdm_frame *split_frame;
+
 	u32 out_count;
 	DECLARE_BITMAP(out_ids, RDM_WINDOW);
 	struct list_head to_register;
@@ -328,7 +339,9 @@ struct rdm_transport {
 	struct kfi_channel_listener *listener;
 	u32 iov_limit;
 	u32 chunk_pages;
-	bool read_needs_mr;
+	/* What each connection needs, of KFI_OPT_LOCAL_REGIONS and KFI_OPT_LOCAL_REGION_PAGES. */
+	u32 internal_mrs;
+	u32 internal_mr_pages;
 	unsigned long next_check;
 	/* Under rdm_port_lock(). */
 	bool up;
@@ -655,7 +668,7 @@ void rdm_answer(struct rdm_conn *conn, u16 id, enum rdm_frame_type type, enum rd
 void rdm_conn_post(struct rdm_conn *conn);
 
 /* parse.c */
-const char *rdm_parse(struct rdm_conn *conn, const void *data, size_t len);
+const char *rdm_parse(struct rdm_conn *conn, struct kfi_channel_msg *msg);
 
 /* transmit.c */
 int rdm_tx_init(struct rdm_ep *ep);
@@ -665,6 +678,8 @@ struct rdm_out *rdm_out_next(struct rdm_conn *conn);
 void rdm_out_begin(struct rdm_conn *conn, struct rdm_out *out);
 void rdm_out_progress(struct rdm_out *out);
 void rdm_out_wait(struct rdm_out *out);
+void rdm_out_split(struct rdm_out *out, u32 sent);
+void rdm_out_tail_sent(struct rdm_out *out);
 void rdm_out_proceed(struct rdm_out *out, u32 offset, u32 end);
 void rdm_out_answered(struct rdm_out *out, int err, int prov_errno);
 void rdm_out_try_complete(struct rdm_out *out);

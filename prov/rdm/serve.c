@@ -87,6 +87,30 @@ static bool may_buffer(const struct rdm_in *in)
 	       in->ep->rx.buffered + sizeof(*in) + in->len <= in->ep->buffered_recv;
 }
 
+/* Returns the whole payload in memory of its own, or NULL. */
+static void *dup_payload(const struct rdm_in *in)
+{
+	void *copy = kmalloc(in->len, GFP_NOWAIT | __GFP_NOWARN);
+	u32 head_len = in->len - in->tail_len;
+
+	if (copy) {
+		memcpy(copy, in->payload, head_len);
+		memcpy(copy + head_len, in->tail, in->tail_len);
+	}
+	return copy;
+}
+
+/* Copies as much of the payload as the receive or region wants. */
+static void copy_payload(const struct rdm_in *in)
+{
+	u32 head_len = min(in->want, in->len - in->tail_len);
+
+	if (head_len)
+		rdm_copy_to(in->buf, in->base, in->payload, head_len);
+	if (in->want > head_len)
+		rdm_copy_to(in->buf, in->base + head_len, in->tail, in->want - head_len);
+}
+
 /*
  * Queues a request as unexpected. If its data can be buffered, the send completes now.
  * Otherwise the sender keeps the data, and its window bounds what waits here.
@@ -94,8 +118,8 @@ static bool may_buffer(const struct rdm_in *in)
 void rdm_in_defer(struct rdm_in *in)
 {
 	lockdep_assert_held(&in->ep->rx.lock);
-	in->payload = may_buffer(in) ? kmemdup(in->payload, in->len,
-					       GFP_NOWAIT | __GFP_NOWARN) : NULL;
+	in->payload = may_buffer(in) ? dup_payload(in) : NULL;
+	in->tail_len = 0;
 	in->buffered = in->payload;
 	rdm_count(in->ep->port, in->buffered ? RDM_BUFFERED_MESSAGES : RDM_HELD_MESSAGES);
 	if (in->buffered)
@@ -162,8 +186,7 @@ bool rdm_in_try_finish(struct rdm_in *in)
 	lockdep_assert_held(&in->ep->rx.lock);
 	if (in->type != RDM_SEND || !in->payload || !list_empty(&in->peer->in_order))
 		return false;
-	if (in->want)
-		rdm_copy_to(in->buf, in->base, in->payload, in->want);
+	copy_payload(in);
 	if (in->want && in->conn)
 		in->conn->progress_at = jiffies;
 	rdm_in_answer(in, final_status(in));
@@ -218,8 +241,7 @@ void rdm_in_start(struct rdm_in *in)
 		list_add_tail(&in->order_link, &in->peer->in_order);
 
 	if (in->payload || !in->want) {
-		if (in->want)
-			rdm_copy_to(in->buf, in->base, in->payload, in->want);
+		copy_payload(in);
 		rdm_in_advance(in, in->want);
 	} else if (in->type == RDM_READ && (in->flags & RDM_INLINE)) {
 		rdm_in_schedule(in, RDM_IN_STREAMING, &in->conn->in_streams);
@@ -305,7 +327,7 @@ void rdm_ins_expire(struct rdm_conn *conn)
 
 	if (!conn->in_count || rdm_conn_has_progress(conn))
 		return;
-	for (id = 0; id < conn->window && conn->in_count; id++) {
+	for (id = 0; id < conn->window; id++) {
 		in = conn->slots[id].in;
 		if (in && in->state != RDM_IN_UNEXPECTED && time_after(jiffies, in->deadline)) {
 			rdm_count(conn->port, RDM_DEADLINES);

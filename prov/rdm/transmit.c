@@ -79,12 +79,15 @@ static void choose_copy_or_rdma(struct rdm_out *out, int runs)
 {
 	struct kfi_device *device = out->ep->base.domain->device;
 	struct kfi_rdm_status *status = &out->peer->lane->status;
-	size_t len = out->local.buf.len;
+	size_t len = out->local.buf.len, limit = READ_ONCE(rdm_eager_limit);
 
-	out->by_copy = len <= READ_ONCE(rdm_eager_limit);
+	/* Whether more can be eager depends on the connection; see put_request(). */
+	out->by_copy = len <= min_t(size_t, limit, RDM_UNSPLIT_MAX);
 	if (out->by_copy || runs == 1 || len / runs >= SHORTEST_RUN)
 		return;
 	out->by_copy = true;
+	if (len <= limit)
+		return;
 	status->copies++;
 	status->copied_bytes += len;
 	kfi_device_count(device, RDM_COPIES, 1);
@@ -276,6 +279,27 @@ void rdm_out_wait(struct rdm_out *out)
 {
 	out->state = RDM_OUT_WAITING;
 	list_del_init(&out->link);
+}
+
+/* Only @sent bytes of its payload were with its request. No answer can come before the tail. */
+void rdm_out_split(struct rdm_out *out, u32 sent)
+{
+	out->state = RDM_OUT_STREAMING;
+	out->offset = sent;
+	list_add(&out->link, &out->conn->out_streams);
+	out->conn->owes_tail = true;
+}
+
+void rdm_out_tail_sent(struct rdm_out *out)
+{
+	out->conn->owes_tail = false;
+	/* A target that finds no receive may ask for all of it again. */
+	out->offset = 0;
+	/* If it expired in between, it could not be withdrawn then. */
+	if (unlikely(out->overdue))
+		rdm_out_schedule(out, RDM_OUT_WITHDRAWING, &out->conn->control);
+	else
+		rdm_out_wait(out);
 }
 
 /* The peer has a match, and wants the bytes from @offset up to @end. */

@@ -13,14 +13,16 @@
 
 /* A channel's messages. With its header, one fills 8 KiB. */
 #define RDM_MSG_SIZE	8176
-/* The largest eager payload. A few answers still fit in the same message. */
-#define RDM_EAGER_MAX	8064
+/* The largest eager payload in one message, and in two. A few answers still fit before it. */
+#define RDM_UNSPLIT_MAX	8064
+#define RDM_EAGER_MAX	16256
 #define RDM_MAX_LEN	SZ_1G
 /* Requests that each side may have outstanding. */
 #define RDM_WINDOW	512
 
 /* Features, each of which holds if both sides set it. */
 #define RDM_FEATURE_CLOSE	BIT(0)	/* RDM_CLOSE and RDM_KEEP */
+#define RDM_FEATURE_SPLIT	BIT(1)	/* an eager payload may end in the next message */
 
 /* The private data of both connect and accept. */
 struct rdm_hello {

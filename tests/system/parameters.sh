@@ -26,6 +26,6 @@ test_numbers_out_of_range_are_refused() {
 		kfi_rdm timeout_ms 100 2147483647
 		kfi_rdm idle_timeout_ms 0 2147483647
 		kfi_rdm max_peers 1 65536
-		kfi_rdm eager_limit 1024 8064
+		kfi_rdm eager_limit 1024 16256
 	EOF
 }

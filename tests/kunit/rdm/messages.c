@@ -4,7 +4,7 @@
 
 static void every_size_arrives(struct kunit *test)
 {
-	static const size_t sizes[] = { 0, 1, 4096, EAGER, EAGER + 1, LARGE };
+	static const size_t sizes[] = { 0, 1, 4096, EAGER, EAGER + 1, SPLIT, SPLIT + 1, LARGE };
 	const size_t huge = FX_SCALED(SZ_1M, SZ_4M) + 4099;
 	struct rig *rig = rig_pair(test);
 	struct site *a = &rig->a, *b = &rig->b;

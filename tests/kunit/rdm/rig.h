@@ -15,7 +15,9 @@
 #define TAG_WRITE	(KFI_TAGGED | KFI_RMA | KFI_WRITE)
 #define ANY		KFI_ADDR_UNSPEC
 
+/* The longest eager payload in one message, and in two. */
 #define EAGER		8064
+#define SPLIT		16256
 /* Long enough for a rendezvous, and to fill several FRWRs of a modest adapter. */
 #define LARGE		(SZ_128K + 77)
 /* For cases that wait for a deadline, and for those that must never meet one. */

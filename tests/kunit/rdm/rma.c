@@ -6,7 +6,7 @@
 
 static void region_is_read_and_written(struct kunit *test)
 {
-	static const size_t sizes[] = { 0, 1, EAGER, EAGER + 1, LARGE };
+	static const size_t sizes[] = { 0, 1, EAGER, EAGER + 1, SPLIT, SPLIT + 1, LARGE };
 	struct rig *rig = rig_pair(test);
 	struct site *a = &rig->a, *b = &rig->b;
 	struct fx *fx = rig->fx;

@@ -50,7 +50,7 @@ static unsigned int flow_count;
 /* Two that go eagerly, and two by RDMA. */
 static size_t words_of(const struct message *message)
 {
-	static const size_t counts[] = { 0, 512, 1024, ARRAY_SIZE(message->words) };
+	static const size_t counts[] = { 0, 512, 2048, ARRAY_SIZE(message->words) };
 
 	return counts[message->number % ARRAY_SIZE(counts)];
 }
