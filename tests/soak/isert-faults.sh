@@ -31,7 +31,8 @@ test_reply_is_mapped_before_it_is_synced() {
 }
 
 log_in_with_a_wrong_secret() {
-	local status
+	local chap=(node.session.auth.{authmethod=CHAP,username=host,password=wrong}) status
+	local once=(node.session.initial_login_retry_max=1 'node.conn[0].timeo.login_timeout=5')
 
 	use_iser rxe0
 	printf host >"$TPG/acls/$INITIATOR_IQN/auth/userid"
@@ -40,9 +41,7 @@ log_in_with_a_wrong_secret() {
 	echo provoking
 	for _ in {1..10}; do
 		status=0
-		iser_try_login "$ADDR" node.session.auth.{authmethod=CHAP,username=host,password=no} \
-			node.session.initial_login_retry_max=1 'node.conn[0].timeo.login_timeout=5' ||
-			status=$?
+		iser_try_login "$ADDR" "${chap[@]}" "${once[@]}" || status=$?
 		# 24 is the refusal; 8 and 11 are time-outs.
 		((status == 24)) || break
 	done

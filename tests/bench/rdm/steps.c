@@ -153,9 +153,10 @@ static void drive(struct kfid_cq *cq, void *context)
 	spin_lock_bh(&run_lock);
 	if (run.count) {
 		reap(cq);
-		for (; !run.err && run.sent < run.count && run.sent + batch - run.completed <= depth;
-		     run.sent += batch)
+		while (!run.err && run.sent + batch <= min(run.count, run.completed + depth)) {
 			run.err = post_batch(run.sent);
+			run.sent += batch;
+		}
 		if (run.err || min(run.completed, run.received) >= run.count) {
 			run.count = 0;
 			complete(&run_done);
