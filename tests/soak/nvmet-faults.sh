@@ -35,7 +35,7 @@ restart_the_port() {
 	use_nvme rxe0
 	connect_nvme --transport rdma
 	echo provoking
-	for _ in {1..10}; do
+	for _ in {1..40}; do
 		restart_port 1
 		wait_for "$PATIENCE" has "$CONTROLLER/state" live
 		! dmesg | grep -q 'circular locking' || break
@@ -57,7 +57,7 @@ fill_a_short_queue() {
 
 test_data_is_unmapped_as_it_was_mapped() {
 	provoke fill_a_short_queue --kernel stock-6.12 --adapter roce --dma iommu
-	known_failure nvmet-unmap-direction shows 'rule unmap: .*nvmet_rdma_rw_ctx_destroy'
+	known_failure nvmet-unmap-direction shows 'rule unmap: .*\[nvmet_rdma]'
 }
 
 restart_the_port_under_load() {
