@@ -65,9 +65,9 @@ static void read_fills_its_slice_alone(struct kunit *test)
 /* The peer is still sending the first response when the empty read reaches it. */
 static void empty_read_completes_behind_a_long_one(struct kunit *test)
 {
-	const size_t len = SZ_512K;
 	struct scene scene = set_scene(test);
 	struct fx *fx = scene.fx;
+	size_t len = min_t(size_t, SZ_512K, fx->limits->mr_pages * PAGE_SIZE);
 	void *sink = fx_random_vmalloc(fx, len);
 	struct kfid_mr *source = fx_region(fx, &fx->server, fx_random_vmalloc(fx, len), len,
 					   KFI_REMOTE_READ);
