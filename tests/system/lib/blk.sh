@@ -146,9 +146,9 @@ attach_disk() {
 	fail "no directory has $DISK"
 }
 
-# has FILE REGEX
+# has FILE REGEX. A background job may not have made FILE yet, and reading it would end the case.
 has() {
-	[[ $(<"$1") =~ $2 ]]
+	[[ -e $1 && $(<"$1") =~ $2 ]]
 }
 
 # path_field ROW COLUMN, from 0: address, state, NIC, connects, commands.
