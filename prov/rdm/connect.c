@@ -79,7 +79,9 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, struct kfi_po
 					    const struct rdm_hello *hello)
 {
 	const struct rdm_transport *transport = &conn->port->transport;
+	bool iwarp = transport->device->protocol == KFI_PROTO_IWARP;
 	u32 half_timeout_ms = conn->port->owner->timeout_ms / 2;
+	bool bounces = transport->device->limits.bounces;
 
 	return (struct kfi_channel_attr){
 		.ops = &rdm_channel_ops,
@@ -92,8 +94,13 @@ static struct kfi_channel_attr channel_attr(struct rdm_conn *conn, struct kfi_po
 		.iov_limit = transport->iov_limit,
 		.read_depth = RDM_RDMA_DEPTH,
 		.serve_depth = RDM_RDMA_DEPTH,
-		.local_regions = transport->internal_mrs,
-		.local_region_pages = transport->internal_mr_pages,
+		/*
+		 * On iWARP a read may need an internal MR for each of its segments. Where DMA
+		 * bounces, a long segment is cut into more SGEs than there are. Elsewhere none
+		 * is used, so it is the smallest.
+		 */
+		.local_regions = iwarp ? transport->iov_limit : 1,
+		.local_region_pages = iwarp || bounces ? transport->chunk_pages : 1,
 		.connect_timeout_ms = min(half_timeout_ms, LONGEST_CONNECT_MS),
 		.keepalive_ms = half_timeout_ms,
 		.data = hello,

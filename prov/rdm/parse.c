@@ -43,10 +43,8 @@ static const char *parse_chunk(struct rdm_in *in, const struct rdm_chunk *chunk)
 
 /* @tail is the frame that completes a split request, or NULL. */
 static const char *parse_request(struct rdm_conn *conn, const struct rdm_frame *frame,
-				 const struct rdm_frame *tail)
+				 const struct rdm_frame *tail, u16 id, u32 len)
 {
-	u32 len = le32_to_cpu(frame->len);
-	u16 id = le16_to_cpu(frame->id);
 	const struct rdm_request *request = (const void *)(frame + 1);
 	const char *fault = NULL;
 	struct rdm_in in = {
@@ -180,7 +178,7 @@ static const char *parse_frame(struct rdm_conn *conn, const struct rdm_frame *fr
 	if (id >= conn->window)
 		return "id beyond the window";
 	if (is_request(frame))
-		return parse_request(conn, frame, tail);
+		return parse_request(conn, frame, tail, id, len);
 	if (frame->type <= RDM_WITHDRAW)
 		return parse_followup(conn->slots[id].in, frame, len);
 	if (frame->type <= RDM_DONE)

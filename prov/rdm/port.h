@@ -339,9 +339,6 @@ struct rdm_transport {
 	struct kfi_channel_listener *listener;
 	u32 iov_limit;
 	u32 chunk_pages;
-	/* What each connection needs, of KFI_OPT_LOCAL_REGIONS and KFI_OPT_LOCAL_REGION_PAGES. */
-	u32 internal_mrs;
-	u32 internal_mr_pages;
 	unsigned long next_check;
 	/* Under rdm_port_lock(). */
 	bool up;

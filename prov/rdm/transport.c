@@ -22,18 +22,6 @@ static struct kfi_device *device_with_address(const struct rdm_port *port)
 			     &port->owner->base.local);
 }
 
-/*
- * On iWARP a read may need an internal MR for each of its segments. Where DMA bounces, a long
- * segment is cut into more SGEs than there are. Elsewhere none is used, so it is the smallest.
- */
-static void size_internal_mrs(struct rdm_transport *transport, const struct kfi_device *device)
-{
-	bool iwarp = device->protocol == KFI_PROTO_IWARP;
-
-	transport->internal_mrs = iwarp ? transport->iov_limit : 1;
-	transport->internal_mr_pages = iwarp || device->limits.bounces ? transport->chunk_pages : 1;
-}
-
 static int open_lower(struct rdm_port *port, struct kfi_device *device)
 {
 	struct rdm_transport *transport = &port->transport;
@@ -59,7 +47,6 @@ static int open_lower(struct rdm_port *port, struct kfi_device *device)
 
 	transport->iov_limit = min_t(size_t, device->limits.tx_iov_limit, KFI_CHANNEL_IOV_MAX);
 	transport->chunk_pages = min_t(size_t, device->limits.mr_pages, RDM_CHUNK_PAGES);
-	size_internal_mrs(transport, device);
 	ret = __kfi_domain(fabric, &info, &transport->domain, port, domain->owner);
 	if (ret)
 		return ret;
